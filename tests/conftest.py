@@ -1,0 +1,23 @@
+"""Fixtures that change the library's process-wide settings and put them back."""
+
+import pytest
+
+import ascend_ops
+from ascend_ops import _ascend_ops
+
+
+@pytest.fixture(params=ascend_ops.runtime_info()["available_isas"])
+def isa(request):
+    """Run the test once on each instruction set that this CPU has, and give it the name."""
+    before = ascend_ops.runtime_info()["isa"]
+    _ascend_ops.select_isa(request.param)
+    yield request.param
+    _ascend_ops.select_isa(before)
+
+
+@pytest.fixture
+def threads():
+    """Give the test a function that sets the thread count until the test ends."""
+    before = ascend_ops.get_num_threads()
+    yield ascend_ops.set_num_threads
+    ascend_ops.set_num_threads(before)
