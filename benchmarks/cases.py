@@ -1,0 +1,163 @@
+"""The arguments of every case that the suites time."""
+
+from functools import partial
+
+import numpy as np
+
+from .data import CLASSES, sample
+from .rows import Array, Builder, Call, Case
+
+VOCABULARY = 50_257
+
+
+def _matrix(values: Array, width: int = CLASSES) -> Array:
+    return values.reshape(-1, min(width, values.size))
+
+
+def _ndtri(distribution: str, dtype: str, size: int) -> Call:
+    return Call(sample(distribution, dtype, size))
+
+
+def ndtri(variant: str = "", distribution: str = "uniform") -> Case:
+    return Case("ndtri", variant, partial(_ndtri, distribution))
+
+
+def _kl_div(reduction: str, targets: str, dtype: str, size: int) -> Call:
+    x = sample("log-probabilities", dtype, size)
+    target = sample(targets.format(dtype=dtype), dtype, size, stream=1)
+    return Call(x, target, reduction, targets == "log-probabilities")
+
+
+def kl_div(reduction: str, variant: str = "", targets: str = "probabilities") -> Case:
+    name = f"{reduction}, {variant}" if variant else reduction
+    return Case("kl_div", name, partial(_kl_div, reduction, targets))
+
+
+def _shape_name(shape: tuple[int, int], axis: int, masked: bool) -> str:
+    return f"{shape[0]}x{shape[1]}, axis {axis}" + (", where" if masked else "")
+
+
+def _kl_div_along(shape: tuple[int, int], axis: int, masked: bool, dtype: str, size: int) -> Call:
+    x, target = (a.reshape(shape) for a in _kl_div("sum", "probabilities", dtype, size).arrays)
+    where = sample("mask", "bool", size, stream=2).reshape(shape) if masked else None
+    return Call(x, target, "sum", axis=axis, where=where)
+
+
+def kl_div_along(shape: tuple[int, int], axis: int, masked: bool) -> Case:
+    name = f"sum, {_shape_name(shape, axis, masked)}"
+    return Case("kl_div", name, partial(_kl_div_along, shape, axis, masked))
+
+
+def _logit_pair(width: int, dtype: str, size: int) -> list[Array]:
+    return [_matrix(sample(model, dtype, size), width) for model in ("student", "teacher")]
+
+
+def _logits(width: int, axis: int, masked: bool, dtype: str, size: int) -> Call:
+    logits, target_logits = _logit_pair(width, dtype, size)
+    where = sample("mask", "bool", size // logits.shape[axis]) if masked else None
+    return Call(logits, target_logits, "none", axis=axis, where=where)
+
+
+def logits(width: int) -> Case:
+    return Case("kl_div_with_logits", f"rows of {width}", partial(_logits, width, -1, False))
+
+
+def logits_along(shape: tuple[int, int], axis: int, masked: bool) -> Case:
+    name = _shape_name(shape, axis, masked)
+    return Case("kl_div_with_logits", name, partial(_logits, shape[1], axis, masked))
+
+
+def _gradient(dtype: str, size: int) -> Call:
+    return Call(*_logit_pair(VOCABULARY, dtype, size))
+
+
+def logits_gradient() -> Case:
+    return Case("logits_gradient", f"rows of {VOCABULARY}", _gradient)
+
+
+def _eltwise(mode: str, count: int, dtype: str, size: int) -> Call:
+    inputs = [sample("near one", dtype, size, stream) for stream in range(count)]
+    if mode == "weighted sum":
+        return Call(inputs, "sum", [(1.5 - k / count) / count for k in range(count)])
+    return Call(inputs, mode)
+
+
+def eltwise(mode: str, count: int) -> Case:
+    return Case("eltwise", f"{mode} of {count}", partial(_eltwise, mode, count))
+
+
+def _one_hot(depth: int, axis: int, zero_off: bool, dtype: str, size: int) -> Call:
+    depth = min(depth, size)
+    smoothed = (5, 1) if np.dtype(dtype).kind in "iu" else (0.875, 0.125)
+    on_value, off_value = (1, 0) if zero_off else smoothed
+    labels = sample("labels", "int64", size // depth) % depth
+    return Call(labels, depth, on_value, off_value, axis, dtype=np.dtype(dtype))
+
+
+def one_hot(depth: int, axis: int = -1, zero_off: bool = True) -> Case:
+    name = f"depth {depth}, axis {axis}, off {'zero' if zero_off else 'non-zero'}"
+    return Case("one_hot", name, partial(_one_hot, depth, axis, zero_off))
+
+
+def _with_arrays(call: Call, arrays: list[Array]) -> Call:
+    if isinstance(call.args[0], list):
+        return Call(arrays, *call.args[1:], **call.options)
+    return Call(*arrays, *call.args[len(arrays) :], **call.options)
+
+
+def _transposed(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    return _with_arrays(call, [_matrix(a).T for a in call.arrays])
+
+
+def _one_transposed(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    first, second = (_matrix(a, int(size**0.5)) for a in call.arrays)
+    return _with_arrays(call, [first, second.T])
+
+
+def _sliced(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    return _with_arrays(call, [_matrix(a, 128)[:, :100] for a in call.arrays])
+
+
+def _broadcast(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    first, second = (_matrix(a) for a in call.arrays)
+    return _with_arrays(call, [first, second[0]])
+
+
+def _mixed(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    return _with_arrays(call, [build("float16", size).arrays[0], *call.arrays[1:]])
+
+
+def _into_out(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    length = call.arrays[0].size
+    shape = (size,) if length == size else (length, size // length)  # one_hot adds an axis
+    return Call(*call.args, **call.options, out=np.full(shape, -1, dtype))
+
+
+def _in_place(build: Builder, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    first, *rest = call.arrays
+    out = first.copy()
+    return Call(*_with_arrays(call, [out, *rest]).args, out=out)
+
+
+_LAYOUTS = {
+    "transposed": _transposed,
+    "one transposed": _one_transposed,
+    "sliced": _sliced,
+    "broadcast": _broadcast,
+    "first input float16": _mixed,
+    "out": _into_out,
+    "in place": _in_place,
+}
+
+
+def laid_out(case: Case, layout: str) -> Case:
+    """Return a case whose inputs, contiguous and of one dtype in `case`, have another layout."""
+    variant = f"{case.variant}, {layout}" if case.variant else layout
+    return Case(case.operator, variant, partial(_LAYOUTS[layout], case.build))

@@ -1,0 +1,45 @@
+"""The memory floor as a contender: `floor.c`, compiled for this CPU on first use."""
+
+import os
+import shlex
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.machinery import ExtensionFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import ascend_ops
+
+from .rows import Array, Idioms
+
+
+@cache
+def _compiled_move() -> Callable[..., None]:
+    with tempfile.TemporaryDirectory() as folder:
+        library = f"{folder}/_floor.so"
+        flags = ["-O3", "-march=native", "-funroll-loops", "-shared", "-fPIC", "-pthread"]
+        source = [f"-I{sysconfig.get_path('include')}", str(Path(__file__).with_suffix(".c"))]
+        compiler = shlex.split(os.environ.get("CC", "cc"))
+        subprocess.run([*compiler, *flags, *source, "-o", library], check=True)
+        spec: Any = spec_from_loader("_floor", ExtensionFileLoader("_floor", library))
+        return module_from_spec(spec).move
+
+
+def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
+    """Return the loop on one thread and on as many as `ascend_ops` uses."""
+    move = _compiled_move()
+    buffers = tuple(array.view(np.uint8) for array in inputs)
+
+    def into_fresh_result(threads: int) -> Array:
+        result = np.empty(result_bytes, np.uint8)
+        move(threads, result, buffers)
+        return result
+
+    counts = sorted({1, ascend_ops.get_num_threads()})
+    return {f"threads={count}": partial(into_fresh_result, count) for count in counts}

@@ -1,0 +1,114 @@
+"""One row from start to finish: build the inputs, gather the contenders, check them, time them."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from . import data, floor, memory, ours, reference
+from .results import COMPILERS, FLOOR, FLOOR_FROM_SIZE, NP_ADD, ONE_THREAD, OURS, Result
+from .rows import Array, Call, Row, Suite
+from .timing import SLOW_SECONDS, Contender, take_turns, wait_for_spinning_workers
+
+_MODULES = {
+    "NumPy": "numpy_scipy",
+    "PyTorch": "pytorch",
+    "JAX": "jax_jit",
+    "torch.compile": "torch_compile",
+    "Numba": "numba_parallel",
+}
+_SCRATCH_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Settings:
+    libraries: tuple[str, ...]
+    rounds: int
+
+
+def _peer(library: str) -> Any:
+    return import_module(f".peers.{_MODULES[library]}", __package__)
+
+
+def _contenders(operator: str, call: Call, libraries: tuple[str, ...]) -> list[Contender]:
+    contenders = [Contender(OURS, "", ours.bind(operator, call), race=OURS)]
+    for library in libraries:
+        if prepare := getattr(_peer(library), operator, None):
+            race = library if library in COMPILERS else "peers"
+            idioms = prepare(*call.args, **call.options)
+            contenders += [Contender(library, *idiom, race) for idiom in idioms.items()]
+    return contenders
+
+
+def _as_numpy(result: Any) -> Array:
+    is_tensor = hasattr(result, "detach")
+    return _peer("PyTorch").as_numpy(result) if is_tensor else np.asarray(result)
+
+
+def _check(row: Row, call: Call, contenders: list[Contender]) -> int:
+    """Check each contender's first call, and return the bytes in our result."""
+    expected = reference.expect(row.case.operator, call)
+    out = call.options.get("out")
+    initial = None if out is None else out.copy()
+    result_bytes = 0
+    for contender in contenders:
+        if out is not None:
+            out[...] = initial
+        # A long call has nothing to warm up, so unless it compiles, it is also the first sample.
+        may_count = row.size >= 2**22 and contender.library in ("NumPy", "PyTorch")
+        with contender.conditions():
+            if may_count:
+                wait_for_spinning_workers()
+            start = time.perf_counter()
+            result = contender.run()
+            elapsed = time.perf_counter() - start
+        if may_count and elapsed > SLOW_SECONDS:
+            contender.samples.append(elapsed)
+        result = _as_numpy(result)
+        who = f"{row.case.name}, {row.dtype}, {row.size}: {contender.library} {contender.idiom}"
+        strict = contender.library in (OURS, ONE_THREAD)
+        reference.check(who.strip(), result, expected, row.dtype, strict)
+        result_bytes = result_bytes or result.nbytes
+        del result
+    return result_bytes
+
+
+def _in_sequence(first: Callable[[], Any], second: Callable[[], Any]) -> Any:
+    first()
+    return second()
+
+
+def measure(suite: Suite, row: Row, settings: Settings) -> Result:
+    operator = row.case.operator
+    call = row.case.build(row.dtype, row.size)
+    contenders = _contenders(operator, call, settings.libraries)
+    if suite.against_one_thread:
+        contenders.insert(1, Contender(ONE_THREAD, "", contenders[0].run, OURS, ours.one_thread))
+    if suite.after_pytorch:
+        operand = _peer("PyTorch").tensor(data.sample("near one", "float32", 2**18))
+        for contender in contenders:
+            contender.run = partial(_in_sequence, operand.exp, contender.run)
+
+    result_bytes = _check(row, call, contenders)
+
+    if suite.against_np_add:
+        addend = data.sample("near one", row.dtype, row.size)
+        contenders.append(Contender(NP_ADD, "", partial(np.add, addend, addend), NP_ADD))
+    if suite.name == "main" and row.size >= FLOOR_FROM_SIZE:
+        idioms = floor.idioms(call.arrays, result_bytes)
+        contenders += [Contender(FLOOR, *idiom, FLOOR) for idiom in idioms.items()]
+    take_turns(contenders, settings.rounds)
+
+    result = Result(suite.name, operator, row.case.name, row.dtype, row.size, row.target, {})
+    for contender in contenders:
+        result.samples.setdefault(contender.library, {})[contender.idiom] = contender.samples
+    if suite.peak_memory:
+        result.allowed_bytes = result_bytes + _SCRATCH_BYTES
+        for library in result.samples:
+            runs = [contender.run for contender in contenders if contender.library == library]
+            result.peak_bytes[library] = min(map(memory.growth_during, runs))
+    return result

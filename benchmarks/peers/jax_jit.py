@@ -1,0 +1,132 @@
+"""JAX, jitted, on data that is already on its device."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy import special
+
+from ..rows import Array, Idioms
+
+jax.config.update("jax_enable_x64", True)
+# Every call is waited for, so handing it to another thread first would only add a wake-up.
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def _jitted(function: Callable[..., Any], *arrays: Any) -> Callable[[], Any]:
+    compiled, arguments = jax.jit(function), jax.device_put(arrays)
+    return lambda: compiled(*arguments).block_until_ready()
+
+
+def _donating(function: Callable[..., Any], out: Array, *arrays: Any) -> Callable[[], Any]:
+    """Reuse the last result's buffer, which is as near as JAX comes to `out`."""
+    in_place = out is arrays[0]
+    step = function if in_place else lambda _, *inputs: function(*inputs)
+    compiled = jax.jit(step, donate_argnums=0, keep_unused=True)
+    arguments = jax.device_put(arrays[1:] if in_place else arrays)
+    result = jnp.array(out, copy=True).block_until_ready()
+
+    def run() -> Any:
+        nonlocal result
+        result = compiled(result, *arguments).block_until_ready()
+        return result
+
+    return run
+
+
+def _idioms(functions: dict[str, Any], *arrays: Any, out: Array | None = None) -> Idioms:
+    if out is None:
+        return {name: _jitted(function, *arrays) for name, function in functions.items()}
+    return {name: _donating(function, out, *arrays) for name, function in functions.items()}
+
+
+def _widened(array: Any) -> Any:
+    return array.astype(jnp.promote_types(array.dtype, jnp.float32))
+
+
+def ndtri(p: Array, out: Array | None = None) -> Idioms:
+    return _idioms({"ndtri": lambda p: special.ndtri(_widened(p)).astype(p.dtype)}, p, out=out)
+
+
+def kl_div(
+    x: Array,
+    target: Array,
+    reduction: str,
+    log_target: bool = False,
+    axis: int | None = None,
+    where: Array | None = None,
+    out: Array | None = None,
+) -> Idioms:
+    def divergence(x: Any, target: Any, where: Any) -> Any:
+        t = _widened(target)
+        terms = jnp.exp(t) * (t - x) if log_target else jnp.where(t > 0, t * (jnp.log(t) - x), 0)
+        result = terms if reduction == "none" else terms.sum(axis, where=where)
+        return result.astype(target.dtype)
+
+    return _idioms({"expression": divergence}, x, target, where, out=out)
+
+
+def kl_div_with_logits(
+    logits: Array, target_logits: Array, reduction: str, axis: int, where: Array | None
+) -> Idioms:
+    def from_log_softmax(student: Any, teacher: Any) -> Any:
+        log_q, log_p = jax.nn.log_softmax(student, axis), jax.nn.log_softmax(teacher, axis)
+        return (jnp.exp(log_p) * (log_p - log_q)).sum(axis)
+
+    def from_log_sums(student: Any, teacher: Any) -> Any:
+        student, teacher = (row - row.max(axis, keepdims=True) for row in (student, teacher))
+        weights = jnp.exp(teacher)
+        total = weights.sum(axis)
+        log_ratio = jnp.log(jnp.exp(student).sum(axis) / total)
+        return (weights * (teacher - student)).sum(axis) / total + log_ratio
+
+    def masked(per_row: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+        def divergence(student: Any, teacher: Any, where: Any) -> Any:
+            kl = per_row(_widened(student), _widened(teacher))
+            return kl if where is None else jnp.where(where, kl, 0)
+
+        return divergence
+
+    functions = {"log_softmax": masked(from_log_softmax), "log-sum-exp": masked(from_log_sums)}
+    return _idioms(functions, logits, target_logits, where)
+
+
+def eltwise(
+    inputs: list[Array], mode: str, coeff: list[float] | None = None, out: Array | None = None
+) -> Idioms:
+    operation = {"product": jnp.multiply, "sum": jnp.add, "max": jnp.maximum}[mode]
+
+    def combine(*arrays: Any) -> Any:
+        terms = [_widened(array) for array in arrays]
+        if coeff:
+            terms = [weight * term for weight, term in zip(coeff, terms, strict=True)]
+        return reduce(operation, terms).astype(jnp.result_type(*arrays))
+
+    return _idioms({"expression": combine}, *inputs, out=out)
+
+
+def one_hot(
+    x: Array,
+    depth: int,
+    on_value: float,
+    off_value: float,
+    axis: int,
+    dtype: np.dtype,
+    out: Array | None = None,
+) -> Idioms:
+    on, off = dtype.type(on_value), dtype.type(off_value)
+
+    def compare(labels: Any) -> Any:
+        return jnp.where(jax.nn.one_hot(labels, depth, dtype=bool, axis=axis), on, off)
+
+    def scatter(labels: Any) -> Any:
+        shape, at = (x.size, depth), (jnp.arange(x.size), labels)
+        if axis == 0:
+            shape, at = shape[::-1], at[::-1]
+        return jnp.full(shape, off).at[at].set(on, unique_indices=True, mode="promise_in_bounds")
+
+    # JAX users' labels are int32, which compares twice as fast.
+    return _idioms({"one_hot": compare, "scatter": scatter}, x.astype(np.int32), out=out)

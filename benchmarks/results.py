@@ -1,0 +1,86 @@
+"""What was measured in a row, and whether that passes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from math import log2
+from statistics import geometric_mean, median
+
+OURS = "ascend_ops"
+FLOOR = "floor"
+ONE_THREAD = "one thread"
+NP_ADD = "np.add"
+PEERS = ("NumPy", "PyTorch", "JAX", "Dask")
+COMPILERS = ("torch.compile", "Numba")
+
+FLOOR_FROM_SIZE = 2**18
+FLOOR_MARGIN = 1.2
+# How long a call may take, as a multiple of each. The margin on one thread is for noise: small
+# calls run the very same code on both sides.
+LIMITS = {ONE_THREAD: 1.1, NP_ADD: 1.5}
+
+
+@dataclass
+class Result:
+    suite: str
+    operator: str
+    case: str
+    dtype: str
+    size: int
+    target: float
+    samples: dict[str, dict[str, list[float]]]
+    """Seconds per call, by library and idiom."""
+    peak_bytes: dict[str, int] = field(default_factory=dict)
+    allowed_bytes: int | None = None
+
+    def _fastest_samples(self, library: str) -> list[float]:
+        return min(self.samples[library].values(), key=median)
+
+    def seconds(self, library: str = OURS) -> float:
+        return median(self._fastest_samples(library))
+
+    def spread(self, library: str = OURS) -> float:
+        """Return the samples' median distance from their median, as a fraction of it."""
+        middle = self.seconds(library)
+        return median(abs(sample - middle) for sample in self._fastest_samples(library)) / middle
+
+    def multiple_of(self, library: str) -> float | None:
+        return self.seconds() / self.seconds(library) if library in self.samples else None
+
+    @property
+    def fastest_peer(self) -> str | None:
+        return min((peer for peer in PEERS if peer in self.samples), key=self.seconds, default=None)
+
+    @property
+    def ratio(self) -> float | None:
+        return self.seconds(self.fastest_peer) / self.seconds() if self.fastest_peer else None
+
+    @property
+    def verdict(self) -> str:
+        """Return "pass", "floor" (a pass at the floor), "short", or "" for want of a peer."""
+        if any((self.multiple_of(name) or 0) > limit for name, limit in LIMITS.items()):
+            return "short"
+        if self.allowed_bytes is not None and self.peak_bytes[OURS] > self.allowed_bytes:
+            return "short"
+        if self.ratio is not None and self.ratio >= self.target:
+            return "pass"
+        floor = self.multiple_of(FLOOR)
+        if self.suite == "main" and floor is not None and floor <= FLOOR_MARGIN:
+            return "floor"
+        return "" if self.ratio is None else "short"
+
+
+def mean_ratio(results: Iterable[Result]) -> float | None:
+    ratios = [result.ratio for result in results if result.ratio is not None]
+    return geometric_mean(ratios) if ratios else None
+
+
+def size_name(size: int) -> str:
+    """Name a size as a power of two, if it is within 1% of one."""
+    power = round(log2(size))
+    return f"2^{power}" if abs(size / 2**power - 1) < 0.01 else str(size)
+
+
+def duration(seconds: float) -> str:
+    units = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"))
+    scale, unit = next((pair for pair in units if seconds >= 0.9995 * pair[0]), (1e-9, "ns"))
+    return f"{seconds / scale:.3g} {unit}"

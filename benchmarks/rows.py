@@ -1,0 +1,66 @@
+"""What a benchmark row is: a call to time, and the conditions that it is timed under."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Idioms = dict[str, Callable[[], Any]]
+
+
+class Call:
+    """The arguments of one `ascend_ops` call, from which every contender starts."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.args = args
+        self.options = options
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The input arrays, which come first: in one list, or as arguments of their own."""
+        if isinstance(self.args[0], list):
+            return self.args[0]
+        return [argument for argument in self.args if isinstance(argument, np.ndarray)]
+
+
+Builder = Callable[[str, int], Call]
+
+
+@dataclass(frozen=True)
+class Case:
+    """An operator used in one way. `build(dtype, size)` makes its arguments."""
+
+    operator: str
+    variant: str
+    build: Builder
+
+    @property
+    def name(self) -> str:
+        return f"{self.operator} {self.variant}".strip()
+
+
+@dataclass(frozen=True)
+class Row:
+    """A case at one dtype and size, with the ratio over the fastest peer that it must reach."""
+
+    case: Case
+    dtype: str
+    size: int
+    target: float = 1.0
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Rows that share their conditions."""
+
+    name: str
+    rows: list[Row]
+    # Libraries read these once, so such a suite runs in a process of its own.
+    environment: dict[str, str] = field(default_factory=dict)
+    against_one_thread: bool = False
+    against_np_add: bool = False
+    after_pytorch: bool = False
+    peak_memory: bool = False

@@ -1,0 +1,43 @@
+"""Runs a suite's rows, in the process and the order that they need."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
+from multiprocessing import get_context
+from unittest.mock import patch
+
+import numpy as np
+
+from . import cluster, data
+from .measure import Settings, measure
+from .results import Result
+from .rows import Row, Suite
+
+
+@lru_cache(maxsize=1)
+def _start_group(dtype: str, size: int) -> None:
+    """Free the inputs of the last dtype and size, once for each run of rows that share them."""
+    data.sample.cache_clear()
+    # glibc maps every block afresh until it has seen one as large freed, up to 32 MiB. Put it in
+    # the state of a program that has run for a while, so that no row depends on those before it.
+    np.empty(2**25 - 2**16, np.uint8)
+
+
+def _run_row(suite: Suite, row: Row, settings: Settings) -> Result:
+    _start_group(row.dtype, row.size)
+    if suite.name == cluster.SUITE.name:
+        return cluster.measure(row, settings.rounds)
+    return measure(suite, row, settings)
+
+
+def run(suite: Suite, settings: Settings) -> Iterator[Result]:
+    rows = sorted(suite.rows, key=lambda row: (row.size, row.dtype))
+    if not suite.environment:
+        yield from (_run_row(suite, row, settings) for row in rows)
+        return
+    with (
+        patch.dict(os.environ, suite.environment),
+        ProcessPoolExecutor(1, get_context("spawn")) as process,
+    ):
+        yield from (process.submit(_run_row, suite, row, settings).result() for row in rows)

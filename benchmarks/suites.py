@@ -1,0 +1,98 @@
+"""Which cases are timed at which dtypes and sizes, and the ratio that each must reach."""
+
+from collections.abc import Iterable
+from itertools import product
+from math import prod
+
+import ascend_ops
+
+from . import cases
+from .rows import Case, Row, Suite
+
+FLOATS = ("bfloat16", "float16", "float32", "float64")
+SMALL, MEDIUM, LARGE = SIZES = (2**10, 2**18, 2**24)
+TOKENS = (333, cases.VOCABULARY)
+
+NDTRI = cases.ndtri()
+KL_TERMS = cases.kl_div("none")
+KL_SUM = cases.kl_div("sum")
+ADD = cases.eltwise("sum", 2)
+ONE_HOT = cases.one_hot(16)
+ONE_OF_EACH = (NDTRI, KL_TERMS, KL_SUM, cases.logits(1024), ADD, ONE_HOT)
+
+
+def _rows(
+    chosen: Iterable[Case], dtypes: Iterable[str], sizes: Iterable[int], target: float = 1.0
+) -> list[Row]:
+    return [Row(*row, target) for row in product(chosen, dtypes, sizes)]
+
+
+def _main() -> list[Row]:
+    rows = _rows([NDTRI], FLOATS[:3], SIZES, 4) + _rows([NDTRI], ["float64"], SIZES, 3)
+    for reduction in ("none", "sum"):
+        logarithmic = cases.kl_div(reduction, "log_target", "log-probabilities")
+        rows += _rows([cases.kl_div(reduction), logarithmic], FLOATS, SIZES, 2.5)
+    rows += _rows([cases.logits(cases.VOCABULARY)], FLOATS, [prod(TOKENS)], 3)
+    for mode, count in product(("product", "sum", "weighted sum", "max"), (2, 8, 32)):
+        for dtype, size in product(FLOATS, SIZES):
+            target = 1 if (count, size) == (2, SMALL) else 2
+            rows.append(Row(cases.eltwise(mode, count), dtype, size, target))
+    encodings = [cases.one_hot(*how) for how in product((16, 1024), (-1, 0), (True, False))]
+    return rows + _rows(encodings, (*FLOATS, "uint8", "int64"), SIZES, 2)
+
+
+def _shapes() -> list[Row]:
+    along_last = [(10**6, 3), (10**6, 10), TOKENS, (1, LARGE)]
+    along_first = [(10, 10**6), TOKENS[::-1]]
+    rows = []
+    for shape, axis in [*product(along_last, [-1]), *product(along_first, [0])]:
+        chosen = [cases.kl_div_along(shape, axis, masked) for masked in (False, True)]
+        if shape != TOKENS:  # the main suite has that one
+            chosen.append(cases.logits_along(shape, axis, masked=False))
+        if shape in (TOKENS, (10**6, 10)):
+            chosen.append(cases.logits_along(shape, axis, masked=True))
+        rows += _rows(chosen, ("bfloat16", "float32"), [prod(shape)])
+    return rows
+
+
+def _cliffs() -> list[Row]:
+    values = [
+        cases.ndtri("tails", "tails"),
+        cases.kl_div("sum", "half of targets zero", "half zero"),
+        cases.kl_div("sum", "half of targets subnormal", "half subnormal in {dtype}"),
+    ]
+    pairs = [KL_TERMS, KL_SUM, ADD]
+    layouts = {
+        "transposed": [NDTRI, *pairs],
+        "one transposed": pairs,
+        "sliced": [NDTRI, *pairs],
+        "broadcast": [KL_TERMS, KL_SUM],
+        "first input float16": pairs,
+        "out": [NDTRI, KL_TERMS, ADD, ONE_HOT],
+        "in place": [ADD],
+    }
+    laid_out = [cases.laid_out(case, layout) for layout in layouts for case in layouts[layout]]
+    sizes = (MEDIUM, 2**22)
+    return _rows(values, FLOATS[2:], sizes) + _rows(laid_out, ["float32"], sizes)
+
+
+def suites() -> list[Suite]:
+    """Return the suites that this machine can run. The one for Dask is in `cluster`."""
+    overview = _rows([*ONE_OF_EACH, cases.eltwise("sum", 8)], ["float32"], (MEDIUM, 2**22))
+    sweep = _rows(ONE_OF_EACH, ["float32"], [2**power for power in range(1, 28)])
+    gradient = _rows([cases.logits_gradient()], ("bfloat16", "float32"), [prod(TOKENS)], 2)
+    # PJRT_NPROC sizes JAX's pool.
+    pools = ("ASCEND_OPS_NUM_THREADS", "OMP_NUM_THREADS", "PJRT_NPROC", "NUMBA_NUM_THREADS")
+    found = [
+        Suite("main", _main()),
+        Suite("shapes", _shapes()),
+        Suite("cliffs", _cliffs()),
+        Suite("tiny", _rows(ONE_OF_EACH, ["float32"], [8]), against_np_add=True),
+        Suite("sweep", sweep, against_one_thread=True),
+        Suite("one-thread", overview, environment=dict.fromkeys(pools, "1")),
+        Suite("alternating", overview, after_pytorch=True),
+        Suite("gradient", gradient, peak_memory=True),
+    ]
+    if "avx512" in ascend_ops.runtime_info()["available_isas"]:
+        found.append(Suite("avx2", overview, environment={"ASCEND_OPS_ISA": "avx2"}))
+    return found

@@ -1,0 +1,80 @@
+"""Interleaved timing of the contenders in one row."""
+
+import threading
+import time
+import timeit
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+BATCH_SECONDS = 0.002
+"""Quicker calls are warmed up, then timed in batches of about this length."""
+
+SLOW_SECONDS = 0.02
+"""One sample of a call this long is enough to tell that it is out of the race."""
+
+_OUT_OF_THE_RACE = 1.5
+_LONGEST_PAUSE_SECONDS = 0.3
+
+
+@dataclass
+class Contender:
+    """One idiom of one library. It is timed until it falls far behind the best of its `race`."""
+
+    library: str
+    idiom: str
+    run: Callable[[], Any]
+    race: str
+    conditions: Callable[[], AbstractContextManager[None]] = nullcontext
+    samples: list[float] = field(default_factory=list)
+
+
+def _another_thread_runs() -> bool:
+    for task in Path("/proc/self/task").glob("*"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # the thread has just ended
+            state = (task / "stat").read_text().rpartition(")")[2].split()[0]
+            if state == "R" and int(task.name) != threading.get_native_id():
+                return True
+    return False
+
+
+def wait_for_spinning_workers() -> None:
+    """Pause until the last contender's workers sleep, and so take no core from the next."""
+    deadline = time.perf_counter() + _LONGEST_PAUSE_SECONDS
+    while _another_thread_runs() and time.perf_counter() < deadline:
+        time.sleep(0.001)
+
+
+def _sample(contender: Contender) -> float:
+    timer = timeit.Timer(contender.run)
+    with contender.conditions():
+        wait_for_spinning_workers()
+        first = timer.timeit(1)
+        if first > BATCH_SECONDS:
+            return first
+        # Doubling wakes the workers and refills the caches; only the last batch counts.
+        calls = 2
+        while (elapsed := timer.timeit(calls)) < BATCH_SECONDS / 2:
+            calls = max(2 * calls, min(16 * calls, int(calls * BATCH_SECONDS / elapsed)))
+        return elapsed / calls
+
+
+def _in_the_race(contender: Contender, everyone: list[Contender]) -> bool:
+    best = min(contender.samples, default=0.0)
+    if len(contender.samples) < (1 if best > SLOW_SECONDS else 2):
+        return True
+    rivals = [other for other in everyone if other.race == contender.race and other.samples]
+    return best <= _OUT_OF_THE_RACE * min(median(rival.samples) for rival in rivals)
+
+
+def take_turns(contenders: list[Contender], rounds: int) -> None:
+    """Fill in each contender's samples, in seconds per call."""
+    for _ in range(rounds):
+        for contender in contenders:
+            slow = min(contender.samples, default=0.0) > 2 * SLOW_SECONDS
+            wanted = (rounds + 1) // 2 if slow else rounds
+            if len(contender.samples) < wanted and _in_the_race(contender, contenders):
+                contender.samples.append(_sample(contender))
