@@ -85,7 +85,7 @@ def _in_sequence(first: Callable[[], Any], second: Callable[[], Any]) -> Any:
 def measure(suite: Suite, row: Row, settings: Settings) -> Result:
     operator = row.case.operator
     call = row.case.build(row.dtype, row.size)
-    contenders = _contenders(operator, call, settings.libraries)
+    contenders = _contenders(operator, call, settings.libraries if row.with_peers else ())
     if suite.against_one_thread:
         contenders.insert(1, Contender(ONE_THREAD, "", contenders[0].run, OURS, ours.one_thread))
     if suite.after_pytorch:

@@ -50,9 +50,10 @@ def main() -> None:
     parser.add_argument("--page", type=Path, default=Path("docs/performance.md"))
     options = parser.parse_args()
     runs = [record.load(path) for path in options.runs]
-    results = [result for run in runs for result in run.results if result.fastest_peer]
-    if not results:
-        parser.error("these runs timed no peers")
+    for path, run in zip(options.runs, runs, strict=True):
+        if "--no-peers" in run.command or not run.results:
+            parser.error(f"{path} has no ratios: it comes from `{run.command}`")
+    results = [result for run in runs for result in run.results]
 
     suites = tables.grouped(_latest(results), lambda result: result.suite)
     parts = {name: _TABLES[name](rows) for name, rows in suites.items()}

@@ -61,6 +61,8 @@ class Result:
             return "short"
         if self.allowed_bytes is not None and self.peak_bytes[OURS] > self.allowed_bytes:
             return "short"
+        if self.ratio is None and ONE_THREAD in self.samples:
+            return "pass"
         if self.ratio is not None and self.ratio >= self.target:
             return "pass"
         floor = self.multiple_of(FLOOR)

@@ -50,6 +50,7 @@ class Row:
     dtype: str
     size: int
     target: float = 1.0
+    with_peers: bool = True
 
 
 @dataclass(frozen=True)

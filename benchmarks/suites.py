@@ -79,7 +79,11 @@ def _cliffs() -> list[Row]:
 def suites() -> list[Suite]:
     """Return the suites that this machine can run. The one for Dask is in `cluster`."""
     overview = _rows([*ONE_OF_EACH, cases.eltwise("sum", 8)], ["float32"], (MEDIUM, 2**22))
-    sweep = _rows(ONE_OF_EACH, ["float32"], [2**power for power in range(1, 28)])
+    # Beyond LARGE the peers would take minutes to show the same time per element.
+    sweep = [
+        Row(case, "float32", 2**power, with_peers=2**power <= LARGE)
+        for case, power in product(ONE_OF_EACH, range(1, 28))
+    ]
     gradient = _rows([cases.logits_gradient()], ("bfloat16", "float32"), [prod(TOKENS)], 2)
     # PJRT_NPROC sizes JAX's pool.
     pools = ("ASCEND_OPS_NUM_THREADS", "OMP_NUM_THREADS", "PJRT_NPROC", "NUMBA_NUM_THREADS")

@@ -99,11 +99,11 @@ def tiny(results: list[Result]) -> str:
 def sweep(results: list[Result]) -> str:
     def line(case: str, rows: list[Result]) -> list[str]:
         rows = sorted(rows, key=lambda row: row.size)
-        ratios = [(row.ratio or 0, row.size) for row in rows]
+        ratios = [(row.ratio, row.size) for row in rows if row.ratio is not None]
         threads = [(row.multiple_of(ONE_THREAD) or 0, row.size) for row in rows]
         steps = [(b.seconds() / b.size / a.seconds() * a.size, b.size) for a, b in pairwise(rows)]
-        extremes = (min(ratios), max(threads), max(steps, default=(1, rows[0].size)))
-        return [case, *(f"{_times(value)} at {size_name(size)}" for value, size in extremes)]
+        extremes = (min(ratios, default=None), max(threads), max(steps, default=None))
+        return [case, *(f"{_times(at[0])} at {size_name(at[1])}" if at else "" for at in extremes)]
 
     header = [
         "case",

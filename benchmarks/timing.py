@@ -14,9 +14,11 @@ BATCH_SECONDS = 0.002
 """Quicker calls are warmed up, then timed in batches of about this length."""
 
 SLOW_SECONDS = 0.02
-"""One sample of a call this long is enough to tell that it is out of the race."""
+"""A call this long needs no warm-up, and few samples."""
 
-_OUT_OF_THE_RACE = 1.5
+# How far behind the best an idiom must be to stop: after one slow sample, or after any two.
+_HOPELESS = 3.0
+_BEHIND = 1.5
 _LONGEST_PAUSE_SECONDS = 0.3
 
 
@@ -64,10 +66,12 @@ def _sample(contender: Contender) -> float:
 
 def _in_the_race(contender: Contender, everyone: list[Contender]) -> bool:
     best = min(contender.samples, default=0.0)
-    if len(contender.samples) < (1 if best > SLOW_SECONDS else 2):
+    confirmed = len(contender.samples) > 1
+    if not confirmed and best < SLOW_SECONDS:
         return True
     rivals = [other for other in everyone if other.race == contender.race and other.samples]
-    return best <= _OUT_OF_THE_RACE * min(median(rival.samples) for rival in rivals)
+    leader = min(median(rival.samples) for rival in rivals)
+    return best <= leader * (_BEHIND if confirmed else _HOPELESS)
 
 
 def take_turns(contenders: list[Contender], rounds: int) -> None:

@@ -7,40 +7,57 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend import backend
 from jax.scipy import special
 
 from ..rows import Array, Idioms
 
 jax.config.update("jax_enable_x64", True)
-# Every call is waited for, so handing it to another thread first would only add a wake-up.
-jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
-def _jitted(function: Callable[..., Any], *arrays: Any) -> Callable[[], Any]:
-    compiled, arguments = jax.jit(function), jax.device_put(arrays)
+def _new_device(asynchronous: bool) -> Any:
+    jax.config.update("jax_cpu_enable_async_dispatch", asynchronous)
+    backend.clear_backends()  # the option is read when a backend starts
+    return jax.devices("cpu")[0]
+
+
+# JAX's default hands each call to another thread. That is as fast or faster for large arrays, but
+# the wake-up can take several times as long as a small call.
+_LARGE = 2**20
+_FOR_SMALL, _FOR_LARGE = _new_device(asynchronous=False), _new_device(asynchronous=True)
+
+
+def _jitted(function: Callable[..., Any], arguments: Any) -> Callable[[], Any]:
+    compiled = jax.jit(function)
     return lambda: compiled(*arguments).block_until_ready()
 
 
-def _donating(function: Callable[..., Any], out: Array, *arrays: Any) -> Callable[[], Any]:
+def _donating(
+    function: Callable[..., Any], arguments: Any, out: Array, in_place: bool
+) -> Callable[[], Any]:
     """Reuse the last result's buffer, which is as near as JAX comes to `out`."""
-    in_place = out is arrays[0]
     step = function if in_place else lambda _, *inputs: function(*inputs)
     compiled = jax.jit(step, donate_argnums=0, keep_unused=True)
-    arguments = jax.device_put(arrays[1:] if in_place else arrays)
-    result = jnp.array(out, copy=True).block_until_ready()
+    result = jax.device_put(out, arguments[0].device).copy().block_until_ready()
+    others = arguments[1:] if in_place else arguments
 
     def run() -> Any:
         nonlocal result
-        result = compiled(result, *arguments).block_until_ready()
+        result = compiled(result, *others).block_until_ready()
         return result
 
     return run
 
 
-def _idioms(functions: dict[str, Any], *arrays: Any, out: Array | None = None) -> Idioms:
+def _idioms(
+    functions: dict[str, Any], *arrays: Any, out: Array | None = None, expansion: int = 1
+) -> Idioms:
+    device = _FOR_LARGE if arrays[0].size * expansion >= _LARGE else _FOR_SMALL
+    arguments = jax.device_put(arrays, device)
     if out is None:
-        return {name: _jitted(function, *arrays) for name, function in functions.items()}
-    return {name: _donating(function, out, *arrays) for name, function in functions.items()}
+        return {name: _jitted(function, arguments) for name, function in functions.items()}
+    in_place = out is arrays[0]
+    return {name: _donating(step, arguments, out, in_place) for name, step in functions.items()}
 
 
 def _widened(array: Any) -> Any:
@@ -129,4 +146,5 @@ def one_hot(
         return jnp.full(shape, off).at[at].set(on, unique_indices=True, mode="promise_in_bounds")
 
     # JAX users' labels are int32, which compares twice as fast.
-    return _idioms({"one_hot": compare, "scatter": scatter}, x.astype(np.int32), out=out)
+    labels = x.astype(np.int32)
+    return _idioms({"one_hot": compare, "scatter": scatter}, labels, out=out, expansion=depth)
