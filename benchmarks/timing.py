@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any
 
 BATCH_SECONDS = 0.002
-"""Quicker calls are warmed up, then timed in batches of about this length."""
+"""Quicker calls are warmed up for this long, then timed in a batch of about this length."""
 
 SLOW_SECONDS = 0.02
 """A call this long needs no warm-up, and few samples."""
@@ -57,11 +57,13 @@ def _sample(contender: Contender) -> float:
         first = timer.timeit(1)
         if first > BATCH_SECONDS:
             return first
-        # Doubling wakes the workers and refills the caches; only the last batch counts.
-        calls = 2
-        while (elapsed := timer.timeit(calls)) < BATCH_SECONDS / 2:
-            calls = max(2 * calls, min(16 * calls, int(calls * BATCH_SECONDS / elapsed)))
-        return elapsed / calls
+        # The warm-up wakes the workers, refills the caches, and tells how many calls make a batch.
+        calls, warm_at = 0, time.perf_counter() + BATCH_SECONDS
+        while time.perf_counter() < warm_at:
+            contender.run()
+            calls += 1
+        calls = max(calls, 1)
+        return timer.timeit(calls) / calls
 
 
 def _in_the_race(contender: Contender, everyone: list[Contender]) -> bool:
