@@ -1,0 +1,42 @@
+"""Fast CPU kernels with stated error bounds for KL divergence, ndtri, eltwise and one-hot.
+
+An independent implementation of four operators of Huawei's CANN library, for NumPy arrays in
+bfloat16, float16, float32 and float64. Results have the same bits on every CPU.
+"""
+
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("ascend_ops._ascend_ops") is None:
+    raise ImportError(
+        f"ascend_ops was found in {__path__[0]}, where its C extension is not built. In a source "
+        "checkout that folder hides any installed copy: run Python from another folder, or build "
+        "in place with `pip install -e .`"
+    )
+
+from ml_dtypes import bfloat16
+
+from ascend_ops import _runtime, _threadpool, testing
+from ascend_ops._enums import EltwiseMode, Reduction
+from ascend_ops._operators import eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
+from ascend_ops._runtime import get_num_threads, runtime_info, set_num_threads
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "EltwiseMode",
+    "Reduction",
+    "__version__",
+    "bfloat16",
+    "eltwise",
+    "get_num_threads",
+    "kl_div",
+    "kl_div_with_logits",
+    "ndtri",
+    "one_hot",
+    "runtime_info",
+    "set_num_threads",
+    "testing",
+]
+
+_runtime.configure_from_environment()
+_threadpool.register()

@@ -1,0 +1,265 @@
+"""The operators' signatures and documentation. Their rules and arithmetic are in C.
+
+An entry of the extension returns NotImplemented when an argument comes from another library, so
+that plain NumPy calls pay nothing for the adapters.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from ascend_ops import _ascend_ops
+from ascend_ops._enums import EltwiseMode, Reduction
+
+# A result's type follows the inputs' library, and `out` and `dtype` may be PyTorch's.
+Array: TypeAlias = Any
+DType: TypeAlias = Any
+
+
+def _adapt(function: Callable[..., Array], arguments: dict[str, Any]) -> Array:
+    from ascend_ops._adapters import dispatch
+
+    del arguments["result"]
+    return dispatch(function, **arguments)
+
+
+def kl_div(
+    x: ArrayLike,
+    target: ArrayLike,
+    reduction: Literal["none", "mean", "sum", "batchmean"] | Reduction | int = "mean",
+    log_target: bool = False,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    where: ArrayLike | None = None,
+    dtype: DType = None,
+    out: Array = None,
+) -> Array:
+    """Kullback-Leibler divergence of log-probabilities `x` from `target` (CANN's KLDivV2).
+
+    Each term is ``t * (log(t) - x)`` for ``t = target``, or ``exp(t) * (t - x)`` with
+    `log_target`. A target of probability zero gives 0, and a negative one NaN.
+
+    Parameters
+    ----------
+    x : array_like
+        The model's (student's) log-probabilities.
+    target : array_like
+        The reference (teacher's) probabilities. Broadcasts against `x`.
+    reduction : {"mean", "none", "sum", "batchmean"}, int or Reduction
+        "mean" divides the sum by the number of terms, and "batchmean" by the first dimension,
+        which gives the mean KL per row.
+    log_target : bool
+        Whether `target` holds log-probabilities.
+    axis : int or tuple of int, optional
+        The axes that "sum" or "mean" runs over; all by default.
+    keepdims : bool
+        Whether those axes stay, with length 1.
+    where : array_like of bool or int, optional
+        Terms where this is zero count as 0, and "mean" leaves them out. Broadcasts to the terms.
+    dtype : dtype, optional
+        The result's dtype; by default the inputs' promoted one.
+    out : array, optional
+        Receives the result and is returned. May overlap the inputs.
+
+    Returns
+    -------
+    array or scalar
+        A term is within ``6u * (p + |term|)`` of exact, and summing adds at most
+        ``8u * sum|term|``, for target probability ``p`` and ``u`` 2**-24 (2**-53 in float64).
+
+    See Also
+    --------
+    kl_div_with_logits : Per-row KL straight from logits, accurate even when it is tiny.
+
+    Examples
+    --------
+    >>> import numpy as np, ascend_ops as ao
+    >>> x = np.log([[0.5, 0.5], [0.9, 0.1]])
+    >>> target = np.array([[0.5, 0.5], [1.0, 0.0]])
+    >>> ao.kl_div(x, target, "sum", axis=-1).round(4)
+    array([0.    , 0.1054])
+    >>> print(ao.kl_div(x, target, "batchmean").round(4))
+    0.0527
+    """
+    result = _ascend_ops.kl_div(x, target, reduction, log_target, axis, keepdims, where, dtype, out)
+    return _adapt(kl_div, locals()) if result is NotImplemented else result
+
+
+def kl_div_with_logits(
+    logits: ArrayLike,
+    target_logits: ArrayLike,
+    reduction: Literal["none", "mean", "sum"] | Reduction | int = "mean",
+    *,
+    axis: int = -1,
+    temperature: SupportsFloat = 1.0,
+    where: ArrayLike | None = None,
+    dtype: DType = None,
+    out: Array = None,
+) -> Array:
+    """``KL(softmax(target_logits / T) || softmax(logits / T))`` for each row along `axis`.
+
+    There is no ``T**2`` factor. A target logit of ``-inf`` masks its class. A row with NaN,
+    ``+inf`` or no finite logit gives NaN.
+
+    Parameters
+    ----------
+    logits : array_like
+        The model's (student's) logits.
+    target_logits : array_like
+        The reference (teacher's) logits. Broadcasts against `logits`.
+    reduction : {"mean", "none", "sum"}, int or Reduction
+        The mean over rows, one value per row, or their sum.
+    axis : int
+        The axis of the classes.
+    temperature : float
+        ``T``; finite and above 0.
+    where : array_like of bool or int, optional
+        Rows where this is zero give 0, and "mean" leaves them out. Broadcasts to the shape
+        without `axis`.
+    dtype : dtype, optional
+        The result's dtype; by default the inputs' promoted one, but at least float32.
+    out : array, optional
+        Receives the result and is returned. May overlap the inputs.
+
+    Returns
+    -------
+    array or scalar
+        Never negative, and exactly 0 for equal rows. A row is within ``1e-5 * KL + 1e-12`` of
+        exact in float32, and ``1e-12 * KL + 1e-28`` in float64.
+
+    Examples
+    --------
+    >>> import numpy as np, ascend_ops as ao
+    >>> student = np.array([[0.0, 1.0, 2.0], [0.0, 1.0, 2.0]])
+    >>> teacher = np.array([[5.0, 6.0, 7.0], [0.0, 1.0, -np.inf]])
+    >>> ao.kl_div_with_logits(student, teacher, "none").round(4)
+    array([0.    , 1.0943])
+    """
+    result = _ascend_ops.kl_div_with_logits(
+        logits, target_logits, reduction, axis, temperature, where, dtype, out
+    )
+    return _adapt(kl_div_with_logits, locals()) if result is NotImplemented else result
+
+
+def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
+    """The inverse of the standard normal distribution function (CANN's Ndtri).
+
+    Parameters
+    ----------
+    p : array_like
+        Probabilities. 0 gives ``-inf``, 1 gives ``+inf``, and anything outside [0, 1] NaN.
+    dtype : dtype, optional
+        The result's dtype; by default that of `p`, or float64 for integers.
+    out : array, optional
+        Receives the result and is returned. May overlap `p`.
+
+    Returns
+    -------
+    array or scalar
+        Correctly rounded in bfloat16 and float16; within 2 ULP in float32 and 3 ULP in float64.
+
+    Examples
+    --------
+    >>> import ascend_ops as ao
+    >>> ao.ndtri([0.0, 0.025, 0.5, 0.975]).round(4)
+    array([ -inf, -1.96,  0.  ,  1.96])
+    """
+    result = _ascend_ops.ndtri(p, dtype, out)
+    return _adapt(ndtri, locals()) if result is NotImplemented else result
+
+
+def eltwise(
+    inputs: Iterable[ArrayLike],
+    mode: Literal["product", "sum", "max"] | EltwiseMode | int = "sum",
+    coeff: ArrayLike | None = None,
+    *,
+    dtype: DType = None,
+    out: Array = None,
+) -> Array:
+    """The elementwise product, weighted sum or maximum of arrays, in one pass (CANN's Eltwise).
+
+    Parameters
+    ----------
+    inputs : sequence of array_like, or array
+        1 to 32 arrays of one shape, or one array whose first axis lists them.
+    mode : {"sum", "product", "max"}, int or EltwiseMode
+        How they combine, from left to right. The maximum is NaN if any input is.
+    coeff : sequence of float, optional
+        For "sum", a weight for each input; all ones by default.
+    dtype : dtype, optional
+        The result's dtype; by default the inputs' promoted one.
+    out : array, optional
+        Receives the result and is returned. May be, or overlap, an input.
+
+    Returns
+    -------
+    array or scalar
+        Half-precision inputs are combined in float32 and rounded once.
+
+    Examples
+    --------
+    >>> import numpy as np, ascend_ops as ao
+    >>> a, b = np.array([1.0, 4.0]), np.array([3.0, 2.0])
+    >>> ao.eltwise([a, b], "sum", [0.75, 0.25])
+    array([1.5, 3.5])
+    >>> ao.eltwise([a, b], "max")
+    array([3., 4.])
+    """
+    result = _ascend_ops.eltwise(inputs, mode, coeff, dtype, out)
+    return _adapt(eltwise, locals()) if result is NotImplemented else result
+
+
+def one_hot(
+    x: ArrayLike,
+    depth: ArrayLike | None = None,
+    on_value: ArrayLike | None = None,
+    off_value: ArrayLike | None = None,
+    axis: int = -1,
+    *,
+    out_of_range: Literal["off", "raise", "wrap"] = "off",
+    ignore_index: SupportsIndex | None = None,
+    dtype: DType = None,
+    out: Array = None,
+) -> Array:
+    """Encode class indices along a new axis (CANN's OneHot).
+
+    Parameters
+    ----------
+    x : array_like of int or bool
+        The indices.
+    depth : int, optional
+        The number of classes; ``max(x) + 1`` by default.
+    on_value, off_value : scalar, optional
+        The values at an index and elsewhere; 1 and 0 by default.
+    axis : int
+        Where the new axis goes in the result.
+    out_of_range : {"off", "raise", "wrap"}
+        For an index outside ``[0, depth)``: leave its row all off, raise ValueError, or count
+        ``[-depth, -1]`` from the end and leave the rest off.
+    ignore_index : int, optional
+        An index that gives a row of zeros, whatever `off_value` is, and is never out of range.
+    dtype : dtype, optional
+        The result's dtype: bool, an integer or a float. By default that of the values given as
+        NumPy types; else bool, int64 or float32 for Python bools, ints or floats; else float32.
+    out : array, optional
+        Receives the result and is returned.
+
+    Returns
+    -------
+    array
+        The shape of `x` with `depth` inserted at `axis`.
+
+    Examples
+    --------
+    >>> import ascend_ops as ao
+    >>> ao.one_hot([2, 0, -100], 3, 0.8, 0.1, ignore_index=-100)
+    array([[0.1, 0.1, 0.8],
+           [0.8, 0.1, 0.1],
+           [0. , 0. , 0. ]], dtype=float32)
+    """
+    result = _ascend_ops.one_hot(
+        x, depth, on_value, off_value, axis, out_of_range, ignore_index, dtype, out
+    )
+    return _adapt(one_hot, locals()) if result is NotImplemented else result

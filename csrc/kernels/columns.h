@@ -1,0 +1,152 @@
+/* The loops down the columns of a column_call, and the shape of every sum.
+ *
+ * A column is summed in runs of RUN_LINES lines: batches of four as (a + b) + (c + d), one after
+ * another, then the lines left over. No term meets more than five roundings in the working
+ * precision before its run joins a total that is float64 for float32 and a compensated pair for
+ * float64. */
+#pragma once
+
+#include "kernels/storage.h"
+
+enum { RUN_LINES = 16, MAX_SUMS = 3, COLUMN_INPUTS = 3 };
+
+/* Where a vector's worth of columns starts in each input. */
+struct cursor {
+    const char *data[COLUMN_INPUTS];
+    ptrdiff_t step[COLUMN_INPUTS];
+};
+
+INLINE const char *cursor_line(const struct cursor *at, int input, ptrdiff_t line) {
+    return at->data[input] + line * at->step[input];
+}
+
+/* Room to fill out lines that end before the vector does. */
+struct padding {
+    char lines[COLUMN_INPUTS][BATCH][sizeof(vreal)];
+};
+
+/* Spare lanes repeat the first, so they take the same branches as real data. */
+INLINE void pad_line(char *to, const char *from, ptrdiff_t size, ptrdiff_t lanes) {
+    for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+        memcpy(to + lane * size, from + (lane < lanes ? lane : 0) * size, size);
+    }
+}
+
+/* Points at `count` lines from `line`, of two float inputs and, if `masked`, a byte mask. */
+INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *call, bool masked,
+                               ptrdiff_t line, int count, ptrdiff_t column, ptrdiff_t lanes,
+                               struct padding *padding) {
+    struct cursor at = {0};
+    UNROLLED for (int input = 0; input < 2 + masked; input++) {
+        const ptrdiff_t size = input < 2 ? dtype_size(storage) : 1;
+        at.data[input] = call->data[input] + line * call->step[input] + column * size;
+        at.step[input] = call->step[input];
+        if (__builtin_expect(lanes < LANES, 0)) {
+#pragma GCC unroll 1
+            for (int k = 0; k < count; k++) {
+                pad_line(padding->lines[input][k], cursor_line(&at, input, k), size, lanes);
+            }
+            at.data[input] = padding->lines[input][0];
+            at.step[input] = sizeof(vreal);
+        }
+    }
+    return at;
+}
+
+INLINE ptrdiff_t at_most(ptrdiff_t count, ptrdiff_t limit) { return count < limit ? count : limit; }
+
+/* How many of a vector's lanes exist in a line; 0 or less past the end of the incomplete one. */
+INLINE ptrdiff_t lanes_in_line(const struct column_call *call, ptrdiff_t line, ptrdiff_t column) {
+    return at_most((line < call->depth ? call->width : call->extra) - column, LANES);
+}
+
+INLINE vmask first_lanes(ptrdiff_t lanes) {
+    static const real positions[COLUMN_GROUP] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                 8, 9, 10, 11, 12, 13, 14, 15};
+    return v_less(v_load(positions), v_splat((real)lanes));
+}
+
+INLINE vreal column_parameter(const struct column_call *call, int parameter, ptrdiff_t column) {
+    return load_doubles(call->parameters + parameter * call->pitch + column);
+}
+
+INLINE void add_to_total(double *high, double *low, vreal run) {
+#if PRECISION == 32
+    (void)low;
+    real lanes[LANES];
+    v_store(lanes, run);
+    for (int lane = 0; lane < LANES; lane++) {
+        high[lane] += lanes[lane];
+    }
+#else
+    const struct exact sum = exact_difference(v_load(high), -run);
+    v_store(high, sum.high);
+    v_store(low, v_load(low) + sum.low);
+#endif
+}
+
+/* An operator's part in sum_columns. All but `context` are constants, so they fold away. */
+struct summand {
+    enum dtype storage;
+    bool masked;
+    bool variant; /* one switch of the operator's own */
+    int sums;
+    void *context;
+    /* Called when the loop moves to other columns. May be NULL. */
+    void (*enter)(void *context, const struct column_call *call, ptrdiff_t column);
+    /* Writes terms[sum][line] for `count` lines, which is 1 or BATCH. */
+    void (*terms)(const struct summand *self, const struct cursor *at, int count,
+                  vreal terms[MAX_SUMS][BATCH]);
+};
+
+INLINE void sum_run(const struct summand *summand, const struct column_call *call, ptrdiff_t line,
+                    ptrdiff_t column) {
+    struct padding padding;
+    vreal terms[MAX_SUMS][BATCH];
+    vreal batches[MAX_SUMS] = {0};
+    vreal rest[MAX_SUMS] = {0};
+    const ptrdiff_t end = at_most(line + RUN_LINES, call->depth + 1);
+    const ptrdiff_t full_end = at_most(end, call->depth);
+    const ptrdiff_t full_lanes = at_most(call->width - column, LANES);
+
+    for (; line + BATCH <= full_end; line += BATCH) {
+        const struct cursor at = cursor_at(summand->storage, call, summand->masked, line, BATCH,
+                                           column, full_lanes, &padding);
+        summand->terms(summand, &at, BATCH, terms);
+        UNROLLED for (int s = 0; s < summand->sums; s++) {
+            batches[s] += (terms[s][0] + terms[s][1]) + (terms[s][2] + terms[s][3]);
+        }
+    }
+    for (; line < end; line++) {
+        const ptrdiff_t lanes = lanes_in_line(call, line, column);
+        if (lanes <= 0) {
+            break;
+        }
+        const struct cursor at =
+            cursor_at(summand->storage, call, summand->masked, line, 1, column, lanes, &padding);
+        summand->terms(summand, &at, 1, terms);
+        UNROLLED for (int s = 0; s < summand->sums; s++) {
+            rest[s] +=
+                lanes < LANES ? v_select(first_lanes(lanes), terms[s][0], v_zero()) : terms[s][0];
+        }
+    }
+    UNROLLED for (ptrdiff_t s = 0; s < summand->sums; s++) {
+        double *high = call->totals + 2 * s * call->pitch + column;
+        add_to_total(high, high + call->pitch, batches[s] + rest[s]);
+    }
+}
+
+/* Adds each column's terms to its totals. */
+INLINE void sum_columns(const struct summand *summand, const struct column_call *shared_call) {
+    /* A copy, so that the compiler knows that stores to the totals leave it alone. */
+    const struct column_call call = *shared_call;
+    const ptrdiff_t lines = call.depth + (call.extra > 0);
+    for (ptrdiff_t line = 0; line < lines; line += RUN_LINES) {
+        for (ptrdiff_t column = 0; column < call.width; column += LANES) {
+            if (summand->enter) {
+                summand->enter(summand->context, &call, column);
+            }
+            sum_run(summand, &call, line, column);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+/* Conversions between the working precision and the other dtypes. */
+#pragma once
+
+#include "kernels/storage.h"
+
+INLINE void convert_vectors(enum dtype from_type, const char *from, enum dtype to_type, char *to,
+                            ptrdiff_t count) {
+    const ptrdiff_t from_size = dtype_size(from_type);
+    const ptrdiff_t to_size = dtype_size(to_type);
+    ptrdiff_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        store_vector(to_type, to + i * to_size, load_vector(from_type, from + i * from_size));
+    }
+    if (i < count) {
+        char padded[sizeof(vreal)] = {0};
+        memcpy(padded, from + i * from_size, (count - i) * from_size);
+        store_vector(to_type, padded, load_vector(from_type, padded));
+        memcpy(to + i * to_size, padded, (count - i) * to_size);
+    }
+}
+
+/* The compiler vectorises these loops; C's casts round the same way whether it does or not. */
+#define CAST_LOOP(From, To, expression)                                                            \
+    for (ptrdiff_t i = 0; i < count; i++) {                                                        \
+        From value;                                                                                \
+        memcpy(&value, (const char *)from + i * sizeof value, sizeof value);                       \
+        const To result = (To)(expression);                                                        \
+        memcpy((char *)to + i * sizeof result, &result, sizeof result);                            \
+    }
+
+#define WIDEN_CASE(dtype, From)                                                                    \
+    case dtype:                                                                                    \
+        CAST_LOOP(From, real, value)                                                               \
+        break;
+
+static void widen(enum dtype type, const void *from, void *to, ptrdiff_t count) {
+    switch (type) {
+        FOR_EACH_INTEGER_DTYPE(WIDEN_CASE)
+        WIDEN_CASE(DTYPE_FLOAT32, float)
+    case DTYPE_BOOL:
+        CAST_LOOP(uint8_t, real, value != 0)
+        break;
+#if PRECISION == 32
+    case DTYPE_BFLOAT16:
+        convert_vectors(DTYPE_BFLOAT16, from, DTYPE_REAL, to, count);
+        break;
+    case DTYPE_FLOAT16:
+        convert_vectors(DTYPE_FLOAT16, from, DTYPE_REAL, to, count);
+        break;
+#endif
+    default:
+        break;
+    }
+}
+
+#if PRECISION == 32
+
+static void narrow(enum dtype type, const void *from, void *to, ptrdiff_t count) {
+    if (type == DTYPE_BFLOAT16) {
+        convert_vectors(DTYPE_REAL, from, DTYPE_BFLOAT16, to, count);
+    } else {
+        convert_vectors(DTYPE_REAL, from, DTYPE_FLOAT16, to, count);
+    }
+}
+
+#else
+
+/* Keeps 13 significant bits and sets the last if any were dropped. Rounding that to a half type
+ * equals rounding the original once, and it fits float32 even among bfloat16's subnormals. */
+INLINE double round_to_odd(uint64_t bits) {
+    const uint64_t dropped = ((uint64_t)1 << 40) - 1;
+    bits = (bits | ((bits & dropped) + dropped)) & ~dropped;
+    double rounded;
+    memcpy(&rounded, &bits, sizeof rounded);
+    return rounded;
+}
+
+/* Always writes float32: for a half `type`, values that the float32 table then rounds rightly. */
+static void narrow(enum dtype type, const void *from, void *to, ptrdiff_t count) {
+    if (dtype_is_half(type)) {
+        CAST_LOOP(uint64_t, float, round_to_odd(value))
+    } else {
+        CAST_LOOP(double, float, value)
+    }
+}
+
+#endif

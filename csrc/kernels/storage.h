@@ -1,0 +1,116 @@
+/* Loading and storing vectors that are held in memory as a float dtype. */
+#pragma once
+
+#include "kernels/kernels.h"
+#include "math/basic.h"
+
+/* Vectors that a kernel works on together, so that their dependency chains overlap. */
+enum { BATCH = 4, BATCH_ELEMENTS = BATCH * LANES };
+
+#define UNROLLED _Pragma("GCC unroll 4")
+
+static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
+
+/* Calls function(storage, ...) with `storage` as a constant, which compiles it once per dtype. */
+#if PRECISION == 32
+#define WITH_CONSTANT_STORAGE(function, storage, ...)                                              \
+    ((storage) == DTYPE_BFLOAT16  ? function(DTYPE_BFLOAT16, __VA_ARGS__)                          \
+     : (storage) == DTYPE_FLOAT16 ? function(DTYPE_FLOAT16, __VA_ARGS__)                           \
+                                  : function(DTYPE_FLOAT32, __VA_ARGS__))
+#else
+#define WITH_CONSTANT_STORAGE(function, storage, ...) function(DTYPE_FLOAT64, __VA_ARGS__)
+#endif
+
+#if PRECISION == 32
+static const uint32_t UPPER_HALF = 0xffff0000;
+
+/* Rounds to nearest even into the upper half of each lane. A NaN's payload could carry into its
+ * sign, so it must be replaced first. */
+INLINE vbits round_to_bfloat16(vreal x) { return v_bits(x) + 0x7fff + (v_bits(x) >> 16 & 1); }
+INLINE vreal without_payload(vreal x) { return v_select(v_is_nan(x), v_splat(NAN), x); }
+#endif
+
+INLINE vreal load_vector(enum dtype storage, const char *from) {
+#if PRECISION == 32
+    if (storage == DTYPE_BFLOAT16) {
+        return v_from_bits(v_load_u16(from) << 16);
+    }
+    if (storage == DTYPE_FLOAT16) {
+        return v_load_f16(from);
+    }
+#endif
+    (void)storage;
+    return v_load(from);
+}
+
+INLINE void store_vector(enum dtype storage, char *to, vreal x) {
+#if PRECISION == 32
+    if (storage == DTYPE_BFLOAT16) {
+        v_store_u16(to, round_to_bfloat16(without_payload(x)) >> 16);
+        return;
+    }
+    if (storage == DTYPE_FLOAT16) {
+        v_store_f16(to, x);
+        return;
+    }
+#endif
+    (void)storage;
+    v_store(to, x);
+}
+
+/* Loads a batch in an order that only store_batch undoes: bfloat16 splits into even and odd
+ * elements, which takes no shuffle. */
+INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
+#if PRECISION == 32
+    if (storage == DTYPE_BFLOAT16) {
+        UNROLLED for (int k = 0; k < BATCH; k += 2) {
+            const vbits pairs = v_bits(v_load(from + (k / 2) * sizeof(vreal)));
+            x[k] = v_from_bits(pairs << 16);
+            x[k + 1] = v_from_bits(pairs & UPPER_HALF);
+        }
+        return;
+    }
+#endif
+    UNROLLED for (int k = 0; k < BATCH; k++) {
+        x[k] = load_vector(storage, from + k * dtype_size(storage) * LANES);
+    }
+}
+
+INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
+#if PRECISION == 32
+    if (storage == DTYPE_BFLOAT16) {
+        UNROLLED for (int k = 0; k < BATCH; k += 2) {
+            vreal even = x[k];
+            vreal odd = x[k + 1];
+            if (__builtin_expect(m_any(v_unordered(even, odd)), 0)) {
+                even = without_payload(even);
+                odd = without_payload(odd);
+            }
+            const vbits pairs =
+                round_to_bfloat16(even) >> 16 | (round_to_bfloat16(odd) & UPPER_HALF);
+            v_store(to + (k / 2) * sizeof(vreal), v_from_bits(pairs));
+        }
+        return;
+    }
+#endif
+    UNROLLED for (int k = 0; k < BATCH; k++) {
+        store_vector(storage, to + k * dtype_size(storage) * LANES, x[k]);
+    }
+}
+
+/* Per-row state is kept as doubles in both precisions. */
+INLINE vreal load_doubles(const double *from) {
+    real lanes[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+        lanes[lane] = (real)from[lane];
+    }
+    return v_load(lanes);
+}
+
+INLINE void store_doubles(double *to, vreal x) {
+    real lanes[LANES];
+    v_store(lanes, x);
+    for (int lane = 0; lane < LANES; lane++) {
+        to[lane] = lanes[lane];
+    }
+}

@@ -1,0 +1,23 @@
+/* Compiles every kernel for the back end included before this, into a table named KERNEL_TABLE. */
+#include "kernels/convert.h"
+#include "kernels/eltwise.h"
+#include "kernels/kl_div.h"
+#include "kernels/logits.h"
+#include "kernels/logits_gradient.h"
+#include "kernels/ndtri.h"
+
+const struct kernels KERNEL_TABLE = {
+    .batch = BATCH_ELEMENTS,
+    .widen = widen,
+    .narrow = narrow,
+    .ndtri = ndtri_kernel,
+    .eltwise = eltwise_kernel,
+    .kl_div_terms = kl_div_terms_kernel,
+    .kl_div_sums = kl_div_sums_kernel,
+    .logits_maxima = logits_maxima_kernel,
+    .logits_sums = logits_sums_kernel,
+    .logits_finish = logits_finish_kernel,
+    .logits_gradients = logits_gradients_kernel,
+};
+
+#include "simd/end.h"

@@ -1,0 +1,53 @@
+/* The natural logarithm, in pieces, so that callers can cancel the large part exactly:
+ * x = 2^exponent * (1 + fraction), and log x = exponent * ln 2 + log(1 + fraction). */
+#pragma once
+
+#include "math/basic.h"
+#include "math/coefficients.h"
+
+struct log_parts {
+    vreal exponent;
+    vreal fraction; /* in [sqrt(1/2) - 1, sqrt(2) - 1) */
+};
+
+/* Splits x * 2^shift, exactly. x must be positive, finite and normal. */
+INLINE struct log_parts log_split(vreal x, int shift) {
+    const vbits lowest = v_bits(v_splat(SQRT_HALF));
+    const vbits above = v_bits(x) - (lowest - ((real_bits)shift << MANTISSA_BITS));
+    return (struct log_parts){v_exponent(above), v_from_bits((above & MANTISSA_MASK) + lowest) - 1};
+}
+
+/* log_split for subnormals too. A subnormal's mantissa is put under the exponent of 1, which
+ * scales it without the multiplication that some CPUs run in microcode. */
+INLINE struct log_parts log_split_subnormal(vreal x, int shift) {
+    const vmask subnormal = v_less(x, v_splat(REAL_MIN));
+    const vreal scaled = v_from_bits(v_bits(x) | v_bits(v_splat(1))) - 1;
+    struct log_parts parts = log_split(v_select(subnormal, scaled, x), shift);
+    parts.exponent -= v_select(subnormal, v_splat(EXPONENT_BIAS - 1), v_zero());
+    return parts;
+}
+
+/* addend + log(1 + fraction), with one rounding of the sum. Float32 takes a polynomial in the
+ * fraction; float64 one in fraction / (2 + fraction), which needs a third of the terms. */
+INLINE vreal add_log_of_fraction(vreal addend, vreal fraction) {
+#if PRECISION == 32
+    return v_fma(fraction, POLYNOMIAL(fraction, LOG_COEFFICIENTS), addend);
+#else
+    const vreal ratio = fraction / (fraction + 2);
+    return v_fma(ratio, POLYNOMIAL(ratio * ratio, LOG_COEFFICIENTS), addend);
+#endif
+}
+
+/* log(x) - y. The product with LN2_HIGH is exact and y leaves it first, so the error is a few
+ * units of 1 + |log(x) - y| however large log(x) is. */
+INLINE vreal log_minus(struct log_parts x, vreal y) {
+    const vreal large = v_fma(x.exponent, v_splat(LN2_HIGH), -y);
+    return add_log_of_fraction(v_fma(x.exponent, v_splat(LN2_LOW), large), x.fraction);
+}
+
+/* log(1 + x) for finite x > -1, with a relative error of a few units. */
+INLINE vreal log_of_one_plus(vreal x) {
+    struct log_parts parts = log_split(x + 1, 0);
+    parts.fraction = v_select(v_equal(parts.exponent, v_zero()), x, parts.fraction);
+    return log_minus(parts, v_zero());
+}

@@ -1,0 +1,162 @@
+/* KL divergence between two softmaxes, in a form that does not cancel.
+ *
+ * With a and b the target's and the model's logits, less their rows' maxima and over T, each class
+ * has a weight w = exp(a) and a gap d = b - a - centre. Three sums give the answer:
+ *
+ *     W = sum w        Y = sum w (exp(d) - 1)        G = sum w (exp(d) - 1 - d)
+ *     L = log(1 + Y / W)                             KL = G / W - (exp(L) - 1 - L)
+ *
+ * No term of G is negative, and the gaps are formed from exact differences, so a constant between
+ * the rows costs nothing. Only the last subtraction can cancel. The centre starts at 0; a row that
+ * loses digits there is summed again with centre + L, which makes the subtracted part vanish. */
+#pragma once
+
+#include "math/exp.h"
+#include "math/log.h"
+
+/* Weights are scaled by 2^WEIGHT_SHIFT, so that G overflows only if KL does. */
+#define WEIGHT_SHIFT BY_PRECISION(-6.0F, -64.0)
+/* A weight below exp of this adds nothing that the bound can see, unless its gap is steep. */
+#define NEGLIGIBLE_LOG BY_PRECISION(-70.0F, -500.0)
+/* From this gap up a class counts only by the model's mass, w exp(d) = exp(b - centre). */
+#define MODEL_ONLY_GAP BY_PRECISION(20.0F, 100.0)
+/* Below this gap, w |d| can matter although w underflows, so 2^STEEP_SHIFT moves from d to w. */
+#define STEEP_GAP BY_PRECISION(-0x1p30F, -0x1p60)
+#define STEEP_SHIFT BY_PRECISION(64.0F, 256.0)
+#define STEEP_UNSHIFT BY_PRECISION(0x1p-64F, 0x1p-256)
+#define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
+
+/* 1 / T = before * after * (inverse + inverse_low). The first two are powers of two: `before`
+ * keeps differences of huge logits finite, and `after` keeps `inverse` finite for a tiny T. */
+struct coldness {
+    real before, after, inverse, inverse_low;
+};
+
+INLINE struct coldness coldness_of(real temperature) {
+    const real before = temperature > 1 ? 0.5F : 1;
+    const real after = temperature < REAL_MIN ? 0x1p64F : 1;
+    const real divisor = temperature * before * after;
+    const real inverse = 1 / divisor;
+    return (struct coldness){before, after, inverse,
+                             BY_PRECISION(fmaf, fma)(-inverse, divisor, 1) * inverse};
+}
+
+/* What a vector of classes needs to know about their rows. */
+struct row_frame {
+    vreal model_max, target_max, centre;
+    /* NaN if 1 / T is not a normal number, which sends every class to the general formulas. */
+    vreal inverse_temperature;
+    struct coldness coldness;
+};
+
+struct class_terms {
+    vreal weight, first, second; /* what it adds to W, Y and G */
+    vreal gap;
+};
+
+INLINE vreal gap_between(struct exact model, struct exact target, vreal scale, vreal centre,
+                         bool recentred) {
+    vreal high = model.high - target.high;
+    vreal low = model.low - target.low;
+    if (recentred) {
+        /* The centre cancels most of `high`, which makes its rounding error count. */
+        low += exact_difference(model.high, target.high).low;
+        return v_fma(low, scale, v_fma(high, scale, -centre));
+    }
+    return (high + low) * scale;
+}
+
+/* A class's log-weight and gap, valid if is_ordinary_class says so. */
+struct class_logs {
+    vreal log_weight, gap;
+};
+
+INLINE struct class_logs class_logs(const struct row_frame *row, bool recentred, vreal model_logit,
+                                    vreal target_logit) {
+    const struct exact model = exact_difference(model_logit, row->model_max);
+    const struct exact target = exact_difference(target_logit, row->target_max);
+    const vreal scale = row->inverse_temperature;
+    return (struct class_logs){target.high * scale,
+                               gap_between(model, target, scale, row->centre, recentred)};
+}
+
+/* False if the gap is NaN, as it is when either logit is not finite. */
+INLINE vmask is_ordinary_class(struct class_logs logs) {
+    return m_and(v_less(v_splat(NEGLIGIBLE_LOG), v_min(logs.log_weight, logs.gap)),
+                 v_less(logs.gap, v_splat(MODEL_ONLY_GAP)));
+}
+
+INLINE struct class_terms ordinary_class_terms(struct class_logs logs) {
+    const vreal weight = exp_scaled(logs.log_weight, v_splat(WEIGHT_SHIFT));
+    const struct exp_remainders growth = exp_remainders(logs.gap, logs.gap);
+    return (struct class_terms){weight, weight * growth.first, weight * growth.second, logs.gap};
+}
+
+INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vreal maximum) {
+    const struct exact difference =
+        exact_difference(logit * coldness.before, maximum * coldness.before);
+    const vreal low = v_select(v_is_nan(difference.low), v_zero(), difference.low);
+    return (struct exact){difference.high * coldness.after, low * coldness.after};
+}
+
+/* Any class. An ordinary one gets the bits that ordinary_class_terms gives it. */
+INLINE struct class_terms general_class_terms(const struct row_frame *row, bool recentred,
+                                              vreal model_logit, vreal target_logit) {
+    const vreal zero = v_zero();
+    const vreal minus_infinity = v_splat(-INFINITY);
+    const vreal scale = v_splat(row->coldness.inverse);
+    const struct exact model = scaled_difference(row->coldness, model_logit, row->model_max);
+    const struct exact target = scaled_difference(row->coldness, target_logit, row->target_max);
+    const vreal fine_gap = gap_between(model, target, scale, row->centre, recentred);
+    /* Still NaN if both logits are -inf; that class has no weight, so it does no harm. */
+    const vreal gap = v_select(v_is_nan(fine_gap), (model.high - target.high) * scale, fine_gap);
+    const vmask model_only = v_less(v_splat(MODEL_ONLY_GAP), gap);
+    const vmask steep = v_less(gap, v_splat(STEEP_GAP));
+
+    const vreal log_weight = target.high * scale;
+    const vreal log_mass = v_select(model_only, v_fma(model.high, scale, -row->centre), log_weight);
+    const vreal floor = v_select(steep, v_splat(STEEP_NEGLIGIBLE_LOG), v_splat(NEGLIGIBLE_LOG));
+    const vmask counts = v_less(floor, log_mass);
+    const vreal shift = v_select(steep, v_splat(STEEP_SHIFT), zero) + WEIGHT_SHIFT;
+    vreal mass = exp_scaled(v_max(log_mass, floor), shift);
+
+    const vreal clamped = v_min(v_max(gap, v_splat(NEGLIGIBLE_LOG)), v_splat(MODEL_ONLY_GAP));
+    const struct exp_remainders growth = exp_remainders(gap, clamped);
+    vreal second = mass * growth.second;
+    if (m_any(steep)) {
+        /* A log-weight this large has rounding errors that the bound would see. */
+        const vreal lost = v_fma(target.high, scale, -log_weight) +
+                           (target.low * scale + target.high * row->coldness.inverse_low);
+        second = v_select(steep, v_fma(mass, lost, mass) * (-gap * STEEP_UNSHIFT), second);
+        mass = v_select(steep, mass * STEEP_UNSHIFT, mass);
+    }
+    const vreal weight = v_select(counts, v_select(model_only, zero, mass), zero);
+    const vreal first = v_select(counts, v_select(model_only, mass, mass * growth.first), zero);
+    second = v_select(counts, v_select(model_only, mass, second), zero);
+
+    const vmask impossible =
+        m_and(v_equal(model_logit, minus_infinity), v_less(minus_infinity, target_logit));
+    return (struct class_terms){
+        v_select(v_unordered(model_logit, target_logit), v_splat(NAN), weight), first,
+        v_select(impossible, v_splat(INFINITY), second), gap};
+}
+
+struct row_estimate {
+    vreal kl;
+    vreal centre_error; /* L */
+    vmask cancelled;
+};
+
+/* `first` is Y / W and `second` is G / W. */
+INLINE struct row_estimate estimate_row(vreal first, vreal second) {
+    /* Near -1 the first is mostly rounding noise, but a step this long is still progress. */
+    const vreal centre_error = log_of_one_plus(v_max(v_splat(0x1p-16F - 1), first));
+    const vreal off_centre = exp_remainders(centre_error, centre_error).second;
+    const vreal kl = v_max(v_zero(), second - off_centre);
+    /* The constant is where rounding errors in `off_centre` sink below the absolute bound. */
+    const vreal tolerated = v_fma(kl, v_splat(4), v_splat(BY_PRECISION(5e-8F, 2e-15)));
+    /* 1 + first loses digits as it shrinks, and W misses more model-only classes as it grows. */
+    const vmask lopsided = v_less(v_splat(1.5F), v_abs(centre_error));
+    return (struct row_estimate){kl, centre_error,
+                                 v_less(v_select(lopsided, v_zero(), tolerated), off_centre)};
+}

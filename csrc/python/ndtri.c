@@ -1,0 +1,37 @@
+#include "python/result.h"
+
+#include "ops/ndtri.h"
+
+enum { P, DTYPE, OUT };
+
+static bool run(struct call *call, PyObject *const *arguments, struct result *result) {
+    enum dtype promoted = DTYPE_FLOAT64;
+    if (!read_reals(arguments[P], "p", call_add(call)) ||
+        !parse_result(arguments[DTYPE], arguments[OUT], FLOAT_RESULT, result) ||
+        !promote_to_float(call->arrays, 1, &promoted)) {
+        return false;
+    }
+    const enum dtype precision = settle_precision(result, promoted);
+    call_take_shape(call, call->arrays);
+    if (!add_elementwise_result(call, result)) {
+        return false;
+    }
+    const npy_intp size = call_size(call, all_axes(call->ndim));
+    struct layout layout;
+    if (size == 0 || !describe_elementwise(call, NPY_KEEPORDER, &layout)) {
+        return size == 0;
+    }
+    PyThreadState *thread = leave_python(size);
+    return enter_python(thread, op_ndtri(&layout, precision));
+}
+
+PyObject *py_ndtri(PyObject *const *arguments) {
+    if (is_foreign(arguments[P]) || is_foreign(arguments[OUT]) ||
+        is_foreign_dtype(arguments[DTYPE])) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    struct call call;
+    struct result result;
+    call_begin(&call);
+    return call_end(&call, run(&call, arguments, &result) ? deliver_result(&result) : NULL);
+}

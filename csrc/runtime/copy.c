@@ -1,0 +1,74 @@
+#include "runtime/copy.h"
+
+#include "runtime/layout.h"
+
+#include <string.h>
+
+enum { SHORT_SPAN = 8 };
+
+static inline __attribute__((always_inline)) void
+copy_line(const char *restrict from, char *restrict to, ptrdiff_t size, struct span line) {
+    if (line.to_stride == size && line.from_stride == size) {
+        memcpy(to, from, line.size * size);
+    } else if (line.to_stride == size && line.from_stride == 0) {
+        for (ptrdiff_t i = 0; i < line.size; i++) {
+            memcpy(to + i * size, from, size);
+        }
+    } else {
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < line.size; i++) {
+            memcpy(to + i * line.to_stride, from + i * line.from_stride, size);
+        }
+    }
+}
+
+static inline __attribute__((always_inline)) void
+copy_plane(const char *from, char *to, ptrdiff_t size, struct span line, struct span lines) {
+    for (ptrdiff_t i = 0; i < lines.size; i++) {
+        copy_line(from + i * lines.from_stride, to + i * lines.to_stride, size, line);
+    }
+}
+
+static void copy_spans(const char *from, char *to, ptrdiff_t size, const struct span *spans,
+                       int count) {
+    if (count > 2) {
+        const struct span *slowest = spans + count - 1;
+        for (ptrdiff_t i = 0; i < slowest->size; i++) {
+            copy_spans(from + i * slowest->from_stride, to + i * slowest->to_stride, size, spans,
+                       count - 1);
+        }
+        return;
+    }
+    const struct span line = count > 0 ? spans[0] : (struct span){1, 1, 1};
+    const struct span lines = count > 1 ? spans[1] : (struct span){1, 0, 0};
+    switch (size) {
+    case 1:
+        copy_plane(from, to, 1, line, lines);
+        break;
+    case 2:
+        copy_plane(from, to, 2, line, lines);
+        break;
+    case 4:
+        copy_plane(from, to, 4, line, lines);
+        break;
+    default:
+        copy_plane(from, to, 8, line, lines);
+    }
+}
+
+/* Lower is a better innermost loop: a long one, with no long jumps on either side. */
+static ptrdiff_t inner_cost(struct span span) {
+    const ptrdiff_t jump = larger(distance_of(span.from_stride), distance_of(span.to_stride));
+    return span.size < SHORT_SPAN ? PTRDIFF_MAX - span.size : jump;
+}
+
+void copy_box(const char *from, char *to, ptrdiff_t element_size, struct span *spans, int count) {
+    for (int i = 1; i < count; i++) {
+        for (int j = i; j > 0 && inner_cost(spans[j]) < inner_cost(spans[j - 1]); j--) {
+            const struct span better = spans[j];
+            spans[j] = spans[j - 1];
+            spans[j - 1] = better;
+        }
+    }
+    copy_spans(from, to, element_size, spans, count);
+}

@@ -1,0 +1,54 @@
+/* Arrays as the core sees them: plain pointers, shapes and strides. */
+#pragma once
+
+#include "kernels/kernels.h"
+
+enum { MAX_AXES = 64, MAX_OPERANDS = ELTWISE_MAX_INPUTS + 1 };
+
+struct operand {
+    char *data; /* NULL for an optional operand that is absent */
+    enum dtype type;
+    bool swapped; /* in the other byte order */
+};
+
+struct axis {
+    ptrdiff_t size;
+    ptrdiff_t stride[MAX_OPERANDS]; /* in bytes; 0 where an operand is broadcast or absent */
+};
+
+/* Operands walked together. Axes run from the fastest to the slowest, and none is empty: a caller
+ * with no elements has nothing to ask of the core. */
+struct layout {
+    int operand_count;
+    struct operand operands[MAX_OPERANDS];
+    int axis_count;   /* at least 1 */
+    int reduced_axes; /* in a reduction, how many leading axes are summed over; at least 1 of each
+                       */
+    struct axis axes[MAX_AXES + 1];
+};
+
+static inline ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+static inline ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+static inline ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a <= b ? 1 : (a - 1) / b + 1; }
+static inline ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
+
+static inline ptrdiff_t element_count(const struct axis *axes, int count) {
+    ptrdiff_t elements = 1;
+    for (int i = 0; i < count; i++) {
+        elements *= axes[i].size;
+    }
+    return elements;
+}
+
+/* The dtype in which a kernel should see the float operands [0, count): their own if they agree,
+ * so that they need no copy, else the working precision. */
+static inline enum dtype shared_storage(const struct operand *operands, int count,
+                                        enum dtype precision) {
+    const enum dtype first = operands[0].type;
+    bool agree = precision == DTYPE_FLOAT32 && dtype_is_half(first);
+    for (int i = 1; i < count; i++) {
+        agree = agree && (!operands[i].data || operands[i].type == first);
+    }
+    return agree ? first : precision;
+}

@@ -1,0 +1,17 @@
+/* Runs an elementwise kernel over any layout, on the pool. */
+#pragma once
+
+#include "runtime/layout.h"
+
+struct map {
+    map_kernel *kernel;
+    const void *options;
+    ptrdiff_t batch; /* the kernel takes multiples of this many elements */
+    enum dtype storage;
+    bool masked;        /* the last input is a mask, which the kernel reads as bytes */
+    double nanoseconds; /* a rough cost per element */
+};
+
+/* The last operand is the output. It may be an input exactly, but not overlap one otherwise. Axes
+ * may be reordered. False, with nothing written, if there is no memory for scratch. */
+bool map_run(const struct map *map, struct layout *layout);

@@ -1,0 +1,192 @@
+/* One pass of a column kernel over one panel. */
+#include "runtime/pass.h"
+
+#include "runtime/pool.h"
+#include "runtime/total.h"
+
+#include <string.h>
+
+struct pass_job {
+    struct panel *panel;
+    const struct pass *pass;
+    double *segment_totals;
+};
+
+static inline ptrdiff_t total_slots(const struct pass *pass) {
+    return 2 * pass->sums + pass->maxima;
+}
+
+static inline void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitch) {
+    const double start = pass->maxima ? -INFINITY : 0;
+    for (ptrdiff_t i = 0; i < total_slots(pass) * pitch; i++) {
+        totals[i] = start;
+    }
+}
+
+/* Joins the totals of `count` rows into those of others. Totals of float32 runs have so many spare
+ * digits that they need no low part. */
+static inline __attribute__((always_inline)) void
+join_totals(const struct pass *pass, enum dtype storage, double *restrict to, ptrdiff_t to_pitch,
+            const double *restrict from, ptrdiff_t from_pitch, ptrdiff_t count) {
+    for (int k = 0; k < pass->maxima; k++, to += to_pitch, from += from_pitch) {
+        for (ptrdiff_t i = 0; i < count; i++) {
+            to[i] = from[i] > to[i] ? from[i] : to[i];
+        }
+    }
+    for (int k = 0; k < pass->sums; k++, to += 2 * to_pitch, from += 2 * from_pitch) {
+        if (storage != DTYPE_FLOAT64) {
+            for (ptrdiff_t i = 0; i < count; i++) {
+                to[i] += from[i];
+            }
+            continue;
+        }
+        for (ptrdiff_t i = 0; i < count; i++) {
+            const struct total sum = total_plus((struct total){to[i], to[to_pitch + i]},
+                                                (struct total){from[i], from[from_pitch + i]});
+            to[i] = sum.high;
+            to[to_pitch + i] = sum.low;
+        }
+    }
+}
+
+static enum dtype wanted_type(const struct reduction *reduction, int operand) {
+    return operand == reduction->mask ? DTYPE_BOOL : reduction->storage;
+}
+
+/* Runs the kernel on one row's line of the tile, folded into COLUMN_GROUP columns. */
+static void fold_row(const struct pass_job *job, const struct column_call *tile, ptrdiff_t row) {
+    const struct pass *pass = job->pass;
+    double parameters[ROW_PARAMETERS][COLUMN_GROUP];
+    double totals[PANEL_TOTALS * COLUMN_GROUP];
+    for (int k = 0; k < pass->parameters; k++) {
+        for (int column = 0; column < COLUMN_GROUP; column++) {
+            parameters[k][column] = tile->parameters[k * tile->pitch + row];
+        }
+    }
+    clear_totals(pass, totals, COLUMN_GROUP);
+    struct column_call call = {.storage = tile->storage,
+                               .options = tile->options,
+                               .width = COLUMN_GROUP,
+                               .depth = tile->width / COLUMN_GROUP,
+                               .extra = tile->width % COLUMN_GROUP,
+                               .pitch = COLUMN_GROUP,
+                               .parameters = parameters[0],
+                               .totals = totals};
+    for (int i = 0; i < COLUMN_OPERANDS; i++) {
+        if (tile->data[i]) {
+            call.data[i] = tile->data[i] + row * tile->step[i];
+            call.step[i] = COLUMN_GROUP * dtype_size(wanted_type(job->panel->reduction, i));
+        }
+    }
+    pass->kernel(&call);
+#pragma GCC unroll 4
+    for (ptrdiff_t half = COLUMN_GROUP / 2; half > 0; half /= 2) {
+        join_totals(pass, call.storage, totals, COLUMN_GROUP, totals + half, COLUMN_GROUP, half);
+    }
+    join_totals(pass, call.storage, tile->totals + row, tile->pitch, totals, COLUMN_GROUP, 1);
+}
+
+static void run_tile(const struct pass_job *job, const struct block *terms, double *totals) {
+    struct panel *panel = job->panel;
+    const struct pass *pass = job->pass;
+    const struct reduction *reduction = panel->reduction;
+    const struct operand *operands = reduction->layout->operands;
+    const bool across = reduction->rows_are_columns;
+    const struct tile tile = {reduction->layout, across ? &panel->rows : terms,
+                              across ? terms : &panel->rows};
+    struct tile_scratch *scratch = thread_tiles();
+    char *spare = (char *)scratch->spare;
+    struct column_call call = {.storage = reduction->storage,
+                               .options = pass->options,
+                               .width = tile.line->count,
+                               .depth = tile.lines->count,
+                               .pitch = panel->pitch,
+                               .parameters = panel->parameters,
+                               .totals = totals};
+
+    const int used = reduction->inputs + pass->outputs;
+    const bool only_tile = reduction->terms.blocks == 1;
+    for (int i = 0; i < used; i++) {
+        if (!operands[i].data) {
+            continue;
+        }
+        char *buffer = (char *)scratch->buffers[i];
+        struct lines lines;
+        if (i >= reduction->inputs) {
+            lines = stage_output(&tile, i, call.storage, buffer);
+        } else if (panel->staged) {
+            lines = panel->inputs[i];
+        } else {
+            lines = stage_input(&tile, i, wanted_type(reduction, i), buffer, spare);
+        }
+        if (only_tile) {
+            panel->inputs[i] = lines;
+        }
+        call.data[i] = lines.data;
+        call.step[i] = lines.step;
+    }
+    if (only_tile) {
+        panel->staged = true;
+    }
+
+    if (across) {
+        pass->kernel(&call);
+    } else {
+        for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
+            if (!pass->wanted || pass->wanted[row]) {
+                fold_row(job, &call, row);
+            }
+        }
+    }
+    for (int i = reduction->inputs; i < used; i++) {
+        if (operands[i].data) {
+            commit_output(&tile, i, call.storage, (char *)scratch->buffers[i], spare);
+        }
+    }
+}
+
+static double *totals_of_segment(const struct pass_job *job, ptrdiff_t segment) {
+    return segment == 0
+               ? job->panel->totals
+               : job->segment_totals + segment * total_slots(job->pass) * job->panel->pitch;
+}
+
+static void run_segment(void *context, ptrdiff_t segment) {
+    const struct pass_job *job = context;
+    const struct reduction *reduction = job->panel->reduction;
+    const ptrdiff_t blocks = reduction->terms.blocks;
+    const ptrdiff_t end = share_start(blocks, reduction->segments, segment + 1);
+    double *totals = totals_of_segment(job, segment);
+    clear_totals(job->pass, totals, job->panel->pitch);
+    for (ptrdiff_t index = share_start(blocks, reduction->segments, segment); index < end;
+         index++) {
+        struct block terms;
+        tiling_block(&reduction->terms, index, &terms);
+        run_tile(job, &terms, totals);
+    }
+}
+
+void panel_pass(struct panel *panel, const struct pass *pass) {
+    const struct reduction *reduction = panel->reduction;
+    const ptrdiff_t rows = panel->rows.count;
+    const ptrdiff_t pitch = panel->pitch;
+    struct pass_job job = {panel, pass, NULL};
+    if (reduction->segments == 1) {
+        run_segment(&job, 0);
+    } else {
+        const ptrdiff_t length = element_count(reduction->terms.axes, reduction->terms.axis_count);
+        job.segment_totals = thread_rows()->segment_totals;
+        pool_run(run_segment, &job, reduction->segments,
+                 (double)(rows * length) * reduction->nanoseconds);
+    }
+    for (ptrdiff_t segment = 1; segment < reduction->segments; segment++) {
+        join_totals(pass, reduction->storage, panel->totals, pitch,
+                    totals_of_segment(&job, segment), pitch, rows);
+    }
+    for (ptrdiff_t k = 0; k < pass->sums && reduction->storage == DTYPE_FLOAT64; k++) {
+        double *high = panel->totals + 2 * k * pitch;
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            high[row] = total_value((struct total){high[row], high[pitch + row]});
+        }
+    }
+}

@@ -1,0 +1,14 @@
+/* Working memory, one piece per thread. It is on the heap because a caller's stack may be tiny,
+ * and only the pages that a call uses are ever touched. */
+#pragma once
+
+enum { SCRATCH_TILE_BYTES = 512 << 10, SCRATCH_ROW_BYTES = 512 << 10 };
+
+struct scratch {
+    char tiles[SCRATCH_TILE_BYTES]; /* staged operands */
+    char rows[SCRATCH_ROW_BYTES];   /* the state of the rows that this thread is reducing */
+};
+
+/* This thread's scratch, freed when the thread ends. Only the first use can fail, with NULL: an
+ * operator checks before it starts, and a pool worker before it takes any work. */
+struct scratch *thread_scratch(void);

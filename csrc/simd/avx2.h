@@ -1,0 +1,83 @@
+/* AVX2 with FMA and F16C. real.h describes the vocabulary. */
+#pragma once
+
+#include "simd/real.h"
+
+#include <immintrin.h>
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
+#define TARGET_PUSHED
+#else
+#pragma GCC target("avx2,fma,f16c")
+#endif
+
+enum { LANES = 32 / sizeof(real) };
+typedef BY_PRECISION(__m256, __m256d) vreal;
+typedef real_bits vbits __attribute__((vector_size(32)));
+typedef vreal vmask;
+
+#define OP(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
+
+INLINE vreal v_splat(real x) { return OP(set1)(x); }
+INLINE vreal v_load(const void *from) { return OP(loadu)(from); }
+INLINE void v_store(void *to, vreal x) { OP(storeu)(to, x); }
+INLINE vbits v_bits(vreal x) { return (vbits)x; }
+INLINE vreal v_from_bits(vbits x) { return (vreal)x; }
+
+INLINE vreal v_fma(vreal a, vreal b, vreal c) { return OP(fmadd)(a, b, c); }
+INLINE vreal v_sqrt(vreal x) { return OP(sqrt)(x); }
+INLINE vreal v_min(vreal a, vreal b) { return OP(min)(a, b); }
+INLINE vreal v_max(vreal a, vreal b) { return OP(max)(a, b); }
+
+INLINE vmask v_less(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_LT_OQ); }
+INLINE vmask v_equal(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_EQ_OQ); }
+INLINE vmask v_unordered(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_UNORD_Q); }
+INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return OP(blendv)(no, yes, mask); }
+INLINE vmask m_and(vmask a, vmask b) { return (vmask)(v_bits(a) & v_bits(b)); }
+INLINE bool m_any(vmask mask) { return OP(movemask)(mask) != 0; }
+INLINE bool m_all(vmask mask) { return OP(movemask)(mask) == (1 << LANES) - 1; }
+
+/* The two orders differ only for zeros, where AND prefers +0, and for NaN, which OR restores. */
+INLINE vreal v_maximum(vreal a, vreal b) {
+    return v_from_bits((v_bits(v_max(a, b)) & v_bits(v_max(b, a))) | v_bits(v_unordered(a, b)));
+}
+
+#if PRECISION == 32
+
+INLINE vreal v_exponent(vbits x) {
+    return _mm256_cvtepi32_ps(_mm256_srai_epi32((__m256i)x, MANTISSA_BITS));
+}
+INLINE vmask v_nonzero_bytes(const void *from) {
+    return (vmask)_mm256_cmpgt_epi32(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)),
+                                     _mm256_setzero_si256());
+}
+INLINE vbits v_load_u16(const void *from) {
+    return (vbits)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
+}
+INLINE void v_store_u16(void *to, vbits x) {
+    _mm_storeu_si128(to, _mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
+                                          _mm256_extracti128_si256((__m256i)x, 1)));
+}
+INLINE vreal v_load_f16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
+INLINE void v_store_f16(void *to, vreal x) {
+    _mm_storeu_si128(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+#else
+
+/* AVX2 cannot convert 64-bit integers, so the field goes into the mantissa of 2^52. */
+INLINE vreal v_exponent(vbits x) {
+    const vreal zero_point = v_splat(0x1p52 + 2048);
+    return v_from_bits((x >> MANTISSA_BITS) ^ v_bits(zero_point)) - zero_point;
+}
+INLINE vmask v_nonzero_bytes(const void *from) {
+    int32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return (vmask)_mm256_cmpgt_epi64(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(bytes)),
+                                     _mm256_setzero_si256());
+}
+
+#endif
+
+#undef OP

@@ -1,0 +1,84 @@
+/* AVX-512 F, BW, DQ and VL. real.h describes the vocabulary. */
+#pragma once
+
+#include "simd/real.h"
+
+/* Tests on a CPU without AVX-512 name a header that provides the intrinsics in software. */
+#ifdef ASCEND_OPS_EMULATED_AVX512
+#include ASCEND_OPS_EMULATED_AVX512
+#else
+#include <immintrin.h>
+#ifdef __clang__
+#pragma clang attribute push(                                                                      \
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma,f16c"))), apply_to = function)
+#define TARGET_PUSHED
+#else
+#pragma GCC target("avx512f,avx512bw,avx512dq,avx512vl,fma,f16c")
+#endif
+#endif
+
+enum { LANES = 64 / sizeof(real) };
+typedef BY_PRECISION(__m512, __m512d) vreal;
+typedef real_bits vbits __attribute__((vector_size(64)));
+typedef BY_PRECISION(uint16_t, uint8_t) vmask;
+
+#define OP(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+#define COMPARE BY_PRECISION(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)
+
+INLINE vreal v_splat(real x) { return OP(set1)(x); }
+INLINE vreal v_load(const void *from) { return OP(loadu)(from); }
+INLINE void v_store(void *to, vreal x) { OP(storeu)(to, x); }
+INLINE vbits v_bits(vreal x) { return (vbits)x; }
+INLINE vreal v_from_bits(vbits x) { return (vreal)x; }
+
+INLINE vreal v_fma(vreal a, vreal b, vreal c) { return OP(fmadd)(a, b, c); }
+INLINE vreal v_sqrt(vreal x) { return OP(sqrt)(x); }
+INLINE vreal v_min(vreal a, vreal b) { return OP(min)(a, b); }
+INLINE vreal v_max(vreal a, vreal b) { return OP(max)(a, b); }
+
+INLINE vmask v_less(vreal a, vreal b) { return COMPARE(a, b, _CMP_LT_OQ); }
+INLINE vmask v_equal(vreal a, vreal b) { return COMPARE(a, b, _CMP_EQ_OQ); }
+INLINE vmask v_unordered(vreal a, vreal b) { return COMPARE(a, b, _CMP_UNORD_Q); }
+INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return OP(mask_blend)(mask, no, yes); }
+INLINE vmask m_and(vmask a, vmask b) { return a & b; }
+INLINE bool m_any(vmask mask) { return mask != 0; }
+INLINE bool m_all(vmask mask) { return mask == (1 << LANES) - 1; }
+
+/* The two orders differ only for zeros, where AND prefers +0, and for NaN. */
+INLINE vreal v_maximum(vreal a, vreal b) {
+    const vreal larger = v_from_bits(v_bits(v_max(a, b)) & v_bits(v_max(b, a)));
+    return v_select(v_unordered(a, b), v_splat(NAN), larger);
+}
+
+#if PRECISION == 32
+
+INLINE vreal v_exponent(vbits x) {
+    return _mm512_cvtepi32_ps(_mm512_srai_epi32((__m512i)x, MANTISSA_BITS));
+}
+INLINE vmask v_nonzero_bytes(const void *from) {
+    return (vmask)~_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(from), _mm_setzero_si128()));
+}
+INLINE vbits v_load_u16(const void *from) {
+    return (vbits)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
+}
+INLINE void v_store_u16(void *to, vbits x) {
+    _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((__m512i)x));
+}
+INLINE vreal v_load_f16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
+INLINE void v_store_f16(void *to, vreal x) {
+    _mm256_storeu_si256(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+#else
+
+INLINE vreal v_exponent(vbits x) {
+    return _mm512_cvtepi64_pd(_mm512_srai_epi64((__m512i)x, MANTISSA_BITS));
+}
+INLINE vmask v_nonzero_bytes(const void *from) {
+    return (vmask)~_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si64(from), _mm_setzero_si128()));
+}
+
+#endif
+
+#undef COMPARE
+#undef OP

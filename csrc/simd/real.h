@@ -1,0 +1,51 @@
+/* The scalar side of the SIMD vocabulary.
+ *
+ * A kernel translation unit defines PRECISION (32 or 64) and includes one back end, which supplies:
+ *
+ *   LANES, vreal, vbits, vmask   `+ - * /` work on vreal, and `+ - & | ^ << >>` on vbits
+ *   v_splat v_load v_store       any alignment
+ *   v_bits v_from_bits           reinterpretation
+ *   v_exponent                   the signed integer above the mantissa field, as a real
+ *   v_fma v_sqrt                 correctly rounded
+ *   v_min v_max                  `a < b ? a : b` and `a > b ? a : b`, so `b` if either is NaN
+ *   v_maximum                    NaN if either is NaN, and +0 above -0
+ *   v_less v_equal v_unordered   comparisons; the first two are false for NaN
+ *   v_nonzero_bytes              a mask from LANES bytes
+ *   v_select m_and m_any m_all   use of masks
+ *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
+ *   v_load_f16 v_store_f16       float32 only: float16, rounded to nearest even
+ *
+ * Each has one exact meaning, which is why every back end gives the same bits. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Kernels pass dtypes, counts and callbacks as constants, and rely on inlining to fold them. */
+#define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+
+#if PRECISION == 32
+typedef float real;
+typedef uint32_t real_bits;
+#define BY_PRECISION(in_float32, in_float64) in_float32
+#elif PRECISION == 64
+typedef double real;
+typedef uint64_t real_bits;
+#define BY_PRECISION(in_float32, in_float64) in_float64
+#else
+#error "Define PRECISION as 32 or 64 before including a back end."
+#endif
+
+enum {
+    MANTISSA_BITS = BY_PRECISION(23, 52),
+    EXPONENT_BIAS = BY_PRECISION(127, 1023),
+};
+
+#define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)
+#define SIGN_BIT ((real_bits)1 << (PRECISION - 1))
+#define MANTISSA_MASK (((real_bits)1 << MANTISSA_BITS) - 1)
