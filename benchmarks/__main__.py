@@ -83,7 +83,7 @@ def main() -> None:
     if options.list:
         for suite in chosen:
             for row in suite.rows:
-                print(f"{suite.name:<11} {row.case.name:<44} {row.dtype:<8} {size_name(row.size)}")
+                print(f"{suite.name:<11} {row.case.name:<45} {row.dtype:<8} {size_name(row.size)}")
         return
 
     libraries = () if options.no_peers else ("NumPy", "PyTorch", "JAX")

@@ -20,7 +20,7 @@ def _timing(result: Result, library: str) -> str:
 
 
 def line(result: Result) -> str:
-    parts = [f"{result.case:<44} {result.dtype:<8} {size_name(result.size):>8}"]
+    parts = [f"{result.case:<45} {result.dtype:<8} {size_name(result.size):>8}"]
     parts.append(_timing(result, OURS))
     if peer := result.fastest_peer:
         parts.append(f"{peer:>7} {_timing(result, peer)} {result.ratio:6.2f}x")
