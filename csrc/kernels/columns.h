@@ -16,25 +16,40 @@ struct cursor {
     ptrdiff_t step[COLUMN_INPUTS];
 };
 
-INLINE const char *cursor_line(const struct cursor *at, int input, ptrdiff_t line) {
-    return at->data[input] + line * at->step[input];
+INLINE const char *cursor_line(struct cursor at, int input, ptrdiff_t line) {
+    return at.data[input] + line * at.step[input];
 }
 
 /* Room to fill out lines that end before the vector does. */
 struct padding {
-    char lines[COLUMN_INPUTS][BATCH][sizeof(vreal)];
+    char lines[COLUMN_INPUTS][RUN_LINES * sizeof(vreal)];
 };
 
-/* Spare lanes repeat the first, so they take the same branches as real data. */
-INLINE void pad_line(char *to, const char *from, ptrdiff_t size, ptrdiff_t lanes) {
-    for (ptrdiff_t lane = 0; lane < LANES; lane++) {
-        memcpy(to + lane * size, from + (lane < lanes ? lane : 0) * size, size);
+INLINE void pad_lines_of_size(char *to, const char *from, ptrdiff_t step, ptrdiff_t count,
+                              ptrdiff_t size, ptrdiff_t lanes) {
+    for (ptrdiff_t line = 0; line < count; line++, to += sizeof(vreal), from += step) {
+        for (ptrdiff_t lane = 0; lane < LANES; lane++) {
+            memcpy(to + lane * size, from + (lane < lanes ? lane : 0) * size, size);
+        }
     }
 }
 
-/* Points at `count` lines from `line`, of two float inputs and, if `masked`, a byte mask. */
+/* Spare lanes repeat the first, so they take the same branches as real data. */
+OUT_OF_LINE void pad_lines(char *to, const char *from, ptrdiff_t step, ptrdiff_t count,
+                           ptrdiff_t size, ptrdiff_t lanes) {
+    if (size == sizeof(real)) {
+        pad_lines_of_size(to, from, step, count, sizeof(real), lanes);
+    } else if (size == 2) {
+        pad_lines_of_size(to, from, step, count, 2, lanes);
+    } else {
+        pad_lines_of_size(to, from, step, count, 1, lanes);
+    }
+}
+
+/* Points at up to RUN_LINES lines from `line`, of two float inputs and, if `masked`, a byte mask.
+ */
 INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *call, bool masked,
-                               ptrdiff_t line, int count, ptrdiff_t column, ptrdiff_t lanes,
+                               ptrdiff_t line, ptrdiff_t count, ptrdiff_t column, ptrdiff_t lanes,
                                struct padding *padding) {
     struct cursor at = {0};
     UNROLLED for (int input = 0; input < 2 + masked; input++) {
@@ -42,11 +57,8 @@ INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *cal
         at.data[input] = call->data[input] + line * call->step[input] + column * size;
         at.step[input] = call->step[input];
         if (__builtin_expect(lanes < LANES, 0)) {
-#pragma GCC unroll 1
-            for (int k = 0; k < count; k++) {
-                pad_line(padding->lines[input][k], cursor_line(&at, input, k), size, lanes);
-            }
-            at.data[input] = padding->lines[input][0];
+            pad_lines(padding->lines[input], at.data[input], at.step[input], count, size, lanes);
+            at.data[input] = padding->lines[input];
             at.step[input] = sizeof(vreal);
         }
     }
@@ -92,61 +104,67 @@ struct summand {
     bool variant; /* one switch of the operator's own */
     int sums;
     void *context;
-    /* Called when the loop moves to other columns. May be NULL. */
-    void (*enter)(void *context, const struct column_call *call, ptrdiff_t column);
-    /* Writes terms[sum][line] for `count` lines, which is 1 or BATCH. */
-    void (*terms)(const struct summand *self, const struct cursor *at, int count,
-                  vreal terms[MAX_SUMS][BATCH]);
 };
 
-INLINE void sum_run(const struct summand *summand, const struct column_call *call, ptrdiff_t line,
-                    ptrdiff_t column) {
+/* The callbacks are arguments, not members, because only then does GCC inline them. */
+
+/* Called when the loop moves to other columns. */
+typedef void column_entry(void *context, const struct column_call *call, ptrdiff_t column);
+
+/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. */
+typedef void column_terms(struct summand summand, struct cursor at, ptrdiff_t line, int count,
+                          vreal terms[MAX_SUMS][BATCH]);
+
+INLINE void sum_run(struct summand summand, column_terms *terms_of, const struct column_call *call,
+                    ptrdiff_t first, ptrdiff_t column) {
     struct padding padding;
     vreal terms[MAX_SUMS][BATCH];
     vreal batches[MAX_SUMS] = {0};
     vreal rest[MAX_SUMS] = {0};
-    const ptrdiff_t end = at_most(line + RUN_LINES, call->depth + 1);
-    const ptrdiff_t full_end = at_most(end, call->depth);
-    const ptrdiff_t full_lanes = at_most(call->width - column, LANES);
-
-    for (; line + BATCH <= full_end; line += BATCH) {
-        const struct cursor at = cursor_at(summand->storage, call, summand->masked, line, BATCH,
-                                           column, full_lanes, &padding);
-        summand->terms(summand, &at, BATCH, terms);
-        UNROLLED for (int s = 0; s < summand->sums; s++) {
+    const ptrdiff_t full_lines = at_most(call->depth - first, RUN_LINES);
+    const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
+    struct cursor at = cursor_at(summand.storage, call, summand.masked, first, full_lines, column,
+                                 at_most(call->width - column, LANES), &padding);
+    ptrdiff_t line = 0;
+    for (; line + BATCH <= full_lines; line += BATCH) {
+        terms_of(summand, at, line, BATCH, terms);
+        UNROLLED for (int s = 0; s < summand.sums; s++) {
             batches[s] += (terms[s][0] + terms[s][1]) + (terms[s][2] + terms[s][3]);
         }
     }
-    for (; line < end; line++) {
-        const ptrdiff_t lanes = lanes_in_line(call, line, column);
-        if (lanes <= 0) {
-            break;
+    for (; line < lines; line++) {
+        const bool incomplete = line == full_lines;
+        const ptrdiff_t lanes = at_most(call->extra - column, LANES);
+        if (incomplete) {
+            at = cursor_at(summand.storage, call, summand.masked, call->depth, 1, column, lanes,
+                           &padding);
         }
-        const struct cursor at =
-            cursor_at(summand->storage, call, summand->masked, line, 1, column, lanes, &padding);
-        summand->terms(summand, &at, 1, terms);
-        UNROLLED for (int s = 0; s < summand->sums; s++) {
-            rest[s] +=
-                lanes < LANES ? v_select(first_lanes(lanes), terms[s][0], v_zero()) : terms[s][0];
+        terms_of(summand, at, incomplete ? 0 : line, 1, terms);
+        UNROLLED for (int s = 0; s < summand.sums; s++) {
+            if (incomplete) {
+                terms[s][0] = v_select(first_lanes(lanes), terms[s][0], v_zero());
+            }
+            rest[s] += terms[s][0];
         }
     }
-    UNROLLED for (ptrdiff_t s = 0; s < summand->sums; s++) {
+    UNROLLED for (ptrdiff_t s = 0; s < summand.sums; s++) {
         double *high = call->totals + 2 * s * call->pitch + column;
         add_to_total(high, high + call->pitch, batches[s] + rest[s]);
     }
 }
 
-/* Adds each column's terms to its totals. */
-INLINE void sum_columns(const struct summand *summand, const struct column_call *shared_call) {
+/* Adds each column's terms to its totals. `enter` may be NULL. */
+INLINE void sum_columns(struct summand summand, column_entry *enter, column_terms *terms_of,
+                        const struct column_call *shared_call) {
     /* A copy, so that the compiler knows that stores to the totals leave it alone. */
     const struct column_call call = *shared_call;
     const ptrdiff_t lines = call.depth + (call.extra > 0);
     for (ptrdiff_t line = 0; line < lines; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < call.width; column += LANES) {
-            if (summand->enter) {
-                summand->enter(summand->context, &call, column);
+            if (enter) {
+                enter(summand.context, &call, column);
             }
-            sum_run(summand, &call, line, column);
+            sum_run(summand, terms_of, &call, line, column);
         }
     }
 }

@@ -96,18 +96,18 @@ static void kl_div_terms_kernel(const struct map_call *call) {
     }
 }
 
-INLINE void kl_summands(const struct summand *self, const struct cursor *at, int count,
+INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                         vreal terms[MAX_SUMS][BATCH]) {
     vreal x[BATCH];
     vreal target[BATCH];
     UNROLLED for (int k = 0; k < count; k++) {
-        x[k] = load_vector(self->storage, cursor_line(at, KL_X, k));
-        target[k] = load_vector(self->storage, cursor_line(at, KL_TARGET, k));
+        x[k] = load_vector(self.storage, cursor_line(at, KL_X, line + k));
+        target[k] = load_vector(self.storage, cursor_line(at, KL_TARGET, line + k));
     }
-    kl_terms(self->variant, count, x, target, terms[KL_SUM]);
-    if (self->masked) {
+    kl_terms(self.variant, count, x, target, terms[KL_SUM]);
+    if (self.masked) {
         UNROLLED for (int k = 0; k < count; k++) {
-            const vmask kept = v_nonzero_bytes(cursor_line(at, KL_MASK, k));
+            const vmask kept = v_nonzero_bytes(cursor_line(at, KL_MASK, line + k));
             terms[KL_SUM][k] = v_select(kept, terms[KL_SUM][k], v_zero());
             terms[KL_COUNT][k] = v_select(kept, v_splat(1), v_zero());
         }
@@ -116,9 +116,8 @@ INLINE void kl_summands(const struct summand *self, const struct cursor *at, int
 
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
-    const struct summand summand = {storage, masked, log_target, 1 + masked,
-                                    NULL,    NULL,   kl_summands};
-    sum_columns(&summand, call);
+    sum_columns((struct summand){storage, masked, log_target, 1 + masked, NULL}, NULL, kl_summands,
+                call);
 }
 
 static void kl_div_sums_kernel(const struct column_call *call) {

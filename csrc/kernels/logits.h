@@ -15,7 +15,7 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
             const struct cursor at = cursor_at(storage, call, false, line, 2, column, LANES, NULL);
             UNROLLED for (int input = 0; input < 2; input++) {
                 UNROLLED for (int k = 0; k < 2; k++) {
-                    const vreal logit = load_vector(storage, cursor_line(&at, input, k));
+                    const vreal logit = load_vector(storage, cursor_line(at, input, k));
                     maxima[input][k] = v_max(logit, maxima[input][k]);
                 }
             }
@@ -25,7 +25,7 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
         const ptrdiff_t lanes = lanes_in_line(call, line, column);
         const struct cursor at = cursor_at(storage, call, false, line, 1, column, lanes, &padding);
         UNROLLED for (int input = 0; input < 2; input++) {
-            const vreal logit = load_vector(storage, cursor_line(&at, input, 0));
+            const vreal logit = load_vector(storage, cursor_line(at, input, 0));
             maxima[input][0] = v_max(v_select(first_lanes(lanes), logit, lowest), maxima[input][0]);
         }
     }
@@ -78,7 +78,7 @@ OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
 
 /* The terms of `count` lines from `line`, at most CLASS_BATCH. */
 INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool recentred,
-                        const struct cursor *at, int line, int count, struct class_terms *terms) {
+                        struct cursor at, ptrdiff_t line, int count, struct class_terms *terms) {
     struct class_logs logs[CLASS_BATCH];
     UNROLLED for (int k = 0; k < count; k++) {
         logs[k] = class_logs(row, recentred,
@@ -101,25 +101,24 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
     UNROLLED for (int k = 0; k < count; k++) { terms[k] = general[k]; }
 }
 
-INLINE void logits_summands(const struct summand *self, const struct cursor *at, int count,
+INLINE void logits_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                             vreal terms[MAX_SUMS][BATCH]) {
     const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
-    UNROLLED for (int line = 0; line < count; line += together) {
+    UNROLLED for (int first = 0; first < count; first += together) {
         struct class_terms classes[CLASS_BATCH];
-        class_batch(self->storage, self->context, self->variant, at, line, together, classes);
+        class_batch(self.storage, self.context, self.variant, at, line + first, together, classes);
         UNROLLED for (int k = 0; k < together; k++) {
-            terms[SUM_WEIGHT][line + k] = classes[k].weight;
-            terms[SUM_FIRST][line + k] = classes[k].first;
-            terms[SUM_SECOND][line + k] = classes[k].second;
+            terms[SUM_WEIGHT][first + k] = classes[k].weight;
+            terms[SUM_FIRST][first + k] = classes[k].first;
+            terms[SUM_SECOND][first + k] = classes[k].second;
         }
     }
 }
 
 INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
     struct row_frame row = frame_for(call);
-    const struct summand summand = {storage, false,      recentred,      LOGITS_SUMS,
-                                    &row,    enter_rows, logits_summands};
-    sum_columns(&summand, call);
+    sum_columns((struct summand){storage, false, recentred, LOGITS_SUMS, &row}, enter_rows,
+                logits_summands, call);
 }
 
 static void logits_sums_kernel(const struct column_call *call) {

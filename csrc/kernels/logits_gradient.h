@@ -37,7 +37,7 @@ INLINE void gradients_run(enum dtype storage, const struct column_call *call, st
         const ptrdiff_t lanes = lanes_in_line(call, line, column);
         const struct cursor at = cursor_at(storage, call, false, line, 1, column, lanes, &padding);
         struct class_terms terms;
-        class_batch(storage, row, true, &at, 0, 1, &terms);
+        class_batch(storage, row, true, at, 0, 1, &terms);
         if (call->data[LOGITS_MODEL_GRADIENT]) {
             const vreal gradient = terms.first * scale * inverse * row->coldness.after;
             store_gradient(storage, call, LOGITS_MODEL_GRADIENT, line, column, lanes,
