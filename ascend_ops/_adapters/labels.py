@@ -1,0 +1,69 @@
+"""Checks that pairing pandas and xarray elements by position also pairs them by label."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .call import PARAMETERS, Call, argument_of, library_of
+
+
+class _Axis(NamedTuple):
+    operand: str
+    dimension: Hashable | None
+    labels: Any
+
+
+def check_alignment(call: Call) -> None:
+    """Raise ValueError if axes that broadcasting lines up differ in name or labels."""
+    seen: dict[int, list[_Axis]] = {}
+    for name, value in call.operands.items():
+        axes = _axes_of(name, value)
+        for position, axis in zip(_positions(call, name, len(axes)), axes, strict=False):
+            for other in seen.setdefault(position, []):
+                _check_pair(other, axis)
+            seen[position].append(axis)
+
+
+def _axes_of(name: str, value: Any) -> list[_Axis]:
+    match library_of(value):
+        case "xarray":
+            indexes = getattr(value, "indexes", {})
+            return [_Axis(name, dimension, indexes.get(dimension)) for dimension in value.dims]
+        case "pandas" if hasattr(value, "index"):
+            axes = [value.index, value.columns] if value.ndim == 2 else [value.index]
+            return [_Axis(name, None, labels) for labels in axes]
+    return []
+
+
+def _positions(call: Call, name: str, ndim: int) -> list[int]:
+    """Say where an operand's axes fall in the broadcast shape, counting from its end."""
+    positions = list(range(-ndim, 0))
+    if ndim == 0:
+        return positions
+    if name == "coeff" and "inputs" in call.operands:
+        return [-np.ndim(call.operands["inputs"])]
+    if argument_of(name) in PARAMETERS:
+        return []
+    if name == "where" and call.name == "kl_div_with_logits":
+        arguments = call.arguments()
+        rank = max(np.ndim(arguments["logits"]), np.ndim(arguments["target_logits"]))
+        classes = normalize_axis_index(arguments["axis"], rank) - rank
+        return [position if position > classes else position - 1 for position in positions]
+    return positions
+
+
+def _check_pair(first: _Axis, second: _Axis) -> None:
+    pair = f"{first.operand} and {second.operand}"
+    dimensions = (first.dimension, second.dimension)
+    if None not in dimensions and first.dimension != second.dimension:
+        raise ValueError(
+            f"{pair} must have their dimensions in the same order, but {first.dimension!r} "
+            f"lines up with {second.dimension!r}; transpose or broadcast them first"
+        )
+    if not (first.labels is None or second.labels is None or first.labels.equals(second.labels)):
+        raise ValueError(
+            f"{pair} must have the same labels in the same order; align them first. "
+            f"Got {first.labels!r} and {second.labels!r}"
+        )

@@ -1,0 +1,64 @@
+"""pandas: ndtri keeps the type and labels, and the other operators give NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .call import Call
+from .labels import check_alignment
+
+
+def run(call: Call) -> Any:
+    objects = call.operands_of("pandas")
+    if call.name == "ndtri" and call.options["out"] is None:
+        return _ndtri(call, objects["p"])
+    check_alignment(call)
+    for name, value in objects.items():
+        # Elsewhere a missing value reads as NaN, which no mask or index can hold.
+        if (name == "where" or call.name == "one_hot") and np.any(np.asarray(value.isna())):
+            raise ValueError(f"{name} must have no missing values; fill them with .fillna(value)")
+    return call.with_operands({name: _to_numpy(value) for name, value in objects.items()}).run()
+
+
+def _ndtri(call: Call, p: Any) -> Any:
+    if isinstance(p, pd.DataFrame) and not _is_one_numpy_array(p):
+        columns = {number: _ndtri(call, column.array) for number, column in enumerate(_columns(p))}
+        return pd.DataFrame(columns, p.index, copy=False).set_axis(p.columns, axis="columns")
+    values = call.with_operands({"p": _to_numpy(p)}).run()
+    if isinstance(p, pd.DataFrame):
+        return pd.DataFrame(values, p.index, p.columns, copy=False)
+    if _is_nullable(p.dtype) and values.dtype in (np.float32, np.float64):
+        values = pd.array(values, copy=False)
+    if isinstance(p, pd.Series):
+        return pd.Series(values, p.index, name=p.name, copy=False)
+    if isinstance(p, pd.Index):
+        return pd.Index(values, name=p.name, copy=False)
+    return values
+
+
+def _to_numpy(value: Any) -> NDArray[Any]:
+    if isinstance(value, pd.DataFrame):
+        if _is_one_numpy_array(value):
+            return np.asarray(value)
+        return np.stack([_to_numpy(column) for column in _columns(value)], axis=1)
+    if not _is_nullable(value.dtype):
+        return np.asarray(value)
+    dtype = value.dtype.numpy_dtype
+    if np.any(value.isna()):
+        return np.asarray(value.to_numpy(dtype if dtype.kind == "f" else float, na_value=np.nan))
+    return np.asarray(value, dtype)
+
+
+def _is_nullable(dtype: Any) -> bool:
+    return getattr(dtype, "na_value", None) is pd.NA and hasattr(dtype, "numpy_dtype")
+
+
+def _is_one_numpy_array(frame: pd.DataFrame) -> bool:
+    dtypes = set(frame.dtypes)
+    return len(dtypes) <= 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
+
+
+def _columns(frame: pd.DataFrame) -> list[Any]:
+    return [column for _, column in frame.items()]

@@ -1,0 +1,171 @@
+"""Each operator's gradients.
+
+A formula takes the call, with NumPy views for operands, and the gradient of its result. It may
+answer in the working precision and the broadcast shape: autograd sums and rounds to each input's.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._ascend_ops import kl_div_with_logits_backward, parse_mode
+from .._enums import EltwiseMode, Reduction
+from .._operators import eltwise
+from .call import PARAMETERS, Call, argument_of
+from .reductions import divisor, reduction_of, summed_axes
+from .torch_views import to_numpy, to_tensor
+
+Gradients = dict[str, Tensor]
+
+
+def gradients(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    """Return the gradients of at least the `wanted` operands."""
+    return _FORMULAS[call.name](call, upstream, wanted)
+
+
+def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
+    is_double = upstream.dtype == torch.float64 or any(
+        isinstance(value, np.ndarray | np.generic) and value.dtype.type is np.float64
+        for name, value in call.operands.items()
+        if argument_of(name) not in PARAMETERS
+    )
+    return np.float64 if is_double else np.float32
+
+
+def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:
+    """Return a tensor to read, in the working precision; a view where PyTorch allows one."""
+    if isinstance(value, Tensor):
+        value = to_numpy("the gradient", value)
+    if isinstance(value, np.ndarray) and value.dtype == precision and value.flags.carray:
+        return to_tensor(value)
+    return to_tensor(eltwise([value], dtype=precision))
+
+
+def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    precision = _precision(call, upstream)
+    x, target = call.operands["x"], _widen(call.operands["target"], precision)
+    where, reduction = call.operands.get("where"), reduction_of(call)
+    shape = np.broadcast_shapes(np.shape(x), target.shape)
+    weight = _widen(upstream, precision)
+    if reduction != Reduction.NONE:
+        axes = summed_axes(call.options["axis"], len(shape))
+        weight = weight.reshape([1 if axis in axes else size for axis, size in enumerate(shape)])
+        weight = weight / _widen(divisor(reduction, shape, axes, where), precision)
+
+    log_target = call.options["log_target"]
+    probability = target.exp() if log_target else target
+    # Selected away, not multiplied by zero: these terms may hold NaN or infinity.
+    unused = probability == 0
+    if where is not None:
+        unused = unused | to_tensor(np.equal(where, 0))
+    results = {}
+    if "x" in wanted:
+        results["x"] = probability * -weight
+    if "target" in wanted:
+        slope = ((target if log_target else target.log()) - _widen(x, precision)).add_(1)
+        results["target"] = (slope.mul_(probability) if log_target else slope).mul_(weight)
+    return {name: value.masked_fill(unused, 0).expand(shape) for name, value in results.items()}
+
+
+def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    arrays = {name: np.asarray(value) for name, value in call.operands.items()}
+    logits, target_logits, where = arrays["logits"], arrays["target_logits"], arrays.get("where")
+    axis = call.options["axis"]
+    shape = np.broadcast_shapes(logits.shape, target_logits.shape)
+    weight = to_numpy("the gradient", upstream)
+    if reduction_of(call) == Reduction.MEAN:
+        rows = tuple(np.delete(shape, axis))
+        count = divisor(Reduction.MEAN, rows, summed_axes(None, len(rows)), where)
+        weight = np.asarray(float(weight) / np.maximum(count, 1), _precision(call, upstream))
+
+    def allocate(operand: Any) -> Any:
+        if operand.shape == shape:
+            return np.empty_like(operand)
+        return np.empty(shape, _precision(call, upstream))  # It has yet to be summed.
+
+    # NumPy allocates, because it asks for huge pages and page faults rival the arithmetic.
+    results = {name: allocate(arrays[name]) for name in wanted}
+    kl_div_with_logits_backward(
+        logits,
+        target_logits,
+        weight,
+        axis,
+        call.operands["temperature"],
+        where,
+        results.get("logits"),
+        results.get("target_logits"),
+    )
+    return {name: to_tensor(value) for name, value in results.items()}
+
+
+def _ndtri(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    precision = _precision(call, upstream)
+    # Computed again, since a result in half precision is too coarse to exponentiate.
+    score = to_tensor(call.with_options(dtype=precision).run())
+    inverse_density = score.square_().mul_(0.5).exp_().mul_(math.sqrt(math.tau))
+    return {"p": inverse_density.mul_(_widen(upstream, precision))}
+
+
+def _eltwise(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    precision = _precision(call, upstream)
+    arguments = call.arguments()
+    inputs, coeff, mode = arguments["inputs"], arguments["coeff"], parse_mode(arguments["mode"])
+    weight = _widen(upstream, precision)
+    if mode == EltwiseMode.PRODUCT:
+        results = _product([_widen(item, precision) for item in inputs], weight)
+    elif mode == EltwiseMode.MAX:
+        maximum = to_tensor(call.with_options(dtype=precision).run())
+        results = _max([_widen(item, precision) for item in inputs], maximum, weight)
+    elif coeff is None or len(coeff) == 0:
+        results = [weight] * len(inputs)
+    else:
+        results = [weight * float(factor) for factor in coeff]
+    if "inputs" in wanted:
+        return {"inputs": torch.stack(results)}
+    return {f"inputs[{position}]": result for position, result in enumerate(results)}
+
+
+def _product(factors: list[Tensor], weight: Tensor) -> list[Tensor]:
+    """Multiply the factors before and after each one: dividing it out would fail at zero."""
+    results = list(itertools.accumulate(factors[:-1], torch.mul, initial=weight))
+    after = itertools.accumulate(factors[:0:-1], torch.mul)
+    for position, product in zip(range(len(factors) - 2, -1, -1), after, strict=True):
+        results[position] = results[position] * product
+    return results
+
+
+def _max(candidates: list[Tensor], maximum: Tensor, weight: Tensor) -> list[Tensor]:
+    """Give each element's weight to the first input that holds the maximum, or a NaN."""
+    results = []
+    undecided = torch.ones_like(maximum, dtype=torch.bool)
+    sign = maximum.signbit()
+    for candidate in candidates:
+        is_maximum = (candidate == maximum) & (candidate.signbit() == sign)
+        wins = (is_maximum | candidate.isnan()) & undecided
+        undecided ^= wins
+        results.append(torch.where(wins, weight, 0))
+    return results
+
+
+def _one_hot(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
+    results = {}
+    for name in wanted:
+        marks = {"on_value": name == "on_value", "off_value": name == "off_value"}
+        holds_value = to_tensor(call.with_operands(marks).with_options(dtype=bool).run())
+        total = upstream[holds_value].sum(dtype=torch.float64)
+        results[name] = total.reshape(call.operands[name].shape)
+    return results
+
+
+_FORMULAS: dict[str, Callable[[Call, Tensor, list[str]], Gradients]] = {
+    "kl_div": _kl_div,
+    "kl_div_with_logits": _kl_div_with_logits,
+    "ndtri": _ndtri,
+    "eltwise": _eltwise,
+    "one_hot": _one_hot,
+}

@@ -1,0 +1,123 @@
+"""PyTorch: runs a call on views of its CPU tensors, and records it for autograd."""
+
+# Parts of torch.autograd and torch.compiler have no annotations.
+# mypy: allow-untyped-calls
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+from torch.autograd import forward_ad
+
+from .call import Call, argument_of
+from .torch_gradients import gradients
+from .torch_views import to_numpy, to_numpy_dtype, to_tensor
+
+
+def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep torch.compile, which cannot trace bfloat16 arrays, out of `function`.
+
+    `torch.compiler.disable` alone would import the compiler, and stall every program's first call.
+    """
+    disabled = functools.cache(lambda: torch.compiler.disable(function))
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Any) -> Any:
+        return (disabled() if "torch._dynamo" in sys.modules else function)(*arguments)
+
+    return wrapper
+
+
+@_never_compiled
+def run(call: Call) -> Any:
+    tensors = call.operands_of("torch")
+    out = call.options["out"]
+    if isinstance(call.options["dtype"], torch.dtype):
+        call = call.with_options(dtype=to_numpy_dtype(call.options["dtype"]))
+    tracked = [name for name, tensor in tensors.items() if _is_tracked(tensor)]
+    if out is not None:
+        return _run_into(out, _on_views(call, tensors), tracked)
+    if not tracked:
+        return to_tensor(_on_views(call, tensors).run())
+    for name in tracked:
+        if argument_of(name) in ("coeff", "temperature"):
+            raise RuntimeError(
+                f"{name} requires gradients, which {call.name} cannot give it; detach it, "
+                "or scale the inputs by it in PyTorch"
+            )
+    return _Operator.apply(call, *tensors.values())
+
+
+def _is_tracked(value: object) -> bool:
+    return isinstance(value, torch.Tensor) and (
+        (value.requires_grad and torch.is_grad_enabled())
+        or forward_ad.unpack_dual(value).tangent is not None
+    )
+
+
+def _on_views(call: Call, tensors: dict[str, Any]) -> Call:
+    return call.with_operands({name: to_numpy(name, tensor) for name, tensor in tensors.items()})
+
+
+def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
+    if tracked or _is_tracked(out):
+        raise RuntimeError(
+            f"a call with out cannot be differentiated, but {(*tracked, 'out')[0]} requires "
+            "gradients; leave out unset, or call under torch.no_grad()"
+        )
+    if not isinstance(out, torch.Tensor):
+        return call.run()
+    if out.is_neg():
+        raise ValueError("out must not have its negative bit set; pass out.resolve_neg()")
+    call.with_options(out=to_numpy("out", out)).run()
+    torch.autograd.graph.increment_version(out)
+    return out
+
+
+class _Operator(torch.autograd.Function):
+    """Any of the operators, as a node of the autograd graph."""
+
+    @staticmethod
+    def forward(ctx: Any, call: Call, *tensors: torch.Tensor) -> torch.Tensor:
+        ctx.names = list(call.operands_of("torch"))
+        # Only save_for_backward may hold the tensors, so that autograd can check and free them.
+        ctx.call = call.with_operands(dict.fromkeys(ctx.names))
+        ctx.save_for_backward(*tensors)
+        return to_tensor(_on_views(call, dict(zip(ctx.names, tensors, strict=True))).run())
+
+    @staticmethod
+    @_never_compiled
+    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        tensors = ctx.saved_tensors
+        call = _on_views(ctx.call, dict(zip(ctx.names, tensors, strict=True)))
+        needs = zip(ctx.names, ctx.needs_input_grad[1:], strict=True)
+        wanted = [name for name, needed in needs if needed]
+        results = _Gradients.apply(call, wanted, upstream, *tensors)
+        by_name = dict(zip(wanted, results, strict=True))
+        return None, *map(by_name.get, ctx.names)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: torch.Tensor) -> NoReturn:
+        raise RuntimeError(f"{ctx.call.name} has no forward-mode derivative; use backward()")
+
+
+class _Gradients(torch.autograd.Function):
+    """The backward pass, as a node that depends on the inputs and refuses to be differentiated.
+
+    `once_differentiable` looks at the upstream gradient alone, so under it a gradient penalty
+    would silently count as a constant.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, call: Call, wanted: list[str], upstream: torch.Tensor, *inputs: torch.Tensor
+    ) -> tuple[torch.Tensor, ...]:
+        ctx.operator = call.name
+        by_name = gradients(call, upstream, wanted)
+        return tuple(by_name[name] for name in wanted)
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: torch.Tensor) -> NoReturn:
+        raise RuntimeError(f"{ctx.operator} has no second derivative")

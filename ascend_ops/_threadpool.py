@@ -1,0 +1,28 @@
+"""Lets threadpoolctl list and limit the pool."""
+
+import threadpoolctl
+
+
+class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
+    """Reaches the pool through the two C functions that the extension exports."""
+
+    user_api = "ascend_ops"
+    internal_api = "ascend_ops"
+    filename_prefixes = ("_ascend_ops",)
+    check_symbols = ("ascend_ops_get_num_threads", "ascend_ops_set_num_threads")
+
+    def get_num_threads(self) -> int:
+        return int(self.dynlib.ascend_ops_get_num_threads())
+
+    def set_num_threads(self, num_threads: int) -> None:
+        self.dynlib.ascend_ops_set_num_threads(num_threads)
+
+    def get_version(self) -> str:
+        from . import __version__  # The package is still being imported when this module is.
+
+        return __version__
+
+
+def register() -> None:
+    """Make the pool known to threadpoolctl."""
+    threadpoolctl.register(PoolController)

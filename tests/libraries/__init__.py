@@ -1,0 +1,1 @@
+"""Other array libraries. A test is skipped where its library is not installed."""

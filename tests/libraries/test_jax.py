@@ -1,0 +1,26 @@
+"""JAX arrays are read in place and give NumPy arrays."""
+
+import numpy as np
+import pytest
+
+import ascend_ops as ao
+
+from .calls import assert_identical, for_each_call
+from .memory import bytes_allocated
+
+
+@pytest.fixture
+def jnp():
+    return pytest.importorskip("jax.numpy")
+
+
+@for_each_call(np.float32, ao.bfloat16)
+def test_results_are_numpy_arrays(jnp, call):
+    assert_identical(call(jnp.asarray), call(np.asarray))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ao.bfloat16])
+def test_inputs_are_not_copied(jnp, dtype):
+    x = jnp.asarray(np.ones(2**21, dtype))
+    ao.kl_div(x[:1], x[:1])
+    assert bytes_allocated(lambda: ao.kl_div(x, x)) < x.nbytes / 8

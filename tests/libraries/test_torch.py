@@ -1,0 +1,98 @@
+"""Tensors go in and come out without copies."""
+
+import numpy as np
+import pytest
+
+import ascend_ops as ao
+
+from .calls import PROBABILITIES, assert_identical, for_each_call
+from .memory import bytes_allocated_with_pytorch
+
+torch = pytest.importorskip("torch")
+
+
+def tensor(array):
+    dtype = getattr(torch, array.dtype.name)
+    return torch.tensor(array.astype(float)).to(dtype)
+
+
+def assert_equals_array(actual, expected):
+    torch.testing.assert_close(actual, tensor(np.asarray(expected)), rtol=0, atol=0)
+
+
+@for_each_call(ao.bfloat16, np.float16, np.float32, np.float64)
+def test_results_are_tensors_with_the_same_values(call):
+    assert_equals_array(call(tensor), call(np.asarray))
+
+
+@for_each_call(np.float32)
+def test_dtype_may_be_a_torch_dtype(call):
+    assert_equals_array(call(tensor, dtype=torch.bfloat16), call(np.asarray, dtype=ao.bfloat16))
+
+
+@for_each_call(ao.bfloat16, np.float32)
+def test_out_is_written_in_place_and_its_version_bumped(call):
+    expected = call(np.asarray)
+    out = tensor(np.zeros_like(expected))
+    version, address = out._version, out.data_ptr()
+    assert call(np.asarray, out=out) is out
+    assert_equals_array(out, expected)
+    assert (out._version, out.data_ptr()) == (version + 1, address)
+
+
+def test_a_numpy_out_is_returned_as_it_is():
+    out = np.empty_like(PROBABILITIES)
+    assert ao.ndtri(tensor(PROBABILITIES), out=out) is out
+    assert_identical(out, ao.ndtri(PROBABILITIES))
+
+
+def test_one_tensor_anywhere_gives_a_tensor():
+    ones, two = np.ones(2, np.float32), torch.tensor(2)
+    assert_equals_array(ao.kl_div(-ones, torch.ones(2)), np.float32(1))
+    assert_equals_array(ao.kl_div(-ones, 1.0, "sum", where=torch.tensor([1, 0])), np.float32(1))
+    assert_equals_array(ao.eltwise([ones], coeff=[two]), 2 * ones)
+    assert_equals_array(ao.eltwise([ones], coeff=torch.tensor([2.0])), 2 * ones)
+    assert_equals_array(ao.one_hot([1], two, torch.tensor(7)), np.int64([[0, 7]]))
+    assert_equals_array(ao.kl_div_with_logits(ones, ones, temperature=two), np.float32(0))
+
+
+def test_a_parameter_list_is_a_sequence_of_inputs():
+    inputs = torch.nn.ParameterList([torch.ones(2), torch.ones(2)])
+    ao.eltwise(inputs, coeff=[2, 3]).sum().backward()
+    assert [parameter.grad.tolist() for parameter in inputs] == [[2, 2], [3, 3]]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_nothing_is_copied_either_way(dtype):
+    p = torch.full((1024, 2048), 0.5, dtype=dtype).T[::2]
+    ao.ndtri(p[:1])
+    assert p.nbytes <= bytes_allocated_with_pytorch(lambda: ao.ndtri(p)) < 1.25 * p.nbytes
+
+
+def test_a_pending_negation_is_honoured():
+    negated = torch.tensor([-0.25j]).conj().imag
+    assert negated.is_neg()
+    assert_equals_array(ao.ndtri(negated), ao.ndtri(np.float32([0.25])))
+    with pytest.raises(ValueError, match="out must not have its negative bit set"):
+        ao.ndtri(torch.tensor([0.5]), out=negated)
+
+
+def test_inference_mode():
+    with torch.inference_mode():
+        p = torch.tensor([0.5])
+        assert ao.ndtri(p, out=p).item() == 0
+
+
+def test_tensors_that_cannot_be_viewed_are_named():
+    cpu, meta = torch.ones(2), torch.ones(2, device="meta")
+    for message, call in [
+        ("target must be on the CPU.*'meta'", lambda: ao.kl_div(cpu, meta)),
+        (r"inputs\[1\] must be on the CPU.*'meta'", lambda: ao.eltwise([cpu, meta])),
+        ("out must be on the CPU.*'meta'", lambda: ao.ndtri(cpu, out=meta)),
+        ("p must be a dense.*sparse_coo", lambda: ao.ndtri(cpu.to_sparse())),
+        ("p must be a dense.*float8_e5m2", lambda: ao.ndtri(cpu.to(torch.float8_e5m2))),
+        ("dtype must be.*float8_e5m2", lambda: ao.ndtri(cpu, dtype=torch.float8_e5m2)),
+        ("complex64", lambda: ao.ndtri(cpu * 1j)),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            call()

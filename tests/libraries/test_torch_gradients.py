@@ -1,0 +1,278 @@
+"""Gradients against finite differences and PyTorch's own, and what has none."""
+
+import copy
+import math
+import weakref
+
+import numpy as np
+import pytest
+
+import ascend_ops as ao
+
+from .memory import bytes_allocated_with_pytorch
+
+torch = pytest.importorskip("torch")
+gradcheck = torch.autograd.gradcheck
+
+INF, NAN = math.inf, math.nan
+MASK = np.array([[1, 0, 1, 1], [0, 0, 0, 0], [2, 1, 0, 1]])
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def leaf(values, dtype=torch.float64):
+    return torch.as_tensor(values, dtype=dtype).clone().requires_grad_()
+
+
+def uniform(*shape, dtype=torch.float64):
+    return leaf(torch.rand(shape) * 0.9 + 0.05, dtype)
+
+
+def gradients(result, *inputs):
+    return [gradient.tolist() for gradient in torch.autograd.grad(result.sum(), inputs)]
+
+
+def torch_kl_rows(logits, target_logits, temperature=1):
+    x, target = ((values / temperature).log_softmax(-1) for values in (logits, target_logits))
+    return torch.nn.functional.kl_div(x, target, reduction="none", log_target=True).sum(-1)
+
+
+@pytest.mark.parametrize("log_target", [False, True])
+@pytest.mark.parametrize("shapes", [[(2, 3, 4), (2, 3, 4)], [(3, 1), (2, 1, 4)], [(2, 3, 4), ()]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"reduction": "none"},
+        {"reduction": "none", "where": MASK},
+        {"reduction": "mean"},
+        {"reduction": "mean", "where": MASK},
+        {"reduction": "mean", "axis": (0, -2), "where": MASK[:, :1].tolist()},
+        {"reduction": "mean", "axis": 1, "where": MASK[:, :1], "keepdims": True},
+        {"reduction": "sum", "axis": -1, "where": torch.tensor(MASK > 0)},
+        {"reduction": "batchmean", "where": MASK},
+    ],
+)
+def test_kl_div(options, shapes, log_target):
+    inputs = [uniform(*shape) for shape in shapes]
+    assert gradcheck(lambda x, t: ao.kl_div(x, t, log_target=log_target, **options), inputs)
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+@pytest.mark.parametrize(
+    ("shapes", "options"),
+    [
+        ([(5,), (5,)], {}),
+        ([(3, 4, 2), (3, 4, 2)], {"where": MASK, "temperature": 0.5}),
+        ([(2, 3, 4), (2, 3, 4)], {"axis": 0, "where": MASK[0].tolist()}),
+        ([(3, 1), (2, 1, 4)], {"axis": -2, "temperature": 3}),
+        ([(4,), (3, 4)], {"where": torch.tensor([True, False, True])}),
+    ],
+)
+def test_kl_div_with_logits(shapes, options, reduction):
+    inputs = [leaf(3 * torch.randn(shape)) for shape in shapes]
+    assert gradcheck(lambda x, t: ao.kl_div_with_logits(x, t, reduction, **options), inputs)
+
+
+def test_ndtri():
+    assert gradcheck(ao.ndtri, [uniform(3, 4)])
+    assert gradcheck(ao.ndtri, [uniform()])
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize(
+    ("mode", "weighted"), [("product", False), ("sum", False), ("sum", True), ("max", False)]
+)
+def test_eltwise(mode, weighted, count):
+    coeff = np.linspace(-2, 3, count) if weighted else None
+    separate = [uniform(2, 3) for _ in range(count)]
+    assert gradcheck(lambda *inputs: ao.eltwise(inputs, mode, coeff), separate)
+    assert gradcheck(lambda inputs: ao.eltwise(inputs, mode, coeff), [uniform(count, 3)])
+
+
+def test_one_hot_values():
+    def encode(on, off):
+        return ao.one_hot([[0, 2], [-100, 7]], 3, on, off, axis=0, ignore_index=-100)
+
+    assert gradcheck(encode, [uniform(), uniform(1)])
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        lambda a, b: ao.kl_div(a, b, "none"),
+        lambda a, b: ao.kl_div(b, a, log_target=True),
+        ao.kl_div_with_logits,
+        lambda a, b: ao.eltwise([b, a, a], "product"),
+    ],
+)
+def test_numpy_arrays_and_lists_beside_a_tensor(operator):
+    other = np.linspace(0.1, 0.9, 4)
+    read_only = np.broadcast_to(other, 4)
+    for constant in (other[::-1], other.astype(">f8"), read_only, other.tolist(), range(1, 5)):
+        assert gradcheck(lambda a, constant=constant: operator(a, constant), [uniform(4)])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (lambda a, b: ao.kl_div(a, b, "sum"), lambda a, b: b * (b.log() - a)),
+        (lambda a, b: ao.kl_div_with_logits(a, b, "sum"), torch_kl_rows),
+        (lambda a, b: ao.kl_div_with_logits(a, b[0], "sum"), lambda a, b: torch_kl_rows(a, b[0])),
+        (lambda a, b: ao.eltwise([a, b, b], "product"), lambda a, b: a * b * b),
+        (lambda a, b: ao.ndtri(a) + b, lambda a, b: torch.special.ndtri(a) + b),
+    ],
+)
+def test_narrow_dtypes_agree_with_pytorch_in_float64(ours, theirs, dtype):
+    narrow = [uniform(9, 37, dtype=dtype) for _ in range(2)]
+    wide = [leaf(values.detach()) for values in narrow]
+    actual = torch.autograd.grad(ours(*narrow).sum(), narrow)
+    expected = torch.autograd.grad(theirs(*wide).sum(), wide)
+    for found, exact in zip(actual, expected, strict=True):
+        assert found.dtype == dtype
+        tolerance = max(2 * torch.finfo(dtype).eps, 2e-6)
+        torch.testing.assert_close(found.double(), exact, rtol=tolerance, atol=5e-7)
+
+
+@pytest.mark.parametrize(("log_target", "zero", "one"), [(False, 0, 1), (True, -INF, 0)])
+def test_zero_targets_and_masked_terms_get_zero(log_target, zero, one):
+    x, target = leaf([-INF, -1, NAN, -2]), leaf([zero, zero, NAN, one])
+    loss = ao.kl_div(x, target, "sum", log_target, where=[1, 1, 0, 1])
+    assert gradients(loss, x, target) == [[0, 0, 0, -1], [0, 0, 0, 3]]
+
+
+@pytest.mark.parametrize("operator", [ao.kl_div, ao.kl_div_with_logits])
+def test_a_mean_of_nothing_has_zero_gradients(operator):
+    x, target = uniform(2), uniform(2)
+    assert gradients(operator(x, target, where=False), x, target) == [[0, 0], [0, 0]]
+    empty = uniform(0, 2)
+    assert gradients(operator(empty, target), empty, target) == [[], [0, 0]]
+
+
+@pytest.mark.parametrize("masked", [-INF, -1e9])
+def test_masked_logits_and_rows_put_no_nan_in_gradients(masked):
+    logits = leaf([[0, 1, 2, masked], [NAN, INF, 0, 0]])
+    target_logits = leaf([[0, 1, masked, masked], [-INF] * 4])
+    loss = ao.kl_div_with_logits(logits, target_logits, where=[1, 0])
+    to_logits, to_target = gradients(loss, logits, target_logits)
+    expected = logits[0].softmax(0) - target_logits[0].softmax(0)
+    assert to_logits == [pytest.approx(expected.tolist(), abs=1e-15), [0] * 4]
+    # The two logits left differ from the student's by the same amount, so moving one gains nothing.
+    assert to_target == [pytest.approx([0] * 4, abs=1e-15), [0] * 4]
+
+
+def test_a_product_with_zeros():
+    inputs = leaf([[0, 0, 2], [3, 0, 5], [4, 7, 0]])
+    assert gradients(ao.eltwise(inputs, "product"), inputs) == [[[12, 0, 0], [0, 0, 0], [0, 0, 10]]]
+
+
+def test_a_tie_in_max_goes_to_the_first_input():
+    inputs = leaf([[1, 0, 0, -0.0], [1, 2, NAN, 0.0], [1, 2, NAN, 0.0]])
+    assert gradients(ao.eltwise(inputs, "max"), inputs) == [[[1, 0, 0, 0], [0, 1, 1, 1], [0] * 4]]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_kl_div_with_logits_allocates_only_the_gradient(dtype):
+    logits, target_logits = uniform(64, 2**15, dtype=dtype), torch.rand(64, 2**15, dtype=dtype)
+    ao.kl_div_with_logits(uniform(2), uniform(2)).backward()
+    used = bytes_allocated_with_pytorch(
+        lambda: ao.kl_div_with_logits(logits, target_logits).backward()
+    )
+    assert logits.nbytes <= used < 1.25 * logits.nbytes
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_result_may_be_changed_in_place(dtype):
+    x = leaf([1, 2], dtype)
+    assert gradients(ao.eltwise([x, x]).mul_(3), x) == [[6, 6]]
+
+
+def test_summed_inputs_do_not_share_a_gradient():
+    a, b = leaf([1, 2]), leaf([3, 4])
+    (ao.eltwise([a, b]) * 2).sum().backward()
+    a.grad.zero_()
+    assert b.grad.tolist() == [2, 2]
+
+
+def test_backward_frees_the_inputs():
+    logits = uniform(3) * 2
+    loss, reference = ao.kl_div_with_logits(logits, uniform(3)), weakref.ref(logits)
+    del logits
+    loss.backward()
+    assert reference() is None
+
+
+def test_autograd_notices_an_input_overwritten_through_out():
+    x, target = uniform(2), torch.rand(2)
+    loss = ao.kl_div(x, target)
+    ao.ndtri(target, out=target)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_what_cannot_be_differentiated_raises_unless_gradients_are_off():
+    p, plain = uniform(2), torch.ones(2, dtype=torch.float64)
+    for message, call in [
+        ("out cannot be differentiated, but p requires", lambda: ao.ndtri(p, out=plain)),
+        ("out cannot be differentiated, but out requires", lambda: ao.ndtri(plain, out=p)),
+        ("coeff requires gradients", lambda: ao.eltwise([plain, plain], coeff=p)),
+        (r"coeff\[0\] requires gradients", lambda: ao.eltwise([plain], coeff=[uniform()])),
+        ("temperature requires", lambda: ao.kl_div_with_logits(p, p, temperature=uniform())),
+    ]:
+        with pytest.raises(RuntimeError, match=message):
+            call()
+        with torch.no_grad():
+            call()
+
+
+def test_a_second_derivative_raises_even_beside_a_differentiable_term():
+    p = uniform(2)
+    (gradient,) = torch.autograd.grad(ao.ndtri(p).sum(), p, create_graph=True)
+    with pytest.raises(RuntimeError, match="ndtri has no second derivative"):
+        (gradient.square() + p).sum().backward()
+
+
+def test_a_forward_mode_tangent_is_not_dropped():
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(torch.rand(2), torch.ones(2))
+        with pytest.raises(RuntimeError, match="ndtri has no forward-mode derivative"):
+            ao.ndtri(dual)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch's notices of the graph breaks.
+def test_inside_a_compiled_training_step():
+    def step(logits, target_logits):
+        loss = ao.kl_div_with_logits(2 * logits, target_logits)
+        return loss, *torch.autograd.grad(loss, logits)
+
+    inputs = [uniform(3, 4, dtype=torch.bfloat16) for _ in range(2)]
+    compiled = torch.compile(step, backend="aot_eager")
+    torch.testing.assert_close(compiled(*inputs), step(*inputs), rtol=0, atol=0)
+
+
+def test_distillation_follows_the_same_loss_curve_as_with_pytorch():
+    def network(width):
+        nn = torch.nn
+        return nn.Sequential(nn.Linear(8, width), nn.Tanh(), nn.Linear(width, 10))
+
+    features, keep = torch.randn(128, 8), torch.rand(128) < 0.8
+    teacher_logits, untrained = 8 * network(32)(features).detach(), network(16)
+
+    def loss_curve(loss_of):
+        student, curve = copy.deepcopy(untrained), []
+        for _ in range(100):
+            student.zero_grad()
+            loss = loss_of(student(features))
+            loss.backward()
+            curve.append(loss.item())
+            for parameter in student.parameters():
+                parameter.data -= 2 * parameter.grad
+        return curve
+
+    ours = loss_curve(lambda x: ao.kl_div_with_logits(x, teacher_logits, temperature=2, where=keep))
+    theirs = loss_curve(lambda x: torch_kl_rows(x, teacher_logits, 2)[keep].mean())
+    assert ours[-1] < ours[0] / 10
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4)
