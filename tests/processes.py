@@ -1,0 +1,62 @@
+"""Run code in a fresh interpreter, for tests of start-up, exit and process-wide limits."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HANG_SECONDS = 120  # only so that a deadlock fails instead of blocking the run
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def run_python(code, **variables):
+    """Run `code` with the given environment variables and none of the caller's settings."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("ASCEND_OPS_", "OMP_"))
+    }
+    return subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-c", code],
+        # One BLAS thread, so that every other thread in the process is ours.
+        env=inherited | {"OPENBLAS_NUM_THREADS": "1"} | variables,
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+        timeout=HANG_SECONDS,
+    )
+
+
+def output_of(code, **variables):
+    """Return what `code` prints. It must exit with status 0."""
+    process = run_python(code, **variables)
+    assert process.returncode == 0, process.stderr
+    return process.stdout.strip()
+
+
+def isolated(test):
+    """Run the test's body in a fresh interpreter. Its parameters must be literals."""
+
+    @functools.wraps(test)
+    def run(**parameters):
+        name = test.__name__
+        output_of(f"from {test.__module__} import {name}; {name}.__wrapped__(**{parameters!r})")
+
+    return run
+
+
+def worker_ids():
+    """List the ids of this process's threads, less the main one."""
+    return [
+        task.name for task in Path("/proc/self/task").iterdir() if task.name != str(os.getpid())
+    ]
+
+
+def memory_in_use(field):
+    """Read VmRSS, VmHWM or VmSize, in bytes."""
+    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(fields[field].split()[0]) * 1024

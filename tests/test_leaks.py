@@ -1,0 +1,86 @@
+"""Calls, failing ones included, give back all the memory and references that they take."""
+
+import gc
+import sys
+
+import numpy as np
+import pytest
+
+from ascend_ops import Reduction, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot, runtime_info
+from tests.processes import isolated, linux_only, memory_in_use
+from tests.workloads import CALLS, FLOAT_DTYPES, operands
+
+ARRAYS = x, y, mask, index = operands((3, 4))
+OUT, WRONG_OUT, COMPLEX = np.empty_like(x), np.empty(5), x.astype(complex)
+NESTED, COEFF, AXES, SCALAR = x.tolist(), [0.5, 1.5], (0, 1), 0.375
+MASKED = np.ma.array(x, mask=mask)
+
+SUCCEEDING = [
+    *(lambda call=call: call(ARRAYS) for call in CALLS.values()),
+    runtime_info,
+    lambda: ndtri(SCALAR),
+    lambda: ndtri(NESTED, dtype="float16"),
+    lambda: ndtri(index),
+    lambda: ndtri(OUT[::-1], out=OUT),
+    lambda: kl_div(SCALAR, y, Reduction.SUM, axis=AXES, keepdims=True, dtype=np.float64),
+    lambda: eltwise(x),
+    lambda: eltwise([x, NESTED], coeff=COEFF, out=OUT),
+    lambda: one_hot(index, index[:1, 0], SCALAR, x[0, 0], ignore_index=1, out_of_range="wrap"),
+    lambda: kl_div_with_logits(NESTED, y[0], "sum", temperature=SCALAR),
+]
+# Each fails late, when the arguments before the bad one have been converted.
+FAILING = [
+    (TypeError, lambda: ndtri(COMPLEX)),
+    (ValueError, lambda: ndtri(NESTED, out=WRONG_OUT)),
+    (TypeError, lambda: ndtri(x, dtype=np.float64, out=OUT)),
+    (TypeError, lambda: kl_div(NESTED, MASKED)),
+    (ValueError, lambda: kl_div(NESTED, WRONG_OUT)),
+    (ValueError, lambda: kl_div(x, y, "median")),
+    (TypeError, lambda: kl_div(x, NESTED, where=y)),
+    (np.exceptions.AxisError, lambda: kl_div(x, y, axis=(0, 2), where=mask)),
+    (ValueError, lambda: eltwise([x, NESTED, WRONG_OUT])),
+    (ValueError, lambda: eltwise([x, y, x], coeff=COEFF)),
+    (TypeError, lambda: eltwise([x, y], coeff=[SCALAR, "two"])),
+    (ValueError, lambda: one_hot(index, 1, out_of_range="raise")),
+    (ValueError, lambda: one_hot(index, 3, SCALAR, dtype=np.int32)),
+    (MemoryError, lambda: one_hot(index, 2**62)),
+    (ValueError, lambda: kl_div_with_logits(NESTED, y, temperature=0.0)),
+    (ValueError, lambda: kl_div_with_logits(x, y, where=mask)),
+]
+SHARED = [*ARRAYS, OUT, WRONG_OUT, COMPLEX, NESTED, COEFF, AXES, SCALAR, MASKED, Reduction.SUM]
+DTYPES = [*FLOAT_DTYPES, mask.dtype, index.dtype, np.dtype(np.int64), COMPLEX.dtype]
+
+
+def call_everything(rounds):
+    for _ in range(rounds):
+        for call in SUCCEEDING:
+            call()
+        for error, call in FAILING:
+            try:
+                call()
+            except error:
+                continue
+            raise AssertionError(f"line {call.__code__.co_firstlineno} did not raise")
+    gc.collect()
+
+
+def reference_counts():
+    return [sys.getrefcount(item) for item in SHARED + DTYPES]
+
+
+@linux_only
+@pytest.mark.uninstrumented
+@isolated
+def test_a_million_calls_leak_nothing():
+    rounds = 1 + 10**6 // len(SUCCEEDING + FAILING)
+    call_everything(1000)  # fills the interpreter's and NumPy's caches
+    references, nones = reference_counts(), sys.getrefcount(None)
+    blocks, resident = sys.getallocatedblocks(), memory_in_use("VmRSS")
+
+    call_everything(rounds)
+
+    # One object, or one 16-byte malloc, lost by any one call in each round would exceed these.
+    assert (lost := sys.getallocatedblocks() - blocks) < rounds // 10, f"{lost} objects"
+    assert (lost := memory_in_use("VmRSS") - resident) < rounds * 16, f"{lost} bytes"
+    assert abs(sys.getrefcount(None) - nones) < rounds // 10
+    assert reference_counts() == references, (references, reference_counts())

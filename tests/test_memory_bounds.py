@@ -1,0 +1,98 @@
+"""No operator touches a byte outside its arrays, however they lie in memory."""
+
+import ctypes
+import functools
+import mmap
+import signal
+
+import numpy as np
+import pytest
+
+from tests.processes import linux_only, run_python
+from tests.workloads import CALLS, FLOAT_DTYPES, THREADED_SHAPE, Operands, operands
+
+LENGTHS = [*range(1, 35), 63, 64, 65, 127, 129, 255, 257, 511, 513, 1023, 1025, 2049, 4097]
+SHAPES = [(1, n) for n in LENGTHS] + [(n, 3) for n in LENGTHS[::3]] + [(3, 17), (5, 67), (17, 33)]
+PROT_NONE = 0
+
+mprotect = ctypes.CDLL(None).mprotect
+mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+
+def guarded_bytes(size, edge):
+    """Allocate bytes whose "start" or "end" touches a page that faults on any access."""
+    page = mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, (size // page + 3) * page), np.uint8)
+    for guard in memory[:page], memory[-page:]:
+        assert mprotect(guard.ctypes.data, page, PROT_NONE) == 0
+    return memory[page : page + size] if edge == "start" else memory[-page - size : -page]
+
+
+def guarded(array, edge, step):
+    """Copy `array` to guarded memory, with its elements `step` apart."""
+    span = (array.size - 1) * abs(step) + 1
+    copy = guarded_bytes(span * array.itemsize, edge).view(array.dtype)[::step].reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def spread(array, axis):
+    """Copy `array` to sparse memory, with neighbours along `axis` over 2^31 elements apart."""
+    if array.ndim == 0:
+        return array
+    far = (2**31 + 2**12) * array.itemsize
+    strides = list(array.strides)
+    strides[axis] = far
+    no_reserve = 0x4000  # MAP_NORESERVE, which mmap names only from Python 3.13
+    memory = mmap.mmap(-1, far * array.shape[axis], mmap.MAP_PRIVATE | no_reserve)
+    copy = np.ndarray(array.shape, array.dtype, memory, strides=strides)
+    copy[...] = array
+    return copy
+
+
+def assert_placement_changes_nothing(arrays, place):
+    placed = Operands(*map(place, arrays))
+    for name, call in CALLS.items():
+        expected = np.asarray(call(arrays))
+        actual = call(placed, out=place(np.full_like(expected, 77)))
+        # A reduction's last bits may depend on strides. A misplaced element changes far more.
+        np.testing.assert_allclose(
+            actual.astype(float),
+            expected.astype(float),
+            rtol=2**-7 if expected.itemsize == 2 else 1e-4,
+            atol=1e-5,
+            err_msg=f"{name} at {arrays.x.shape}",
+        )
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize(("edge", "offset"), [("start", -1), ("end", 10)])
+def test_the_guard_pages_do_fault(edge, offset):
+    process = run_python(
+        f"from {__name__} import ctypes, guarded_bytes; data = guarded_bytes(10, {edge!r});"
+        f"ctypes.string_at(data.ctypes.data + {offset}, 1)"
+    )
+    assert -process.returncode in (signal.SIGSEGV, signal.SIGBUS)
+
+
+@pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
+@pytest.mark.parametrize("edge", ["start", "end"])
+@pytest.mark.parametrize("step", [1, -1, 2])
+def test_arrays_beside_a_protected_page(isa, dtype, edge, step):
+    place = functools.partial(guarded, edge=edge, step=step)
+    for shape in SHAPES if step == 1 else SHAPES[::5]:
+        assert_placement_changes_nothing(operands(shape, dtype), place)
+
+
+@pytest.mark.parametrize("edge", ["start", "end"])
+def test_threaded_calls_beside_a_protected_page(edge, threads):
+    threads(3)
+    place = functools.partial(guarded, edge=edge, step=1)
+    assert_placement_changes_nothing(operands(THREADED_SHAPE), place)
+
+
+@linux_only
+@pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
+@pytest.mark.parametrize("axis", [0, -1])
+def test_offsets_past_two_to_the_31(dtype, axis):
+    assert_placement_changes_nothing(operands((3, 3), dtype), functools.partial(spread, axis=axis))
