@@ -1,0 +1,36 @@
+# Paths and steps that several stages use.
+
+ROOT=$PWD
+WORK=$ROOT/build/ci
+PYTHON=$ROOT/.venv/bin/python
+WARNINGS="-Wall -Wextra -Werror"
+
+SIMDE=$WORK/simde
+# -Wno-psabi: passing 512-bit vectors without AVX-512 is the point.
+EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/tests/native
+    -DASCEND_OPS_EMULATED_AVX512=<emulated_avx512.h>"
+
+ARM=$WORK/arm64
+# qemu's default CPU has pointer authentication, which is slow to emulate.
+QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
+
+# The tests that need only the `test` extra and little memory.
+CORE_TESTS=(--ignore=tests/libraries -m "not large")
+
+# Copies the working tree to build/ci/$1 and goes there, so that builds do not meet.
+enter_copy() {
+    rm -rf "${WORK:?}/$1"
+    mkdir "$WORK/$1"
+    git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$WORK/$1"
+    cd "$WORK/$1"
+}
+
+# Builds the extension in a copy named $1, with the compiler $2 and the extra flags $3.
+build_copy() {
+    enter_copy "$1"
+    CC=$2 CFLAGS="$WARNINGS ${3-}" "$PYTHON" setup.py --quiet build_ext --inplace
+}
+
+run_tests() {
+    "$PYTHON" -m pytest --quiet "$@"
+}

@@ -1,0 +1,3 @@
+# ruff, mypy, clang-format and clang-tidy.
+
+make lint

@@ -1,0 +1,31 @@
+# The sdist builds one abi3 wheel that auditwheel accepts. That wheel and an install from git each
+# run the README's example, and the wheel passes the tests on the oldest dependencies declared.
+
+OUTSIDE=$(mktemp -d)
+trap 'rm -rf "$OUTSIDE"' EXIT
+
+# Makes a clean environment named $1, installs the other arguments, and runs the example in it.
+try_install() {
+    local python=$OUTSIDE/$1/bin/python
+    "$PYTHON" -m venv --without-pip "$OUTSIDE/$1"
+    "$PYTHON" -m pip --python "$python" install --quiet "${@:2}"
+    "$python" -I "$ROOT/.ci/readme_example.py" "$ROOT/README.md"
+}
+
+enter_copy package
+"$PYTHON" -m build --quiet --outdir "$OUTSIDE/dist"
+"$PYTHON" -m auditwheel repair --wheel-dir "$OUTSIDE/wheelhouse" "$OUTSIDE"/dist/*.whl
+wheel=$(ls "$OUTSIDE"/wheelhouse/ascend_ops-*-cp311-abi3-manylinux*.whl)
+oldest=$("$PYTHON" -c '
+import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])' | sed 's/>=/==/g')
+
+cd "$OUTSIDE"
+try_install git "git+file://$ROOT"
+try_install wheel "$wheel[test]" $oldest
+
+# The sdist's tests, with its sources out of the way of the installed package.
+tar -xf dist/*.tar.gz
+cd ascend_ops-*/
+rm -r ascend_ops
+"$OUTSIDE/wheel/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" -k "not portable"

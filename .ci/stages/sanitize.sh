@@ -1,0 +1,10 @@
+# The suite under AddressSanitizer and UBSan.
+
+# Python's default flags would make signed overflow defined, and so hide it.
+build_copy sanitize gcc "-O1 -g1 -fno-wrapv -fsanitize=address,undefined -fno-sanitize-recover=all"
+
+# libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.
+export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
+# The interpreter never frees some memory; tests/test_leaks.py looks for our own leaks.
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
+run_tests --capture=sys --ignore=tests/libraries -m "not large and not uninstrumented"

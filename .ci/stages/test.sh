@@ -1,0 +1,8 @@
+# The whole suite on GCC's build, with every optional library and no test skipped.
+
+CFLAGS=$WARNINGS make test ARGS="--quiet --durations=10 --junitxml=$WORK/test.xml"
+if grep -q '<skipped' "$WORK/test.xml"; then
+    echo "No test may be skipped here."
+    exit 1
+fi
+make demo
