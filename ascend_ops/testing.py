@@ -156,7 +156,7 @@ def _ulps_beyond(
     actual: NDArray[Any], reference: NDArray[Any], atol: NDArray[Any] | float
 ) -> NDArray[np.float64]:
     """Return what is left of the distance after `atol`, in ULPs."""
-    info = ml_dtypes.finfo(actual.dtype.type)
+    info = ml_dtypes.finfo(actual.dtype.type)  # type: ignore[no-untyped-call]
     wide = reference.dtype.type
     with np.errstate(all="ignore"):
         actual = actual.astype(wide)

@@ -1,0 +1,45 @@
+"""The examples in the docstrings, the README and the manual print what they show."""
+
+import doctest
+from pathlib import Path
+
+import pytest
+
+import ascend_ops
+import ascend_ops.testing
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = {
+    name: getattr(module, name)
+    for module in (ascend_ops, ascend_ops.testing)
+    for name in module.__all__
+    if callable(getattr(module, name)) and name != "bfloat16"
+}
+# libraries.md needs the optional libraries, so tests/libraries runs it.
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if page.name != "libraries.md" and ">>>" in page.read_text()
+]
+
+
+def run_examples(text, name):
+    examples = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    return runner.run(examples)
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("name", PUBLIC)
+def test_docstring(name):
+    assert PUBLIC[name].__doc__
+    assert not run_examples(PUBLIC[name].__doc__, name).failed
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page):
+    # A closing fence would be read as expected output.
+    outcome = run_examples(page.read_text().replace("```", ""), page.name)
+    assert outcome.attempted
+    assert not outcome.failed
