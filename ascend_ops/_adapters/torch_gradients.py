@@ -79,8 +79,10 @@ def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Grad
     shape = np.broadcast_shapes(logits.shape, target_logits.shape)
     weight = to_numpy("the gradient", upstream)
     if reduction_of(call) == Reduction.MEAN:
-        rows = tuple(np.delete(shape, axis))
-        count = divisor(Reduction.MEAN, rows, summed_axes(None, len(rows)), where)
+        rows = list(shape)
+        del rows[axis]
+        count = divisor(Reduction.MEAN, tuple(rows), summed_axes(None, len(rows)), where)
+        # Not left in float64, which would make the kernel work in float64.
         weight = np.asarray(float(weight) / np.maximum(count, 1), _precision(call, upstream))
 
     def allocate(operand: Any) -> Any:

@@ -94,9 +94,12 @@ class _Operator(torch.autograd.Function):
         call = _on_views(ctx.call, dict(zip(ctx.names, tensors, strict=True)))
         needs = zip(ctx.names, ctx.needs_input_grad[1:], strict=True)
         wanted = [name for name, needed in needs if needed]
-        results = _Gradients.apply(call, wanted, upstream, *tensors)
-        by_name = dict(zip(wanted, results, strict=True))
-        return None, *map(by_name.get, ctx.names)
+        if torch.is_grad_enabled():  # Here that means create_graph=True.
+            results = _Gradients.apply(call, wanted, upstream, *tensors)
+            by_name = dict(zip(wanted, results, strict=True))
+        else:
+            by_name = gradients(call, upstream, wanted)
+        return None, *(by_name[name] if name in wanted else None for name in ctx.names)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: torch.Tensor) -> NoReturn:

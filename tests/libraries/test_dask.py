@@ -239,8 +239,10 @@ def test_on_a_cluster_of_two_processes(client, call):
 
 @pytest.mark.parametrize("operator", [ao.kl_div, ao.kl_div_with_logits])
 def test_a_reduction_gathers_from_both_workers(client, operator):
+    # Hashed keys would repeat between cases, and race with the release of the previous ones.
     rows = [
-        client.scatter(PROBABILITIES[None, n], workers=[w]) for n, w in enumerate(client.ncores())
+        client.scatter(PROBABILITIES[None, n], workers=[w], hash=False)
+        for n, w in enumerate(client.ncores())
     ]
     target = da.concatenate([da.from_delayed(row, (1, 5), float) for row in rows])
     actual = client.compute(operator(LOG_PROBABILITIES[:2], target)).result()
