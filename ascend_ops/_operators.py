@@ -17,10 +17,9 @@ Array: TypeAlias = Any
 DType: TypeAlias = Any
 
 
-def _adapt(function: Callable[..., Array], arguments: dict[str, Any]) -> Array:
+def _adapt(function: Callable[..., Array], **arguments: Any) -> Array:
     from ascend_ops._adapters import dispatch
 
-    del arguments["result"]
     return dispatch(function, **arguments)
 
 
@@ -76,15 +75,28 @@ def kl_div(
     Examples
     --------
     >>> import numpy as np, ascend_ops as ao
-    >>> x = np.log([[0.5, 0.5], [0.9, 0.1]])
+    >>> x = np.log([[0.25, 0.75], [0.9, 0.1]])
     >>> target = np.array([[0.5, 0.5], [1.0, 0.0]])
     >>> ao.kl_div(x, target, "sum", axis=-1).round(4)
-    array([0.    , 0.1054])
+    array([0.1438, 0.1054])
     >>> print(ao.kl_div(x, target, "batchmean").round(4))
-    0.0527
+    0.1246
     """
     result = _ascend_ops.kl_div(x, target, reduction, log_target, axis, keepdims, where, dtype, out)
-    return _adapt(kl_div, locals()) if result is NotImplemented else result
+    if result is NotImplemented:
+        return _adapt(
+            kl_div,
+            x=x,
+            target=target,
+            reduction=reduction,
+            log_target=log_target,
+            axis=axis,
+            keepdims=keepdims,
+            where=where,
+            dtype=dtype,
+            out=out,
+        )
+    return result
 
 
 def kl_div_with_logits(
@@ -140,7 +152,19 @@ def kl_div_with_logits(
     result = _ascend_ops.kl_div_with_logits(
         logits, target_logits, reduction, axis, temperature, where, dtype, out
     )
-    return _adapt(kl_div_with_logits, locals()) if result is NotImplemented else result
+    if result is NotImplemented:
+        return _adapt(
+            kl_div_with_logits,
+            logits=logits,
+            target_logits=target_logits,
+            reduction=reduction,
+            axis=axis,
+            temperature=temperature,
+            where=where,
+            dtype=dtype,
+            out=out,
+        )
+    return result
 
 
 def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
@@ -167,7 +191,9 @@ def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
     array([ -inf, -1.96,  0.  ,  1.96])
     """
     result = _ascend_ops.ndtri(p, dtype, out)
-    return _adapt(ndtri, locals()) if result is NotImplemented else result
+    if result is NotImplemented:
+        return _adapt(ndtri, p=p, dtype=dtype, out=out)
+    return result
 
 
 def eltwise(
@@ -208,7 +234,9 @@ def eltwise(
     array([3., 4.])
     """
     result = _ascend_ops.eltwise(inputs, mode, coeff, dtype, out)
-    return _adapt(eltwise, locals()) if result is NotImplemented else result
+    if result is NotImplemented:
+        return _adapt(eltwise, inputs=inputs, mode=mode, coeff=coeff, dtype=dtype, out=out)
+    return result
 
 
 def one_hot(
@@ -262,4 +290,17 @@ def one_hot(
     result = _ascend_ops.one_hot(
         x, depth, on_value, off_value, axis, out_of_range, ignore_index, dtype, out
     )
-    return _adapt(one_hot, locals()) if result is NotImplemented else result
+    if result is NotImplemented:
+        return _adapt(
+            one_hot,
+            x=x,
+            depth=depth,
+            on_value=on_value,
+            off_value=off_value,
+            axis=axis,
+            out_of_range=out_of_range,
+            ignore_index=ignore_index,
+            dtype=dtype,
+            out=out,
+        )
+    return result
