@@ -52,7 +52,7 @@ INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *cal
                                ptrdiff_t line, ptrdiff_t count, ptrdiff_t column, ptrdiff_t lanes,
                                struct padding *padding) {
     struct cursor at = {0};
-    UNROLLED for (int input = 0; input < 2 + masked; input++) {
+    UNROLLED_FOR (input, 2 + masked) {
         const ptrdiff_t size = input < 2 ? dtype_size(storage) : 1;
         at.data[input] = call->data[input] + line * call->step[input] + column * size;
         at.step[input] = call->step[input];
@@ -111,15 +111,50 @@ struct summand {
 /* Called when the loop moves to other columns. */
 typedef void column_entry(void *context, const struct column_call *call, ptrdiff_t column);
 
+INLINE void no_column_entry(void *context, const struct column_call *call, ptrdiff_t column) {
+    (void)context;
+    (void)call;
+    (void)column;
+}
+
 /* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. */
 typedef void column_terms(struct summand summand, struct cursor at, ptrdiff_t line, int count,
                           vreal terms[MAX_SUMS][BATCH]);
 
-INLINE void sum_run(struct summand summand, column_terms *terms_of, const struct column_call *call,
-                    ptrdiff_t first, ptrdiff_t column) {
-    struct padding padding;
+INLINE void add_batch(struct summand summand, column_terms *terms_of, struct cursor at,
+                      ptrdiff_t line, vreal sums[MAX_SUMS]) {
     vreal terms[MAX_SUMS][BATCH];
-    vreal batches[MAX_SUMS] = {0};
+    terms_of(summand, at, line, BATCH, terms);
+    UNROLLED_FOR (s, summand.sums) {
+        sums[s] += (terms[s][0] + terms[s][1]) + (terms[s][2] + terms[s][3]);
+    }
+}
+
+INLINE void add_to_totals(struct summand summand, const struct column_call *call, ptrdiff_t column,
+                          const vreal sums[MAX_SUMS]) {
+    UNROLLED_FOR (s, summand.sums) {
+        double *high = call->totals + 2 * s * call->pitch + column;
+        add_to_total(high, high + call->pitch, sums[s]);
+    }
+}
+
+/* A run of RUN_LINES lines that all fill the vector. */
+INLINE void sum_whole_run(struct summand summand, column_terms *terms_of,
+                          const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    vreal sums[MAX_SUMS] = {0};
+    const struct cursor at =
+        cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
+#pragma GCC unroll 1
+    for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
+        add_batch(summand, terms_of, at, line, sums);
+    }
+    add_to_totals(summand, call, column, sums);
+}
+
+INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
+                           const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    struct padding padding;
+    vreal sums[MAX_SUMS] = {0};
     vreal rest[MAX_SUMS] = {0};
     const ptrdiff_t full_lines = at_most(call->depth - first, RUN_LINES);
     const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
@@ -127,10 +162,7 @@ INLINE void sum_run(struct summand summand, column_terms *terms_of, const struct
                                  at_most(call->width - column, LANES), &padding);
     ptrdiff_t line = 0;
     for (; line + BATCH <= full_lines; line += BATCH) {
-        terms_of(summand, at, line, BATCH, terms);
-        UNROLLED for (int s = 0; s < summand.sums; s++) {
-            batches[s] += (terms[s][0] + terms[s][1]) + (terms[s][2] + terms[s][3]);
-        }
+        add_batch(summand, terms_of, at, line, sums);
     }
     for (; line < lines; line++) {
         const bool incomplete = line == full_lines;
@@ -139,32 +171,41 @@ INLINE void sum_run(struct summand summand, column_terms *terms_of, const struct
             at = cursor_at(summand.storage, call, summand.masked, call->depth, 1, column, lanes,
                            &padding);
         }
+        vreal terms[MAX_SUMS][BATCH];
         terms_of(summand, at, incomplete ? 0 : line, 1, terms);
-        UNROLLED for (int s = 0; s < summand.sums; s++) {
+        UNROLLED_FOR (s, summand.sums) {
             if (incomplete) {
                 terms[s][0] = v_select(first_lanes(lanes), terms[s][0], v_zero());
             }
             rest[s] += terms[s][0];
         }
     }
-    UNROLLED for (ptrdiff_t s = 0; s < summand.sums; s++) {
-        double *high = call->totals + 2 * s * call->pitch + column;
-        add_to_total(high, high + call->pitch, batches[s] + rest[s]);
+    UNROLLED_FOR (s, summand.sums) {
+        sums[s] += rest[s];
     }
+    add_to_totals(summand, call, column, sums);
 }
 
-/* Adds each column's terms to its totals. `enter` may be NULL. */
+/* Adds each column's terms to its totals. */
 INLINE void sum_columns(struct summand summand, column_entry *enter, column_terms *terms_of,
                         const struct column_call *shared_call) {
     /* A copy, so that the compiler knows that stores to the totals leave it alone. */
     const struct column_call call = *shared_call;
+    const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
+    const ptrdiff_t whole_width = call.width - call.width % LANES;
+    for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
+        for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
+            enter(summand.context, &call, column);
+            sum_whole_run(summand, terms_of, &call, line, column);
+        }
+    }
     const ptrdiff_t lines = call.depth + (call.extra > 0);
-    for (ptrdiff_t line = 0; line < lines; line += RUN_LINES) {
-        for (ptrdiff_t column = 0; column < call.width; column += LANES) {
-            if (enter) {
-                enter(summand.context, &call, column);
-            }
-            sum_run(summand, terms_of, &call, line, column);
+    for (ptrdiff_t line = whole_width < call.width ? 0 : whole_depth; line < lines;
+         line += RUN_LINES) {
+        for (ptrdiff_t column = line < whole_depth ? whole_width : 0; column < call.width;
+             column += LANES) {
+            enter(summand.context, &call, column);
+            sum_ragged_run(summand, terms_of, &call, line, column);
         }
     }
 }

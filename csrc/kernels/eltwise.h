@@ -27,12 +27,14 @@ INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real 
         vreal result[BATCH];
         load_batch(storage, call.inputs[0] + at, result);
         if (weights) {
-            UNROLLED for (int k = 0; k < BATCH; k++) { result[k] *= weights[0]; }
+            UNROLLED_FOR (k, BATCH) {
+                result[k] *= weights[0];
+            }
         }
         for (int input = 1; input < call.input_count; input++) {
             vreal x[BATCH];
             load_batch(storage, call.inputs[input] + at, x);
-            UNROLLED for (int k = 0; k < BATCH; k++) {
+            UNROLLED_FOR (k, BATCH) {
                 result[k] =
                     eltwise_step(mode, weights, result[k], x[k], weights ? weights[input] : 1);
             }

@@ -1,64 +1,8 @@
-/* The terms of kl_div, stored or summed.
- *
- * A batch whose targets are all ordinary takes the short formulas. Any other takes the general
- * ones, which give ordinary lanes the same bits, so a term never depends on its neighbours. */
+/* The loops of kl_div: its terms, stored or summed. */
 #pragma once
 
 #include "kernels/columns.h"
-#include "math/exp.h"
-#include "math/log.h"
-
-INLINE vreal kl_term(vreal x, vreal p) { return p * log_minus(log_split(p, 0), x); }
-
-INLINE vreal kl_term_general(vreal x, vreal p) {
-    const vreal ratio = log_minus(log_split_subnormal(p, 0), x);
-    /* log_split reads infinity as a finite number, but its logarithm is itself. */
-    const vreal term = p * v_select(v_equal(p, v_splat(INFINITY)), p - x, ratio);
-    const vreal at_zero = v_select(v_is_nan(x), x, v_zero());
-    return v_select(v_less(v_zero(), p), term,
-                    v_select(v_equal(p, v_zero()), at_zero, v_splat(NAN)));
-}
-
-INLINE vreal kl_log_term(vreal x, vreal log_p) { return exp_scaled(log_p, v_zero()) * (log_p - x); }
-
-INLINE vreal kl_log_term_general(vreal x, vreal log_p) {
-    const vreal p = exp_anywhere(log_p);
-    /* A probability that only underflowed is still positive, so an infinite x decides. */
-    const vmask infinite = m_and(v_equal(v_abs(x), v_splat(INFINITY)), v_is_finite(log_p));
-    const vreal term =
-        v_select(v_equal(p, v_zero()), v_select(infinite, -x, v_zero()), p * (log_p - x));
-    return v_select(v_unordered(x, log_p), v_splat(NAN), term);
-}
-
-/* NaN may count as ordinary: the short formulas pass it on. */
-INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *target) {
-    const vreal floor = v_splat(log_target ? -EXP_NORMAL_LIMIT : REAL_MIN);
-    const vreal ceiling = v_splat(log_target ? EXP_NORMAL_LIMIT : INFINITY);
-    /* The running bound comes second, so a NaN cannot hide what other vectors hold. */
-    vreal lowest = ceiling;
-    vreal highest = floor;
-    UNROLLED for (int k = 0; k < count; k++) {
-        lowest = v_min(target[k], lowest);
-        highest = v_max(target[k], highest);
-    }
-    return m_all(m_and(v_less(floor, lowest), v_less(highest, ceiling)));
-}
-
-INLINE void kl_terms(bool log_target, int count, const vreal *x, const vreal *target,
-                     vreal *terms) {
-    const bool ordinary = __builtin_expect(kl_targets_are_ordinary(log_target, count, target), 1);
-    if (ordinary && log_target) {
-        UNROLLED for (int k = 0; k < count; k++) { terms[k] = kl_log_term(x[k], target[k]); }
-    } else if (ordinary) {
-        UNROLLED for (int k = 0; k < count; k++) { terms[k] = kl_term(x[k], target[k]); }
-    } else if (log_target) {
-        UNROLLED for (int k = 0; k < count; k++) {
-            terms[k] = kl_log_term_general(x[k], target[k]);
-        }
-    } else {
-        UNROLLED for (int k = 0; k < count; k++) { terms[k] = kl_term_general(x[k], target[k]); }
-    }
-}
+#include "math/kl_terms.h"
 
 INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
                           const struct map_call *call) {
@@ -76,7 +20,7 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
         load_batch(storage, targets + i * size, target);
         kl_terms(log_target, BATCH, x, target, terms);
         if (masked) {
-            UNROLLED for (ptrdiff_t k = 0; k < BATCH; k++) {
+            UNROLLED_FOR (k, BATCH) {
                 terms[k] = v_select(v_nonzero_bytes(mask + i + k * LANES), terms[k], v_zero());
             }
         }
@@ -100,13 +44,13 @@ INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
                         vreal terms[MAX_SUMS][BATCH]) {
     vreal x[BATCH];
     vreal target[BATCH];
-    UNROLLED for (int k = 0; k < count; k++) {
+    UNROLLED_FOR (k, count) {
         x[k] = load_vector(self.storage, cursor_line(at, KL_X, line + k));
         target[k] = load_vector(self.storage, cursor_line(at, KL_TARGET, line + k));
     }
     kl_terms(self.variant, count, x, target, terms[KL_SUM]);
     if (self.masked) {
-        UNROLLED for (int k = 0; k < count; k++) {
+        UNROLLED_FOR (k, count) {
             const vmask kept = v_nonzero_bytes(cursor_line(at, KL_MASK, line + k));
             terms[KL_SUM][k] = v_select(kept, terms[KL_SUM][k], v_zero());
             terms[KL_COUNT][k] = v_select(kept, v_splat(1), v_zero());
@@ -116,8 +60,8 @@ INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
 
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
-    sum_columns((struct summand){storage, masked, log_target, 1 + masked, NULL}, NULL, kl_summands,
-                call);
+    sum_columns((struct summand){storage, masked, log_target, 1 + masked, NULL}, no_column_entry,
+                kl_summands, call);
 }
 
 static void kl_div_sums_kernel(const struct column_call *call) {

@@ -13,8 +13,8 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
     if (column + LANES <= call->width) {
         for (; line + 2 <= at_most(end, call->depth); line += 2) {
             const struct cursor at = cursor_at(storage, call, false, line, 2, column, LANES, NULL);
-            UNROLLED for (int input = 0; input < 2; input++) {
-                UNROLLED for (int k = 0; k < 2; k++) {
+            UNROLLED_FOR (input, 2) {
+                UNROLLED_FOR (k, 2) {
                     const vreal logit = load_vector(storage, cursor_line(at, input, k));
                     maxima[input][k] = v_max(logit, maxima[input][k]);
                 }
@@ -24,12 +24,12 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
     for (; line < end && lanes_in_line(call, line, column) > 0; line++) {
         const ptrdiff_t lanes = lanes_in_line(call, line, column);
         const struct cursor at = cursor_at(storage, call, false, line, 1, column, lanes, &padding);
-        UNROLLED for (int input = 0; input < 2; input++) {
+        UNROLLED_FOR (input, 2) {
             const vreal logit = load_vector(storage, cursor_line(at, input, 0));
             maxima[input][0] = v_max(v_select(first_lanes(lanes), logit, lowest), maxima[input][0]);
         }
     }
-    UNROLLED for (int input = 0; input < 2; input++) {
+    UNROLLED_FOR (input, 2) {
         double *total = call->totals + input * call->pitch + column;
         store_doubles(total, v_max(v_max(maxima[input][0], maxima[input][1]), load_doubles(total)));
     }
@@ -64,13 +64,10 @@ INLINE void enter_rows(void *context, const struct column_call *call, ptrdiff_t 
     row->centre = column_parameter(call, ROW_CENTRE, column);
 }
 
-/* Vectors of classes in flight. Each has two exponentials, so more would spill registers. */
-enum { CLASS_BATCH = 2 };
-
 OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
                                  const vreal logits[CLASS_BATCH][2],
                                  struct class_terms terms[CLASS_BATCH]) {
-    UNROLLED for (int k = 0; k < CLASS_BATCH; k++) {
+    UNROLLED_FOR (k, CLASS_BATCH) {
         terms[k] =
             general_class_terms(row, recentred, logits[k][LOGITS_MODEL], logits[k][LOGITS_TARGET]);
     }
@@ -80,34 +77,37 @@ OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
 INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool recentred,
                         struct cursor at, ptrdiff_t line, int count, struct class_terms *terms) {
     struct class_logs logs[CLASS_BATCH];
-    UNROLLED for (int k = 0; k < count; k++) {
+    UNROLLED_FOR (k, count) {
         logs[k] = class_logs(row, recentred,
                              load_vector(storage, cursor_line(at, LOGITS_MODEL, line + k)),
                              load_vector(storage, cursor_line(at, LOGITS_TARGET, line + k)));
     }
     const vmask ordinary = m_and(is_ordinary_class(logs[0]), is_ordinary_class(logs[count - 1]));
     if (__builtin_expect(m_all(ordinary), 1)) {
-        UNROLLED for (int k = 0; k < count; k++) { terms[k] = ordinary_class_terms(logs[k]); }
+        ordinary_class_terms(count, logs, terms);
         return;
     }
     vreal logits[CLASS_BATCH][2];
     struct class_terms general[CLASS_BATCH];
-    UNROLLED for (int k = 0; k < CLASS_BATCH; k++) {
-        UNROLLED for (int input = 0; input < 2; input++) {
+    UNROLLED_FOR (k, CLASS_BATCH) {
+        UNROLLED_FOR (input, 2) {
             logits[k][input] = load_vector(storage, cursor_line(at, input, line + k % count));
         }
     }
     general_classes(row, recentred, logits, general);
-    UNROLLED for (int k = 0; k < count; k++) { terms[k] = general[k]; }
+    UNROLLED_FOR (k, count) {
+        terms[k] = general[k];
+    }
 }
 
 INLINE void logits_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                             vreal terms[MAX_SUMS][BATCH]) {
     const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
-    UNROLLED for (int first = 0; first < count; first += together) {
+    UNROLLED_FOR (group, count / together) {
+        const ptrdiff_t first = group * together;
         struct class_terms classes[CLASS_BATCH];
         class_batch(self.storage, self.context, self.variant, at, line + first, together, classes);
-        UNROLLED for (int k = 0; k < together; k++) {
+        UNROLLED_FOR (k, together) {
             terms[SUM_WEIGHT][first + k] = classes[k].weight;
             terms[SUM_FIRST][first + k] = classes[k].first;
             terms[SUM_SECOND][first + k] = classes[k].second;

@@ -4,10 +4,7 @@
 #include "kernels/kernels.h"
 #include "math/basic.h"
 
-/* Vectors that a kernel works on together, so that their dependency chains overlap. */
-enum { BATCH = 4, BATCH_ELEMENTS = BATCH * LANES };
-
-#define UNROLLED _Pragma("GCC unroll 4")
+enum { BATCH_ELEMENTS = BATCH * LANES };
 
 static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
 
@@ -63,15 +60,15 @@ INLINE void store_vector(enum dtype storage, char *to, vreal x) {
 INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
-        UNROLLED for (int k = 0; k < BATCH; k += 2) {
-            const vbits pairs = v_bits(v_load(from + (k / 2) * sizeof(vreal)));
-            x[k] = v_from_bits(pairs << 16);
-            x[k + 1] = v_from_bits(pairs & UPPER_HALF);
+        UNROLLED_FOR (pair, BATCH / 2) {
+            const vbits pairs = v_bits(v_load(from + pair * sizeof(vreal)));
+            x[2 * pair] = v_from_bits(pairs << 16);
+            x[2 * pair + 1] = v_from_bits(pairs & UPPER_HALF);
         }
         return;
     }
 #endif
-    UNROLLED for (int k = 0; k < BATCH; k++) {
+    UNROLLED_FOR (k, BATCH) {
         x[k] = load_vector(storage, from + k * dtype_size(storage) * LANES);
     }
 }
@@ -79,21 +76,21 @@ INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
 INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
-        UNROLLED for (int k = 0; k < BATCH; k += 2) {
-            vreal even = x[k];
-            vreal odd = x[k + 1];
+        UNROLLED_FOR (pair, BATCH / 2) {
+            vreal even = x[2 * pair];
+            vreal odd = x[2 * pair + 1];
             if (__builtin_expect(m_any(v_unordered(even, odd)), 0)) {
                 even = without_payload(even);
                 odd = without_payload(odd);
             }
             const vbits pairs =
                 round_to_bfloat16(even) >> 16 | (round_to_bfloat16(odd) & UPPER_HALF);
-            v_store(to + (k / 2) * sizeof(vreal), v_from_bits(pairs));
+            v_store(to + pair * sizeof(vreal), v_from_bits(pairs));
         }
         return;
     }
 #endif
-    UNROLLED for (int k = 0; k < BATCH; k++) {
+    UNROLLED_FOR (k, BATCH) {
         store_vector(storage, to + k * dtype_size(storage) * LANES, x[k]);
     }
 }

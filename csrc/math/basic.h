@@ -3,6 +3,14 @@
 
 #include "simd/real.h"
 
+/* Functions with long chains of dependent steps take arrays of `count` vectors, at most BATCH, and
+ * advance them side by side. CPUs do not look far enough ahead to overlap the chains unaided. */
+enum { BATCH = 4 };
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is being declared
+#define UNROLLED_FOR(index, count)                                                                 \
+    _Pragma("GCC unroll 4") for (ptrdiff_t index = 0; index < (count); index++)
+
 INLINE vreal v_zero(void) { return v_splat(0); }
 INLINE vreal v_abs(vreal x) { return v_from_bits(v_bits(x) & ~SIGN_BIT); }
 INLINE vmask v_is_nan(vreal x) { return v_unordered(x, x); }
@@ -24,13 +32,30 @@ INLINE struct exact exact_difference(vreal a, vreal b) {
     return (struct exact){high, (a - (high + b_used)) + (b_used - b)};
 }
 
-INLINE vreal horner(vreal x, const real *coefficients, int count) {
-    vreal sum = v_splat(coefficients[count - 1]);
-#pragma GCC unroll 32
-    for (int power = count - 2; power >= 0; power--) {
-        sum = v_fma(sum, x, v_splat(coefficients[power]));
+/* Horner's rule. A long polynomial takes its high terms in pairs, which halves the chain; its low
+ * terms, whose roundings decide the error, still go one by one. */
+INLINE void horner(int count, const vreal *x, const real *coefficients, int terms, vreal *sum) {
+    enum { LONG = 11, SINGLE_TERMS = 2 };
+    int power = terms - 1;
+    UNROLLED_FOR (k, count) {
+        sum[k] = v_splat(coefficients[power]);
     }
-    return sum;
+    const int lowest_paired = terms >= LONG ? SINGLE_TERMS : terms;
+#pragma GCC unroll 16
+    for (; power - 2 >= lowest_paired; power -= 2) {
+        UNROLLED_FOR (k, count) {
+            const vreal pair =
+                v_fma(x[k], v_splat(coefficients[power - 1]), v_splat(coefficients[power - 2]));
+            sum[k] = v_fma(sum[k], x[k] * x[k], pair);
+        }
+    }
+#pragma GCC unroll 16
+    for (; power > 0; power--) {
+        UNROLLED_FOR (k, count) {
+            sum[k] = v_fma(sum[k], x[k], v_splat(coefficients[power - 1]));
+        }
+    }
 }
 
-#define POLYNOMIAL(x, coefficients) horner(x, coefficients, sizeof(coefficients) / sizeof(real))
+#define POLYNOMIAL(count, x, coefficients, sum)                                                    \
+    horner(count, x, coefficients, sizeof(coefficients) / sizeof(real), sum)

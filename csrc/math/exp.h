@@ -4,40 +4,61 @@
 #include "math/basic.h"
 #include "math/coefficients.h"
 
-/* exp(x) is a normal number, and exp_scaled(x, 0) valid, for |x| below this. */
+/* exp(x) is a normal number for |x| below this. */
 #define EXP_NORMAL_LIMIT BY_PRECISION(87.0F, 708.0)
 
 struct exp_parts {
-    vreal scale;     /* 2^(n + shift) */
+    vreal power;     /* holds n, as the biased exponent of 2^n in its low bits */
     vreal remainder; /* r */
     vreal curve;     /* Q(r) */
 };
 
-/* `shift` is an integer that leaves 2^(n + shift) normal. */
-INLINE struct exp_parts exp_split(vreal x, vreal shift) {
-    /* Adding this rounds to an integer and leaves the scale's biased exponent in the low bits. */
-    const vreal rounder = shift + (BY_PRECISION(0x1.8p23F, 0x1.8p52) + EXPONENT_BIAS);
-    const vreal rounded = v_fma(x, v_splat(INVERSE_LN2), rounder);
-    const vreal n = rounded - rounder;
-    const vreal r = v_fma(n, v_splat(-LN2_LOW), v_fma(n, v_splat(-LN2_HIGH), x));
-    return (struct exp_parts){v_from_bits(v_bits(rounded) << MANTISSA_BITS), r,
-                              POLYNOMIAL(r, EXP_COEFFICIENTS)};
+INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {
+    /* Adding this leaves no bits for a fraction, and so rounds to an integer. */
+    const vreal rounder = v_splat(BY_PRECISION(0x1.8p23F, 0x1.8p52) + EXPONENT_BIAS);
+    vreal r[BATCH];
+    vreal curve[BATCH];
+    UNROLLED_FOR (k, count) {
+        parts[k].power = v_fma(x[k], v_splat(INVERSE_LN2), rounder);
+    }
+    UNROLLED_FOR (k, count) {
+        const vreal n = parts[k].power - rounder;
+        r[k] = v_fma(n, v_splat(-LN2_LOW), v_fma(n, v_splat(-LN2_HIGH), x[k]));
+    }
+    POLYNOMIAL(count, r, EXP_COEFFICIENTS, curve);
+    UNROLLED_FOR (k, count) {
+        parts[k].remainder = r[k];
+        parts[k].curve = curve[k];
+    }
 }
 
-/* exp(x) * 2^shift, which must be a normal number. Even shifts all give the same mantissa. */
-INLINE vreal exp_scaled(vreal x, vreal shift) {
-    const struct exp_parts parts = exp_split(x, shift);
-    const vreal r = parts.remainder;
-    return v_fma(v_fma(r, parts.curve, v_splat(1)), r, v_splat(1)) * parts.scale;
+INLINE vreal exp_scale(struct exp_parts x) { return v_from_bits(v_bits(x.power) << MANTISSA_BITS); }
+
+/* exp(x), which must be a normal number. */
+INLINE vreal exp_join(struct exp_parts x) {
+    const vreal one = v_splat(1);
+    return v_fma(v_fma(x.remainder, x.curve, one), x.remainder, one) * exp_scale(x);
+}
+
+/* exp(x) * 2^shift, which must be a normal number, for an integer shift. */
+INLINE vreal exp_join_shifted(struct exp_parts x, vreal shift) {
+    x.power += shift;
+    return exp_join(x);
 }
 
 /* exp(x) for any x but NaN, with gradual underflow. */
-INLINE vreal exp_anywhere(vreal x) {
+INLINE void exp_anywhere(int count, const vreal *x, vreal *result) {
     const vreal limit = v_splat(EXP_NORMAL_LIMIT + 40);
-    const vmask negative = v_less(x, v_zero());
-    const vreal scaled =
-        exp_scaled(v_min(v_max(x, -limit), limit), v_select(negative, v_splat(64), v_splat(-64)));
-    return scaled * v_select(negative, v_splat(0x1p-64F), v_splat(0x1p64F));
+    struct exp_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        result[k] = v_min(v_max(x[k], -limit), limit);
+    }
+    exp_split(count, result, parts);
+    UNROLLED_FOR (k, count) {
+        const vmask negative = v_less(x[k], v_zero());
+        result[k] = exp_join_shifted(parts[k], v_select(negative, v_splat(64), v_splat(-64))) *
+                    v_select(negative, v_splat(0x1p-64F), v_splat(0x1p64F));
+    }
 }
 
 /* What remains of exp(x) after its first Taylor terms. Neither cancels near 0. */
@@ -46,13 +67,12 @@ struct exp_remainders {
     vreal second; /* exp(x) - 1 - x */
 };
 
-/* `clamped` is x limited to +-EXP_NORMAL_LIMIT or less; x may lie far below it. */
-INLINE struct exp_remainders exp_remainders(vreal x, vreal clamped) {
-    const struct exp_parts parts = exp_split(clamped, v_zero());
+/* `parts` are those of x, or of any floor under which exp is negligible if x lies below that. */
+INLINE struct exp_remainders exp_remainders(vreal x, struct exp_parts parts) {
+    const vreal scale = exp_scale(parts);
     const vreal r = parts.remainder;
     const vreal curved = r * r * parts.curve;
     /* Where n is 0 this is x itself, so the subtraction below is exact. */
-    const vreal linear = v_fma(parts.scale, r, parts.scale - 1);
-    return (struct exp_remainders){v_fma(parts.scale, curved, linear),
-                                   v_fma(parts.scale, curved, linear - x)};
+    const vreal linear = v_fma(scale, r, scale - 1);
+    return (struct exp_remainders){v_fma(scale, curved, linear), v_fma(scale, curved, linear - x)};
 }

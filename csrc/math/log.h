@@ -27,27 +27,37 @@ INLINE struct log_parts log_split_subnormal(vreal x, int shift) {
     return parts;
 }
 
-/* addend + log(1 + fraction), with one rounding of the sum. Float32 takes a polynomial in the
- * fraction; float64 one in fraction / (2 + fraction), which needs a third of the terms. */
-INLINE vreal add_log_of_fraction(vreal addend, vreal fraction) {
-#if PRECISION == 32
-    return v_fma(fraction, POLYNOMIAL(fraction, LOG_COEFFICIENTS), addend);
-#else
-    const vreal ratio = fraction / (fraction + 2);
-    return v_fma(ratio, POLYNOMIAL(ratio * ratio, LOG_COEFFICIENTS), addend);
-#endif
+/* Adds log(1 + fraction) to `sum`, with one rounding. Float32 takes a polynomial in the fraction;
+ * float64 one in the square of fraction / (2 + fraction), which needs a third of the terms. */
+INLINE void add_log_of_fraction(int count, const struct log_parts *x, vreal *sum) {
+    vreal factor[BATCH];
+    vreal variable[BATCH];
+    vreal series[BATCH];
+    UNROLLED_FOR (k, count) {
+        factor[k] = BY_PRECISION(x[k].fraction, x[k].fraction / (x[k].fraction + 2));
+        variable[k] = BY_PRECISION(factor[k], factor[k] * factor[k]);
+    }
+    POLYNOMIAL(count, variable, LOG_COEFFICIENTS, series);
+    UNROLLED_FOR (k, count) {
+        sum[k] = v_fma(factor[k], series[k], sum[k]);
+    }
 }
 
 /* log(x) - y. The product with LN2_HIGH is exact and y leaves it first, so the error is a few
  * units of 1 + |log(x) - y| however large log(x) is. */
-INLINE vreal log_minus(struct log_parts x, vreal y) {
-    const vreal large = v_fma(x.exponent, v_splat(LN2_HIGH), -y);
-    return add_log_of_fraction(v_fma(x.exponent, v_splat(LN2_LOW), large), x.fraction);
+INLINE void log_minus(int count, const struct log_parts *x, const vreal *y, vreal *difference) {
+    UNROLLED_FOR (k, count) {
+        const vreal large = v_fma(x[k].exponent, v_splat(LN2_HIGH), -y[k]);
+        difference[k] = v_fma(x[k].exponent, v_splat(LN2_LOW), large);
+    }
+    add_log_of_fraction(count, x, difference);
 }
 
 /* log(1 + x) for finite x > -1, with a relative error of a few units. */
 INLINE vreal log_of_one_plus(vreal x) {
     struct log_parts parts = log_split(x + 1, 0);
     parts.fraction = v_select(v_equal(parts.exponent, v_zero()), x, parts.fraction);
-    return log_minus(parts, v_zero());
+    vreal logarithm = parts.exponent * LN2;
+    add_log_of_fraction(1, &parts, &logarithm);
+    return logarithm;
 }

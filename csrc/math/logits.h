@@ -86,10 +86,24 @@ INLINE vmask is_ordinary_class(struct class_logs logs) {
                  v_less(logs.gap, v_splat(MODEL_ONLY_GAP)));
 }
 
-INLINE struct class_terms ordinary_class_terms(struct class_logs logs) {
-    const vreal weight = exp_scaled(logs.log_weight, v_splat(WEIGHT_SHIFT));
-    const struct exp_remainders growth = exp_remainders(logs.gap, logs.gap);
-    return (struct class_terms){weight, weight * growth.first, weight * growth.second, logs.gap};
+/* Vectors of classes in a batch: each has two exponentials. */
+enum { CLASS_BATCH = BATCH / 2 };
+
+INLINE void ordinary_class_terms(int count, const struct class_logs *logs,
+                                 struct class_terms *terms) {
+    vreal powers[BATCH];
+    struct exp_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        powers[k] = logs[k].log_weight;
+        powers[count + k] = logs[k].gap;
+    }
+    exp_split(2 * count, powers, parts);
+    UNROLLED_FOR (k, count) {
+        const vreal weight = exp_join_shifted(parts[k], v_splat(WEIGHT_SHIFT));
+        const struct exp_remainders growth = exp_remainders(logs[k].gap, parts[count + k]);
+        terms[k] = (struct class_terms){weight, weight * growth.first, weight * growth.second,
+                                        logs[k].gap};
+    }
 }
 
 INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vreal maximum) {
@@ -118,10 +132,12 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
     const vreal floor = v_select(steep, v_splat(STEEP_NEGLIGIBLE_LOG), v_splat(NEGLIGIBLE_LOG));
     const vmask counts = v_less(floor, log_mass);
     const vreal shift = v_select(steep, v_splat(STEEP_SHIFT), zero) + WEIGHT_SHIFT;
-    vreal mass = exp_scaled(v_max(log_mass, floor), shift);
-
-    const vreal clamped = v_min(v_max(gap, v_splat(NEGLIGIBLE_LOG)), v_splat(MODEL_ONLY_GAP));
-    const struct exp_remainders growth = exp_remainders(gap, clamped);
+    const vreal powers[] = {v_max(log_mass, floor),
+                            v_min(v_max(gap, v_splat(NEGLIGIBLE_LOG)), v_splat(MODEL_ONLY_GAP))};
+    struct exp_parts parts[2];
+    exp_split(2, powers, parts);
+    vreal mass = exp_join_shifted(parts[0], shift);
+    const struct exp_remainders growth = exp_remainders(gap, parts[1]);
     vreal second = mass * growth.second;
     if (m_any(steep)) {
         /* A log-weight this large has rounding errors that the bound would see. */
@@ -151,7 +167,9 @@ struct row_estimate {
 INLINE struct row_estimate estimate_row(vreal first, vreal second) {
     /* Near -1 the first is mostly rounding noise, but a step this long is still progress. */
     const vreal centre_error = log_of_one_plus(v_max(v_splat(0x1p-16F - 1), first));
-    const vreal off_centre = exp_remainders(centre_error, centre_error).second;
+    struct exp_parts parts;
+    exp_split(1, &centre_error, &parts);
+    const vreal off_centre = exp_remainders(centre_error, parts).second;
     const vreal kl = v_max(v_zero(), second - off_centre);
     /* The constant is where rounding errors in `off_centre` sink below the absolute bound. */
     const vreal tolerated = v_fma(kl, v_splat(4), v_splat(BY_PRECISION(5e-8F, 2e-15)));

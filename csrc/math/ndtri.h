@@ -15,32 +15,57 @@ INLINE vmask ndtri_is_central(vreal p) {
     return v_less(v_splat(NDTRI_CENTRAL_LIMIT), bernoulli_variance(p));
 }
 
-INLINE vreal ndtri_central(vreal p) {
-    const struct log_parts parts = log_split(bernoulli_variance(p), NDTRI_SHIFT);
-    const vreal l = add_log_of_fraction(parts.exponent * LN2, parts.fraction);
+INLINE void ndtri_central(const vreal p[BATCH], vreal x[BATCH]) {
+    struct log_parts parts[BATCH];
+    vreal l[BATCH];
+    vreal varying[BATCH];
+    UNROLLED_FOR (k, BATCH) {
+        parts[k] = log_split(bernoulli_variance(p[k]), NDTRI_SHIFT);
+        l[k] = parts[k].exponent * LN2;
+    }
+    add_log_of_fraction(BATCH, parts, l);
+    POLYNOMIAL(BATCH, l, NDTRI_CENTRAL_COEFFICIENTS, varying);
     /* The constant term stays out of the polynomial, and the rounding error of p - 1/2 is put
      * back, so that only the last step rounds at the size of the result. */
-    const vreal varying = POLYNOMIAL(l, NDTRI_CENTRAL_COEFFICIENTS);
     const vreal constant = v_splat(NDTRI_CENTRAL_CONSTANT);
-    const vreal offset = p - (real)0.5;
-    const vreal offset_error = p - (offset + (real)0.5);
-    return v_fma(offset, constant, v_fma(offset, varying, offset_error * (constant + varying)));
+    UNROLLED_FOR (k, BATCH) {
+        const vreal offset = p[k] - (real)0.5;
+        const vreal offset_error = p[k] - (offset + (real)0.5);
+        x[k] = v_fma(offset, constant,
+                     v_fma(offset, varying[k], offset_error * (constant + varying[k])));
+    }
 }
 
 /* Everything that is not central, special values included. */
-INLINE vreal ndtri_tail(vreal p) {
-    const vreal mass = v_min(1 - p, p);
-    const struct log_parts parts = log_split_subnormal(mass, 2);
-    const vreal square_high = parts.exponent * (-2 * LN2_HIGH);
-    const vreal square_low = -2 * add_log_of_fraction(parts.exponent * LN2_LOW, parts.fraction);
-    const vreal s = v_sqrt(square_high + square_low);
-    const vreal inverse = 1 / s;
-    /* One Newton step recovers what the sum and the square root rounded away. */
-    const vreal residual = v_fma(-s, s, square_high) + square_low;
-    const vreal correction =
-        POLYNOMIAL(v_sqrt(inverse) - NDTRI_TAIL_CENTRE, NDTRI_TAIL_COEFFICIENTS);
-    const vreal magnitude = s + v_fma(residual, inverse * (real)0.5, correction);
+INLINE void ndtri_tail(const vreal p[BATCH], vreal x[BATCH]) {
+    struct log_parts parts[BATCH];
+    vreal log_low[BATCH];
+    UNROLLED_FOR (k, BATCH) {
+        parts[k] = log_split_subnormal(v_min(1 - p[k], p[k]), 2);
+        log_low[k] = parts[k].exponent * LN2_LOW;
+    }
+    add_log_of_fraction(BATCH, parts, log_low);
 
-    const vreal special = v_select(v_equal(mass, v_zero()), v_splat(INFINITY), v_splat(NAN));
-    return v_with_sign_of(v_select(v_less(v_zero(), mass), magnitude, special), p - (real)0.5);
+    vreal s[BATCH];
+    vreal s_low[BATCH];
+    vreal variable[BATCH];
+    vreal correction[BATCH];
+    UNROLLED_FOR (k, BATCH) {
+        const vreal square_high = parts[k].exponent * (-2 * LN2_HIGH);
+        const vreal square_low = -2 * log_low[k];
+        s[k] = v_sqrt(square_high + square_low);
+        const vreal inverse = 1 / s[k];
+        /* One Newton step recovers what the sum and the square root rounded away. */
+        s_low[k] = (v_fma(-s[k], s[k], square_high) + square_low) * (inverse * (real)0.5);
+        variable[k] = v_sqrt(inverse) - NDTRI_TAIL_CENTRE;
+    }
+    POLYNOMIAL(BATCH, variable, NDTRI_TAIL_COEFFICIENTS, correction);
+
+    UNROLLED_FOR (k, BATCH) {
+        const vreal mass = v_min(1 - p[k], p[k]);
+        const vreal special = v_select(v_equal(mass, v_zero()), v_splat(INFINITY), v_splat(NAN));
+        const vreal magnitude = s[k] + (s_low[k] + correction[k]);
+        x[k] =
+            v_with_sign_of(v_select(v_less(v_zero(), mass), magnitude, special), p[k] - (real)0.5);
+    }
 }

@@ -1,5 +1,6 @@
 #include "ops/indices.h"
 
+#include "runtime/float_state.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
 #include "runtime/staging.h"
@@ -63,8 +64,10 @@ bool op_survey_indices(const struct layout *layout, struct ignored_index ignored
     job.depth = depth;
     job.blocks = tiling_of(layout, 0, layout->axis_count, MOST_INDICES);
     job.tasks = smaller(job.blocks.blocks, MOST_TASKS);
+    const float_state state = float_state_enter();
     pool_run(survey_blocks, &job, job.tasks,
              (double)element_count(layout->axes, layout->axis_count) * NANOSECONDS_PER_INDEX);
+    float_state_leave(state);
     *survey = job.surveys[0];
     for (ptrdiff_t task = 1; task < job.tasks; task++) {
         const struct index_survey next = job.surveys[task];

@@ -4,6 +4,7 @@
 #include "ops/one_hot.h"
 
 #include "runtime/copy.h"
+#include "runtime/float_state.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
 
@@ -155,6 +156,8 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     if (!thread_scratch()) {
         return false;
     }
+    /* Even the estimates of cost would raise the caller's inexact flag. */
+    const float_state state = float_state_enter();
     const ptrdiff_t indices = element_count(layout->axes, layout->axis_count);
     struct one_hot_job job;
     job.layout = layout;
@@ -177,5 +180,6 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     const bool touches_first = job.fills_blocks || one_hot->zeroed;
     pool_run(write_blocks, &job, job.tasks,
              (double)indices * NANOSECONDS_PER_INDEX + (touches_first ? filling : 0));
+    float_state_leave(state);
     return true;
 }

@@ -12,7 +12,7 @@ enum { DEPTH_FROM_INDICES = -1 };
 
 /* From here up malloc maps fresh pages, which are zero at no cost; below, calloc would clear them
  * on one thread. */
-static const double FRESH_PAGES_BYTES = 32 << 20;
+enum { FRESH_PAGES_BYTES = 32 << 20 };
 
 static bool parse_integer_depth(PyObject *integer, ptrdiff_t *depth) {
     *depth = PyNumber_AsSsize_t(integer, NULL);
@@ -94,30 +94,29 @@ static bool fail_out_of_range(const struct call *call, npy_intp flat, ptrdiff_t 
     return false;
 }
 
-/* Reads the indices ahead of any write, if the depth or an error depends on them. */
-static bool survey_indices(const struct call *call, enum out_of_range policy,
-                           struct one_hot *one_hot) {
-    const bool needs_depth = one_hot->depth == DEPTH_FROM_INDICES;
+/* Reads the indices ahead of any write. `survey` is left as it is if there are none. */
+static bool survey_indices(const struct call *call, struct ignored_index ignored, int64_t depth,
+                           struct index_survey *survey) {
     const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct index_survey survey = {-1, PTRDIFF_MAX};
-    if (size > 0 && (needs_depth || policy == RAISE)) {
-        struct layout layout;
-        if (!describe_elementwise(call, NPY_CORDER, &layout)) {
-            return false;
-        }
-        const int64_t limit = needs_depth ? INT64_MAX : one_hot->depth;
-        PyThreadState *thread = leave_python(size);
-        if (!enter_python(thread, op_survey_indices(&layout, one_hot->ignored, limit, &survey))) {
-            return false;
-        }
+    struct layout layout;
+    if (size == 0 || !describe_elementwise(call, NPY_CORDER, &layout)) {
+        return size == 0;
     }
-    if (needs_depth && survey.highest >= PTRDIFF_MAX) {
+    PyThreadState *thread = leave_python(size);
+    return enter_python(thread, op_survey_indices(&layout, ignored, depth, survey));
+}
+
+static bool find_depth(const struct call *call, struct one_hot *one_hot,
+                       struct index_survey *survey) {
+    if (!survey_indices(call, one_hot->ignored, INT64_MAX, survey)) {
+        return false;
+    }
+    if (survey->highest >= PTRDIFF_MAX) {
         return FAIL(PyExc_MemoryError,
                     "depth=None means max(x) + 1, which is too large for any result");
     }
-    one_hot->depth = needs_depth ? (ptrdiff_t)survey.highest + 1 : one_hot->depth;
-    return policy != RAISE || survey.first_outside == PTRDIFF_MAX ||
-           fail_out_of_range(call, survey.first_outside, one_hot->depth);
+    one_hot->depth = (ptrdiff_t)survey->highest + 1;
+    return true;
 }
 
 static bool add_one_hot_result(struct call *call, int axis, struct one_hot *one_hot,
@@ -129,9 +128,9 @@ static bool add_one_hot_result(struct call *call, int axis, struct one_hot *one_
     }
     shape[axis] = one_hot->depth;
     const ptrdiff_t size = dtype_size(result->type);
-    const double rows = (double)call_size(call, all_axes(call->ndim));
-    one_hot->zeroed = !result->out && memcmp(one_hot->off, zeros, sizeof zeros) == 0 &&
-                      rows * (double)one_hot->depth * (double)size >= FRESH_PAGES_BYTES;
+    one_hot->zeroed =
+        !result->out && memcmp(one_hot->off, zeros, sizeof zeros) == 0 &&
+        PyArray_OverflowMultiplyList(shape, call->ndim + 1) >= FRESH_PAGES_BYTES / size;
     if (!add_result(call, result, call->ndim + 1, shape, one_hot->zeroed)) {
         return false;
     }
@@ -166,10 +165,20 @@ static bool run(struct call *call, PyObject *const *arguments, struct result *re
         !parse_ignore_index(arguments[IGNORE_INDEX], x->type, &one_hot.ignored) ||
         !parse_result(arguments[DTYPE], arguments[OUT], ANY_RESULT, result) ||
         !parse_one_hot_values(arguments[ON_VALUE], arguments[OFF_VALUE], result, one_hot.on,
-                              one_hot.off) ||
-        !survey_indices(call, policy, &one_hot) ||
-        !add_one_hot_result(call, axis, &one_hot, result)) {
+                              one_hot.off)) {
         return false;
+    }
+    /* With a given depth the result comes first, so that an impossible one is refused at once. */
+    struct index_survey survey = {-1, PTRDIFF_MAX};
+    const bool has_depth = one_hot.depth != DEPTH_FROM_INDICES;
+    if ((!has_depth && !find_depth(call, &one_hot, &survey)) ||
+        !add_one_hot_result(call, axis, &one_hot, result) ||
+        (has_depth && policy == RAISE &&
+         !survey_indices(call, one_hot.ignored, one_hot.depth, &survey))) {
+        return false;
+    }
+    if (policy == RAISE && survey.first_outside != PTRDIFF_MAX) {
+        return fail_out_of_range(call, survey.first_outside, one_hot.depth);
     }
     one_hot.wrap = policy == WRAP && x->type != DTYPE_UINT64;
     const npy_intp size = call_size(call, all_axes(call->ndim)) * one_hot.depth;

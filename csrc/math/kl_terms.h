@@ -1,0 +1,112 @@
+/* The terms of kl_div.
+ *
+ * A batch whose targets are all ordinary takes the short formulas. Any other takes the general
+ * ones, which give ordinary lanes the same bits, so a term never depends on its neighbours. */
+#pragma once
+
+#include "math/exp.h"
+#include "math/log.h"
+
+INLINE void kl_terms_ordinary(int count, const vreal *x, const vreal *p, vreal *terms) {
+    struct log_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        parts[k] = log_split(p[k], 0);
+    }
+    log_minus(count, parts, x, terms);
+    UNROLLED_FOR (k, count) {
+        terms[k] *= p[k];
+    }
+}
+
+INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *terms) {
+    struct log_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        parts[k] = log_split_subnormal(p[k], 0);
+    }
+    log_minus(count, parts, x, terms);
+    UNROLLED_FOR (k, count) {
+        /* log_split reads infinity as a finite number, but its logarithm is itself. */
+        terms[k] = v_select(v_equal(p[k], v_splat(INFINITY)), p[k] - x[k], terms[k]);
+        const vmask vanishes = m_and(v_equal(p[k], v_zero()), v_equal(x[k], x[k]));
+        terms[k] = v_select(v_less(v_zero(), p[k]), p[k] * terms[k],
+                            v_select(vanishes, v_zero(), v_splat(NAN)));
+    }
+}
+
+INLINE void kl_log_terms_ordinary(int count, const vreal *x, const vreal *log_p, vreal *terms) {
+    struct exp_parts parts[BATCH];
+    exp_split(count, log_p, parts);
+    UNROLLED_FOR (k, count) {
+        terms[k] = exp_join(parts[k]) * (log_p[k] - x[k]);
+    }
+}
+
+INLINE void kl_log_terms_general(int count, const vreal *x, const vreal *log_p, vreal *terms) {
+    vreal p[BATCH];
+    exp_anywhere(count, log_p, p);
+    UNROLLED_FOR (k, count) {
+        /* A probability that only underflowed is still positive, so an infinite x decides. */
+        const vmask infinite =
+            m_and(v_equal(v_abs(x[k]), v_splat(INFINITY)), v_is_finite(log_p[k]));
+        const vreal term = v_select(v_equal(p[k], v_zero()), v_select(infinite, -x[k], v_zero()),
+                                    p[k] * (log_p[k] - x[k]));
+        terms[k] = v_select(v_unordered(x[k], log_p[k]), v_splat(NAN), term);
+    }
+}
+
+/* A NaN may count as ordinary, as the short formulas pass it on, but must not hide another value.
+ */
+INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *target) {
+    if (log_target) {
+        vreal largest = v_zero();
+        UNROLLED_FOR (k, count) {
+            largest = v_max(v_abs(target[k]), largest);
+        }
+        return m_all(v_less(largest, v_splat(EXP_NORMAL_LIMIT)));
+    }
+    /* A sum finds infinity and NaN on adders that the logarithm leaves idle. */
+    vreal lowest = target[0];
+    vreal sum = target[0];
+    UNROLLED_FOR (k, count - 1) {
+        lowest = v_min(lowest, target[k + 1]);
+        sum += target[k + 1];
+    }
+    return m_all(m_and(v_less(v_splat(REAL_MIN), lowest), v_less(sum, v_splat(INFINITY))));
+}
+
+struct kl_batch {
+    vreal x[BATCH], target[BATCH], terms[BATCH];
+};
+
+/* Out of line, so that it takes no registers from the short formulas. */
+OUT_OF_LINE void kl_terms_unusual(bool log_target, int count, struct kl_batch *batch) {
+    if (log_target && count == BATCH) {
+        kl_log_terms_general(BATCH, batch->x, batch->target, batch->terms);
+    } else if (log_target) {
+        kl_log_terms_general(1, batch->x, batch->target, batch->terms);
+    } else if (count == BATCH) {
+        kl_terms_general(BATCH, batch->x, batch->target, batch->terms);
+    } else {
+        kl_terms_general(1, batch->x, batch->target, batch->terms);
+    }
+}
+
+/* `count` is 1 or BATCH. */
+INLINE void kl_terms(bool log_target, int count, const vreal *x, const vreal *target,
+                     vreal *terms) {
+    if (__builtin_expect(!kl_targets_are_ordinary(log_target, count, target), 0)) {
+        struct kl_batch batch;
+        UNROLLED_FOR (k, count) {
+            batch.x[k] = x[k];
+            batch.target[k] = target[k];
+        }
+        kl_terms_unusual(log_target, count, &batch);
+        UNROLLED_FOR (k, count) {
+            terms[k] = batch.terms[k];
+        }
+    } else if (log_target) {
+        kl_log_terms_ordinary(count, x, target, terms);
+    } else {
+        kl_terms_ordinary(count, x, target, terms);
+    }
+}
