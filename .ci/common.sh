@@ -28,7 +28,10 @@ enter_copy() {
 # Builds the extension in a copy named $1, with the compiler $2 and the extra flags $3.
 build_copy() {
     enter_copy "$1"
-    CC=$2 CFLAGS="$WARNINGS ${3-}" "$PYTHON" setup.py --quiet build_ext --inplace
+    # CFLAGS would come before the -O3 of setup.py, and lose to it.
+    printf '#!/bin/sh\nexec %s "$@" %s\n' "$2" "$(printf '%q ' $WARNINGS ${3-})" >compile
+    chmod +x compile
+    CC=$PWD/compile "$PYTHON" setup.py --quiet build_ext --inplace
 }
 
 run_tests() {

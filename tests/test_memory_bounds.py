@@ -55,6 +55,8 @@ def assert_placement_changes_nothing(arrays, place):
     for name, call in CALLS.items():
         expected = np.asarray(call(arrays))
         actual = call(placed, out=place(np.full_like(expected, 77)))
+        if actual.tobytes() == expected.tobytes():
+            continue
         # A reduction's last bits may depend on strides. A misplaced element changes far more.
         np.testing.assert_allclose(
             actual.astype(float),

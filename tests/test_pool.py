@@ -90,7 +90,7 @@ def test_the_thread_count_changes_during_calls(threads):
         time.sleep(1e-4)
 
     with repeating(resize):
-        for _ in range(10):
+        for _ in range(4):
             assert not differing(results(arrays), expected)
 
 

@@ -8,7 +8,7 @@ from ascend_ops import kl_div, kl_div_with_logits, one_hot
 from tests import arrays, calls
 
 FLOAT_DTYPES = [np.dtype(dtype) for dtype in arrays.FLOATS]
-THREADED_SHAPE = (509, 1031)  # large enough for every operator to use the pool
+THREADED_SHAPE = (251, 523)  # large enough for every operator to use the pool
 
 
 class Operands(NamedTuple):

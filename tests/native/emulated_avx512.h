@@ -6,6 +6,7 @@
 #endif
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
+#define SIMDE_NO_INLINE /* inlined into the unrolled kernels, it takes many minutes to compile */
 #include <simde/x86/avx512.h>
 
 #include <stdint.h>
