@@ -1,0 +1,47 @@
+"""Compile harness.c and call it on contiguous arrays."""
+
+import ctypes
+import functools
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from tests import references
+
+SOURCES = Path(__file__).parents[2] / "csrc"
+# Not promises to users, but guards: the measured maxima, rounded up.
+LOG_MAX_ULP = 5
+EXP_MAX_ULP = 1
+
+
+@functools.cache
+def _library():
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "harness.so")
+        # This never leaves the machine, and native code makes fmaf one instruction.
+        flags = ["-std=c11", "-O3", "-march=native", "-ffp-contract=off", "-shared", "-fPIC"]
+        source = Path(__file__).with_suffix(".c")
+        compiler = shlex.split(os.environ.get("CC", "cc"))
+        subprocess.run([*compiler, *flags, "-I", SOURCES, source, "-o", path, "-lm"], check=True)
+        return ctypes.CDLL(str(path))
+
+
+def _call(name, values, result):
+    getattr(_library(), name)(values.ctypes, result.ctypes, ctypes.c_size_t(values.size))
+    return result
+
+
+def log(x):
+    return _call("kernel_log", x, np.empty_like(x))
+
+
+def exp(x):
+    return _call("kernel_exp", x, np.empty_like(x))
+
+
+def ndtri_long_double(p):
+    return _call("refine_ndtri", p, references.ndtri(p).astype(np.longdouble))

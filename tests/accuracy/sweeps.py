@@ -1,0 +1,172 @@
+"""The measurements behind docs/accuracy.md. Each sweep yields batches of errors."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+import ascend_ops
+from ascend_ops.testing import ulp_error
+from tests import references
+from tests.accuracy import hard_probabilities, hard_rows, hard_terms, harness, peers
+from tests.accuracy.results import OURS
+from tests.arrays import FLOATS, WORKING, from_bits, to_bits
+from tests.checks import NDTRI_MAX_ULP
+
+CHUNK = 2**16  # small enough that the temporaries stay in cache
+PEER_STRIDE = 17
+
+
+class Batch(NamedTuple):
+    library: str
+    count: int  # inputs tried, of which `errors` may hold only the worst
+    errors: np.ndarray
+    inputs: Callable[[int], dict]  # the arguments that gave errors[i]
+    positions: np.ndarray | None = None  # on the plot's horizontal axis
+
+
+@dataclass(frozen=True)
+class Sweep:
+    title: str
+    unit: str
+    bound: float
+    batches: Callable[[], Iterator[Batch]]
+
+
+def _every_value(first, last, dtype, stride=1):
+    """Chunks of the values between two of one sign, both included."""
+    start, end = to_bits(np.array([first, last], dtype)).tolist()
+    for low in range(start, end + 1, CHUNK * stride):
+        high = min(low + CHUNK * stride, end + 1)
+        yield from_bits(np.arange(low, high, stride, np.uint32), dtype)
+
+
+def _worst_of(library, name, inputs, result, exact):
+    """The one input whose result is the most ULPs from exact."""
+    with np.errstate(invalid="ignore"):
+        distances = np.abs(result - exact)
+    distances[result == exact] = 0
+    magnitudes = np.abs(exact)
+    worst = np.argmax(distances)
+    # Within one binade the largest distance is the most ULPs, and is ten times quicker to find.
+    smallest, largest = magnitudes.min(), magnitudes.max()
+    one_binade = 0 < smallest <= largest < np.inf and np.ptp(np.frexp([smallest, largest])[1]) == 0
+    if distances[worst] != 0 and not (one_binade and np.isfinite(distances[worst])):
+        worst = np.argmax(ulp_error(result, exact))
+    errors = ulp_error(result[[worst]], exact[[worst]])
+    arguments = {name: float(inputs[worst])}
+    return Batch(library, inputs.size, errors, lambda _: arguments, magnitudes[[worst]])
+
+
+def ndtri_everywhere(dtype):
+    for p in _every_value(0, 1, dtype):
+        exact = references.ndtri(p)
+        yield _worst_of(OURS, "p", p, ascend_ops.ndtri(p), exact)
+    stride = PEER_STRIDE if dtype is np.float32 else 1
+    for p in _every_value(ml_dtypes.finfo(dtype).smallest_normal, 1, dtype, stride):
+        exact = references.ndtri(p)
+        for library, result in peers.ndtri(p).items():
+            yield _worst_of(library, "p", p, result, exact)
+
+
+def ndtri_sampled():
+    p = np.sort(hard_probabilities.samples(2_000_000))
+    close, normal = harness.ndtri_long_double(p), p >= np.finfo(p.dtype).smallest_normal
+    for library, result in ({OURS: ascend_ops.ndtri(p)} | peers.ndtri(p)).items():
+        tried = np.flatnonzero(normal | (library == OURS))
+        for run in np.array_split(tried, 4000):
+            worst = run[[np.argmax(ulp_error(result[run], close[run]))]]
+            exact = references.ndtri_exact(p[worst])
+            batch = _worst_of(library, "p", p[worst], result[worst], exact)
+            yield batch._replace(count=run.size)
+
+
+def log_everywhere():
+    info = np.finfo(np.float32)
+    for x in _every_value(info.smallest_subnormal, info.max, np.float32):
+        yield _worst_of(OURS, "x", x, harness.log(x), np.log(x, dtype=float))
+
+
+def exp_everywhere(sign):
+    for x in _every_value(sign * 0.0, sign * np.inf, np.float32):
+        with np.errstate(over="ignore"):
+            exact = np.exp(x, dtype=float)
+        yield _worst_of(OURS, "x", x, harness.exp(x), exact)
+
+
+def _share_of_bound(result, exact, bound):
+    return np.nan_to_num(np.abs(result - exact) / bound, nan=np.inf, posinf=np.inf).astype(float)
+
+
+def kl_terms(dtype, log_target, ordinary):
+    """Long double finds the worst term of each thousand, and mpmath measures it."""
+    for name, x, target in hard_terms.terms(dtype, log_target, 1_000_000):
+        if (name == "ordinary") != ordinary:
+            continue
+        close, bound = references.kl_terms(x, target, log_target, dtype)
+        results = {OURS: ascend_ops.kl_div(x, target, "none", log_target)}
+        results |= peers.kl_terms(x, target, log_target) if ordinary else {}
+        for library, result in results.items():
+            runs = _share_of_bound(result, close, bound).reshape(-1, 1000)
+            worst = runs.argmax(1) + np.arange(0, x.size, 1000)
+            exact = references.kl_terms_exact(x[worst], target[worst], log_target)
+            errors = _share_of_bound(result[worst], exact, bound[worst])
+            inputs = [{"x": float(x[i]), "target": float(target[i])} for i in worst]
+            yield Batch(library, x.size, errors, inputs.__getitem__)
+
+
+def kl_rows_near_equal(dtype):
+    rng, count = np.random.default_rng(0), 1500
+    target = rng.normal(0, 2, (count, 50))
+    noise = rng.normal(
+        0, np.logspace(-np.finfo(dtype).precision, 0.5, count)[:, None], target.shape
+    )
+    logits, target = (target + noise).astype(dtype), target.astype(dtype)
+    exact = references.kl_rows_exact(logits, target)
+    results = {OURS: ascend_ops.kl_div_with_logits(logits, target, "none")}
+    for library, result in (results | peers.kl_rows(logits, target)).items():
+        errors = _share_of_bound(result, exact, references.kl_rows_bound(exact, dtype))
+        yield Batch(library, count, errors, lambda i: {"KL": float(exact[i])}, np.log10(exact))
+
+
+def kl_rows_hard(dtype):
+    for seed, length in enumerate([2, 3, 4, 7, 10, 17, 33, 131, 1000, 50_257]):
+        for family in hard_rows.FAMILIES:
+            for *pair, temperature, exact in hard_rows.batches(family, dtype, length, seed):
+                result = ascend_ops.kl_div_with_logits(*pair, "none", temperature=temperature)
+                errors = _share_of_bound(
+                    result, exact, references.kl_rows_bound(exact, result.dtype.type)
+                )
+                inputs = {"family": family, "length": length, "seed": seed}
+                yield Batch(OURS, exact.size, errors, lambda _, inputs=inputs: inputs)
+
+
+def _all_sweeps():
+    for dtype in FLOATS:
+        name = np.dtype(dtype).name
+        batches = ndtri_sampled if dtype is np.float64 else partial(ndtri_everywhere, dtype)
+        yield f"ndtri-{name}", Sweep(f"`ndtri`, {name}", "ULP", NDTRI_MAX_ULP[name], batches)
+
+    yield "log", Sweep("kernels' log, float32", "ULP", harness.LOG_MAX_ULP, log_everywhere)
+    for name, sign in [("negative", -1), ("positive", 1)]:
+        title, batches = f"kernels' exp, float32, {name}", partial(exp_everywhere, sign)
+        yield f"exp-{name}", Sweep(title, "ULP", harness.EXP_MAX_ULP, batches)
+
+    for dtype in WORKING:
+        name = np.dtype(dtype).name
+        for log_target, form in [(False, ""), (True, "-log_target")]:
+            for kind in ("ordinary", "hard"):
+                title = f"`kl_div`, {name}{form.replace('-', ', ')}, {kind}"
+                batches = partial(kl_terms, dtype, log_target, kind == "ordinary")
+                yield f"terms-{name}{form}-{kind}", Sweep(title, "bounds", 1, batches)
+    for dtype in WORKING:
+        name = np.dtype(dtype).name
+        for kind, rows in [("ordinary", kl_rows_near_equal), ("hard", kl_rows_hard)]:
+            title = f"`kl_div_with_logits`, {name}, {kind}"
+            yield f"rows-{name}-{kind}", Sweep(title, "bounds", 1, partial(rows, dtype))
+
+
+SWEEPS = dict(_all_sweeps())
