@@ -1,15 +1,15 @@
-"""The operators' signatures and documentation. Their rules and arithmetic are in C.
+"""The operators' signatures and documentation.
 
-An entry of the extension returns NotImplemented when an argument comes from another library, so
-that plain NumPy calls pay nothing for the adapters.
+`builtin` puts the C function of the same name, from csrc/python/, in each one's place. That hands
+any call with another library's arrays to `_adapters`, so NumPy calls pay nothing for them.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from ascend_ops import _ascend_ops
+from ascend_ops._builtin import builtin
 from ascend_ops._enums import EltwiseMode, Reduction
 
 # A result's type follows the inputs' library, and `out` and `dtype` may be PyTorch's.
@@ -17,12 +17,7 @@ Array: TypeAlias = Any
 DType: TypeAlias = Any
 
 
-def _adapt(function: Callable[..., Array], **arguments: Any) -> Array:
-    from ascend_ops._adapters import dispatch
-
-    return dispatch(function, **arguments)
-
-
+@builtin
 def kl_div(
     x: ArrayLike,
     target: ArrayLike,
@@ -82,23 +77,9 @@ def kl_div(
     >>> print(ao.kl_div(x, target, "batchmean").round(4))
     0.1246
     """
-    result = _ascend_ops.kl_div(x, target, reduction, log_target, axis, keepdims, where, dtype, out)
-    if result is NotImplemented:
-        return _adapt(
-            kl_div,
-            x=x,
-            target=target,
-            reduction=reduction,
-            log_target=log_target,
-            axis=axis,
-            keepdims=keepdims,
-            where=where,
-            dtype=dtype,
-            out=out,
-        )
-    return result
 
 
+@builtin
 def kl_div_with_logits(
     logits: ArrayLike,
     target_logits: ArrayLike,
@@ -149,24 +130,9 @@ def kl_div_with_logits(
     >>> ao.kl_div_with_logits(student, teacher, "none").round(4)
     array([0.    , 1.0943])
     """
-    result = _ascend_ops.kl_div_with_logits(
-        logits, target_logits, reduction, axis, temperature, where, dtype, out
-    )
-    if result is NotImplemented:
-        return _adapt(
-            kl_div_with_logits,
-            logits=logits,
-            target_logits=target_logits,
-            reduction=reduction,
-            axis=axis,
-            temperature=temperature,
-            where=where,
-            dtype=dtype,
-            out=out,
-        )
-    return result
 
 
+@builtin
 def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
     """The inverse of the standard normal distribution function (CANN's Ndtri).
 
@@ -190,12 +156,9 @@ def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
     >>> ao.ndtri([0.0, 0.025, 0.5, 0.975]).round(4)
     array([ -inf, -1.96,  0.  ,  1.96])
     """
-    result = _ascend_ops.ndtri(p, dtype, out)
-    if result is NotImplemented:
-        return _adapt(ndtri, p=p, dtype=dtype, out=out)
-    return result
 
 
+@builtin
 def eltwise(
     inputs: Iterable[ArrayLike],
     mode: Literal["product", "sum", "max"] | EltwiseMode | int = "sum",
@@ -233,12 +196,9 @@ def eltwise(
     >>> ao.eltwise([a, b], "max")
     array([3., 4.])
     """
-    result = _ascend_ops.eltwise(inputs, mode, coeff, dtype, out)
-    if result is NotImplemented:
-        return _adapt(eltwise, inputs=inputs, mode=mode, coeff=coeff, dtype=dtype, out=out)
-    return result
 
 
+@builtin
 def one_hot(
     x: ArrayLike,
     depth: ArrayLike | None = None,
@@ -287,20 +247,3 @@ def one_hot(
            [0.8, 0.1, 0.1],
            [0. , 0. , 0. ]], dtype=float32)
     """
-    result = _ascend_ops.one_hot(
-        x, depth, on_value, off_value, axis, out_of_range, ignore_index, dtype, out
-    )
-    if result is NotImplemented:
-        return _adapt(
-            one_hot,
-            x=x,
-            depth=depth,
-            on_value=on_value,
-            off_value=off_value,
-            axis=axis,
-            out_of_range=out_of_range,
-            ignore_index=ignore_index,
-            dtype=dtype,
-            out=out,
-        )
-    return result

@@ -3,6 +3,7 @@
  * whole result is filled first, in memory order. */
 #include "ops/one_hot.h"
 
+#include "ops/one_hot_shallow.h"
 #include "runtime/copy.h"
 #include "runtime/float_state.h"
 #include "runtime/pool.h"
@@ -22,12 +23,15 @@ enum {
 
 static const double NANOSECONDS_PER_BYTE = 0.02;
 
+/* What a block of indices writes. */
+enum method { MARKS, FILL_AND_MARKS, SHALLOW_ROWS, SHALLOW_STRIPES };
+
 struct one_hot_job {
     const struct layout *layout;
     const struct one_hot *one_hot;
     ptrdiff_t size; /* of an element of the result */
     struct tiling blocks;
-    bool fills_blocks;
+    enum method method;
     ptrdiff_t tasks;
     ptrdiff_t bytes; /* of the result */
 };
@@ -45,9 +49,8 @@ static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
     copy_box(job->one_hot->off, to, job->size, &run, 1);
 }
 
-static void fill_block(const struct one_hot_job *job, const struct block *block) {
+static void fill_block(const struct one_hot_job *job, const struct block *block, char *to) {
     const struct one_hot *one_hot = job->one_hot;
-    char *to = job->layout->operands[ONE_HOT_RESULT].data + block->offset[ONE_HOT_RESULT];
     const ptrdiff_t stripe = block->count * job->size;
     if (!one_hot->c_contiguous) {
         struct span spans[MAX_AXES + 1] = {{one_hot->depth, 0, one_hot->depth_stride}};
@@ -119,11 +122,18 @@ static void write_blocks(void *context, ptrdiff_t task) {
          index++) {
         struct block block;
         tiling_block(&job->blocks, index, &block);
-        if (job->fills_blocks) {
-            fill_block(job, &block);
+        const char *indices = stage_indices(job->layout, &block);
+        char *to = job->layout->operands[ONE_HOT_RESULT].data + block.offset[ONE_HOT_RESULT];
+        if (job->method == SHALLOW_ROWS) {
+            write_shallow_rows(job->one_hot, job->size, indices, block.count, to);
+        } else if (job->method == SHALLOW_STRIPES) {
+            write_shallow_stripes(job->one_hot, job->size, indices, block.count, to);
+        } else {
+            if (job->method == FILL_AND_MARKS) {
+                fill_block(job, &block, to);
+            }
+            mark_box(job, &block, block.cut, indices, to);
         }
-        mark_box(job, &block, block.cut, stage_indices(job->layout, &block),
-                 job->layout->operands[ONE_HOT_RESULT].data + block.offset[ONE_HOT_RESULT]);
     }
 }
 
@@ -152,6 +162,26 @@ static ptrdiff_t filling_capacity(const struct one_hot_job *job) {
     return stripe * job->size >= SHORTEST_STRIPE ? stripe : 0;
 }
 
+/* Sets the method, and returns how many indices a block should hold. */
+static ptrdiff_t plan(struct one_hot_job *job, ptrdiff_t indices) {
+    const struct one_hot *one_hot = job->one_hot;
+    const bool plain =
+        one_hot->c_contiguous && !one_hot->wrap && !one_hot->ignored.given && !one_hot->zeroed;
+    if (plain && one_hot->depth_stride == job->size &&
+        one_hot->depth * job->size <= SHALLOW_ROW_BYTES) {
+        job->method = SHALLOW_ROWS;
+        return MOST_INDICES / 2;
+    }
+    if (plain && one_hot->depth <= SHALLOW_CLASSES &&
+        one_hot->depth_stride >= SHALLOW_STRIPE_BYTES) {
+        job->method = SHALLOW_STRIPES;
+        return one_hot->depth_stride / job->size;
+    }
+    const ptrdiff_t capacity = one_hot->zeroed ? 0 : filling_capacity(job);
+    job->method = capacity > 0 ? FILL_AND_MARKS : MARKS;
+    return capacity > 0 ? capacity : divide_up(indices, MOST_TASKS / 4);
+}
+
 bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     if (!thread_scratch()) {
         return false;
@@ -164,22 +194,17 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     job.one_hot = one_hot;
     job.size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
     job.bytes = indices * one_hot->depth * job.size;
-    const double filling = (double)job.bytes * NANOSECONDS_PER_BYTE;
-
-    ptrdiff_t capacity = one_hot->zeroed ? 0 : filling_capacity(&job);
-    job.fills_blocks = capacity > 0;
-    if (!job.fills_blocks) {
-        capacity = divide_up(indices, MOST_TASKS / 4);
-        if (!one_hot->zeroed) {
-            pool_run(fill_piece, &job, divide_up(job.bytes, FILL_BYTES), filling);
-        }
-    }
-    job.blocks = tiling_of(layout, 0, layout->axis_count, smaller(capacity, MOST_INDICES));
+    job.blocks =
+        tiling_of(layout, 0, layout->axis_count, smaller(plan(&job, indices), MOST_INDICES));
     job.tasks = smaller(job.blocks.blocks, MOST_TASKS);
-    /* Marking a zeroed result is what makes the kernel supply its pages. */
-    const bool touches_first = job.fills_blocks || one_hot->zeroed;
-    pool_run(write_blocks, &job, job.tasks,
-             (double)indices * NANOSECONDS_PER_INDEX + (touches_first ? filling : 0));
+
+    /* In a zeroed result, the marks pay for the pages that they touch. */
+    double filling = (double)job.bytes * NANOSECONDS_PER_BYTE;
+    if (job.method == MARKS && !one_hot->zeroed) {
+        pool_run(fill_piece, &job, divide_up(job.bytes, FILL_BYTES), filling);
+        filling = 0;
+    }
+    pool_run(write_blocks, &job, job.tasks, (double)indices * NANOSECONDS_PER_INDEX + filling);
     float_state_leave(state);
     return true;
 }

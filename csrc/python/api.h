@@ -29,7 +29,7 @@ extern struct imported {
 /* Raises, and evaluates to false. */
 #define FAIL(exception, ...) (PyErr_Format(exception, __VA_ARGS__), false)
 
-/* A METH_FASTCALL function, given as many arguments as module.c lists for it. Operators return
+/* A function that is given as many arguments as module.c lists for it. Operators return
  * NotImplemented for an argument from another library, which ascend_ops/_adapters converts. */
 typedef PyObject *entry(PyObject *const *arguments);
 entry py_kl_div, py_kl_div_partial, py_ndtri, py_eltwise, py_one_hot;

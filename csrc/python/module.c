@@ -1,8 +1,9 @@
-/* The extension module. Its functions take positional arguments only: the wrappers in ascend_ops/
- * hold the names, defaults and documentation. */
+/* The extension module: private helpers, and the operators for ascend_ops/_operators.py to adopt.
+ */
 #define IMPORTS_NUMPY_API
 #include "python/errors.h"
 #include "python/options.h"
+#include "python/signature.h"
 
 #include "runtime/dispatch.h"
 #include "runtime/pool.h"
@@ -62,24 +63,47 @@ static PyObject *py_select_isa(PyObject *const *arguments) {
     return selected ? Py_NewRef(Py_None) : NULL;
 }
 
-/* X(name, number of arguments) */
-#define FOR_EACH_ENTRY(X)                                                                          \
-    X(kl_div, 9)                                                                                   \
-    X(kl_div_partial, 6)                                                                           \
-    X(kl_div_with_logits, 8)                                                                       \
-    X(kl_div_with_logits_backward, 8)                                                              \
-    X(ndtri, 3)                                                                                    \
-    X(eltwise, 5)                                                                                  \
-    X(one_hot, 9)                                                                                  \
-    X(parse_reduction, 1)                                                                          \
-    X(parse_mode, 1)                                                                               \
-    X(set_num_threads, 1)                                                                          \
-    X(get_num_threads, 0)                                                                          \
-    X(available_isas, 0)                                                                           \
-    X(selected_isa, 0)                                                                             \
-    X(select_isa, 1)
+/* Each list is of X(name, number of arguments). */
+#define FOR_EACH_OPERATOR(X)                                                                       \
+    X(kl_div, 9) X(kl_div_with_logits, 8) X(ndtri, 3) X(eltwise, 5) X(one_hot, 9)
 
-#define DEFINE_FASTCALL(name, expected)                                                            \
+#define FOR_EACH_HELPER(X)                                                                         \
+    X(adopt, 2)                                                                                    \
+    X(kl_div_partial, 6) X(kl_div_with_logits_backward, 8) X(parse_reduction, 1) X(parse_mode, 1)  \
+        X(set_num_threads, 1) X(get_num_threads, 0) X(available_isas, 0) X(selected_isa, 0)        \
+            X(select_isa, 1)
+
+#define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))fastcall_##name, flags, NULL}
+
+#define DEFINE_OPERATOR(name, parameters)                                                          \
+    static struct signature name##_signature;                                                      \
+    static PyObject *fastcall_##name(PyObject *self, PyObject *const *given,                       \
+                                     Py_ssize_t positional, PyObject *keywords) {                  \
+        (void)self;                                                                                \
+        return signature_call(&name##_signature, given, positional, keywords);                     \
+    }                                                                                              \
+    static struct signature name##_signature = {.method =                                          \
+                                                    METHOD(name, METH_FASTCALL | METH_KEYWORDS),   \
+                                                .run = py_##name,                                  \
+                                                .count = (parameters)};
+FOR_EACH_OPERATOR(DEFINE_OPERATOR)
+
+static PyObject *module;
+
+/* (name, description) */
+static PyObject *py_adopt(PyObject *const *arguments) {
+#define LIST_OPERATOR(name, parameters) &name##_signature,
+    struct signature *const operators[] = {FOR_EACH_OPERATOR(LIST_OPERATOR) NULL};
+    for (int i = 0; operators[i] && PyUnicode_Check(arguments[0]); i++) {
+        if (PyUnicode_CompareWithASCIIString(arguments[0], operators[i]->method.ml_name) == 0) {
+            return signature_adopt(operators[i], module, arguments[1]);
+        }
+    }
+    fail_value(PyExc_ValueError, "name", "that of an operator", arguments[0]);
+    return NULL;
+}
+
+#define DEFINE_HELPER(name, expected)                                                              \
     static PyObject *fastcall_##name(PyObject *self, PyObject *const *arguments,                   \
                                      Py_ssize_t count) {                                           \
         (void)self;                                                                                \
@@ -87,11 +111,10 @@ static PyObject *py_select_isa(PyObject *const *arguments) {
                    ? py_##name(arguments)                                                          \
                    : PyErr_Format(PyExc_TypeError, #name " takes " #expected " arguments");        \
     }
-FOR_EACH_ENTRY(DEFINE_FASTCALL)
+FOR_EACH_HELPER(DEFINE_HELPER)
 
-#define LIST_METHOD(name, expected)                                                                \
-    {#name, (PyCFunction)(void (*)(void))fastcall_##name, METH_FASTCALL, NULL},
-static PyMethodDef methods[] = {FOR_EACH_ENTRY(LIST_METHOD){NULL, NULL, 0, NULL}};
+#define LIST_HELPER(name, expected) METHOD(name, METH_FASTCALL),
+static PyMethodDef methods[] = {FOR_EACH_HELPER(LIST_HELPER){NULL, NULL, 0, NULL}};
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ascend_ops._ascend_ops",
                                         .m_size = -1, .m_methods = methods};
@@ -113,5 +136,6 @@ PyMODINIT_FUNC PyInit__ascend_ops(void) {
                        import_name("ascend_ops._enums", "Reduction", &imported.reduction_enum) &&
                        import_name("ascend_ops._enums", "EltwiseMode", &imported.mode_enum);
     Py_XDECREF(bfloat16);
-    return ready ? PyModule_Create(&definition) : NULL;
+    module = ready ? PyModule_Create(&definition) : NULL;
+    return Py_XNewRef(module);
 }

@@ -124,7 +124,8 @@ bool parse_one_hot_values(PyObject *on_value, PyObject *off_value, struct result
     const bool parsed = read_value(on_value, 1, &values[0], &arrays[0]) &&
                         read_value(off_value, 0, &values[1], &arrays[1]) &&
                         (result->typed || choose_type(values, arrays, &result->type)) &&
-                        store(&values[0], result->type, on) && store(&values[1], result->type, off);
+                        store(&values[0], result->type, on) &&
+                        (off_value == Py_None || store(&values[1], result->type, off));
     float_state_leave(state);
     for (int i = 0; i < 2; i++) {
         Py_XDECREF(values[i].number);

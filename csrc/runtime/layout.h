@@ -3,6 +3,8 @@
 
 #include "kernels/kernels.h"
 
+#include <string.h>
+
 enum { MAX_AXES = 64, MAX_OPERANDS = ELTWISE_MAX_INPUTS + 1 };
 
 struct operand {
@@ -32,6 +34,17 @@ static inline ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b;
 static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 static inline ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a <= b ? 1 : (a - 1) / b + 1; }
 static inline ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
+
+/* Eight bytes that hold copies of one element. */
+static inline uint64_t repeat_in_word(const char *element, ptrdiff_t size) {
+    char bytes[sizeof(uint64_t)];
+    for (size_t i = 0; i < sizeof bytes; i++) {
+        bytes[i] = element[i & (size - 1)];
+    }
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
 
 static inline ptrdiff_t element_count(const struct axis *axes, int count) {
     ptrdiff_t elements = 1;

@@ -34,11 +34,7 @@ static void run_short_line(const struct map_job *job, struct map_call call, char
     const char *inputs[MAX_OPERANDS];
     for (int i = 0; i < call.input_count; i++, padded += LARGEST_BATCH_BYTES) {
         const ptrdiff_t size = dtype_size(wanted_type(job->map, job->layout, i));
-        uint64_t pattern = 0;
-        memcpy(&pattern, call.inputs[i], size);
-        for (ptrdiff_t filled = size; filled < 8; filled *= 2) {
-            pattern |= pattern << 8 * filled;
-        }
+        const uint64_t pattern = repeat_in_word(call.inputs[i], size);
         for (ptrdiff_t at = 0; at < LARGEST_BATCH_BYTES; at += sizeof pattern) {
             memcpy(padded + at, &pattern, sizeof pattern);
         }
