@@ -1,7 +1,9 @@
 # The suite under AddressSanitizer and UBSan.
 
-# Python's default flags would make signed overflow defined, and so hide it.
-build_copy sanitize gcc "-O1 -g1 -fno-wrapv -fsanitize=address,undefined -fno-sanitize-recover=all"
+# Python's default -fwrapv would hide signed overflow. GCC warns that it cannot unroll loops whose
+# bounds UBSan checks, and has no switch for that warning alone.
+build_copy sanitize gcc \
+    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 # libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
