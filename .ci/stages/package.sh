@@ -14,7 +14,7 @@ try_install() {
 
 enter_copy package
 "$PYTHON" -m build --quiet --outdir "$OUTSIDE/dist"
-"$PYTHON" -m auditwheel repair --wheel-dir "$OUTSIDE/wheelhouse" "$OUTSIDE"/dist/*.whl
+PATH=$ROOT/.venv/bin:$PATH auditwheel repair --wheel-dir "$OUTSIDE/wheelhouse" "$OUTSIDE"/dist/*.whl
 wheel=$(ls "$OUTSIDE"/wheelhouse/ascend_ops-*-cp311-abi3-manylinux*.whl)
 oldest=$("$PYTHON" -c '
 import tomllib

@@ -3,7 +3,7 @@
 export DEBIAN_FRONTEND=noninteractive
 apt-get -qq update
 apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
-    clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross patchelf qemu-user
+    clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Debian's SIMDe is too old.
 micromamba create --quiet --yes --prefix "$SIMDE" --channel conda-forge simde=0.8.2
