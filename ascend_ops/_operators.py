@@ -4,8 +4,8 @@
 any call with another library's arrays to `_adapters`, so NumPy calls pay nothing for them.
 """
 
-from collections.abc import Iterable
-from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -86,7 +86,7 @@ def kl_div_with_logits(
     reduction: Literal["none", "mean", "sum"] | Reduction | int = "mean",
     *,
     axis: int = -1,
-    temperature: SupportsFloat = 1.0,
+    temperature: float = 1.0,
     where: ArrayLike | None = None,
     dtype: DType = None,
     out: Array = None,
@@ -160,7 +160,7 @@ def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
 
 @builtin
 def eltwise(
-    inputs: Iterable[ArrayLike],
+    inputs: Sequence[ArrayLike] | ArrayLike,
     mode: Literal["product", "sum", "max"] | EltwiseMode | int = "sum",
     coeff: ArrayLike | None = None,
     *,

@@ -1,7 +1,9 @@
 """Bad input raises the right error, names the argument and its value, and writes nothing."""
 
 import inspect
+import pickle
 import re
+from collections import deque
 
 import numpy as np
 import pytest
@@ -251,3 +253,46 @@ def test_eltwise(changes, error, words):
 )
 def test_one_hot(changes, error, words):
     assert_refused("one_hot", error, words, **changes)
+
+
+@pytest.mark.parametrize("nest", [lambda m: [m], lambda m: ([m],), lambda m: [deque([m])]])
+def test_a_mask_is_not_lost_inside_a_sequence(nest):
+    assert_refused("ndtri", TypeError, ["mask"], p=nest(np.ma.array([0.5, 0.25], mask=[0, 1])))
+
+
+@pytest.mark.parametrize("temperature", [None, "2", True, [2.0], 1j])
+def test_temperature_is_one_real_number(temperature):
+    assert_refused("kl_div_with_logits", TypeError, ["one real number"], temperature=temperature)
+
+
+def test_rows_are_not_offered_batchmean():
+    with pytest.raises(ValueError, match="must be 'none', 'mean', 'sum', 0 to 2 or"):
+        call_with("kl_div_with_logits", reduction="Mean")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "message"),
+    [
+        ((0.5,), {}, "missing 1 required positional argument: 'target'"),
+        ((0.5, 0.5, "sum", False, None), {}, "takes from 2 to 4 positional arguments but 5"),
+        ((0.5, 0.5), {"x": 0.5}, "multiple values for argument 'x'"),
+        ((0.5, 0.5), {"mask": True}, "unexpected keyword argument 'mask'"),
+        ((0.5, 0.5), dict.fromkeys("abcdefghijklmnop"), "unexpected keyword argument 'a'"),
+    ],
+)
+def test_a_call_that_misses_the_signature_gets_the_usual_error(arguments, keywords, message):
+    with pytest.raises(TypeError, match=message):
+        ascend_ops.kl_div(*arguments, **keywords)
+
+
+def test_keywords_bind_by_name():
+    built_at_run_time = "".join(["reduc", "tion"])
+    assert ascend_ops.kl_div(target=[1, 1], x=[-1, -2], **{built_at_run_time: "sum"}) == 3
+    with pytest.raises(TypeError, match="positional-only"):
+        ascend_ops.ndtri(p=0.5)
+
+
+@each_operator
+def test_operators_pickle_by_name(operator):
+    function = getattr(ascend_ops, operator)
+    assert pickle.loads(pickle.dumps(function)) is function

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ascend_ops import Reduction, kl_div_with_logits
+from ascend_ops._ascend_ops import kl_div_with_logits_backward
 from tests.arrays import (
     LONG_LENGTHS,
     SHORT_LENGTHS,
@@ -212,3 +213,25 @@ def test_one_bad_row_reaches_the_sum_and_the_mean():
         logits[41, 1] = junk
         for reduction in ("sum", "mean"):
             assert_same_bits(kl_div_with_logits(logits, target, reduction), expected)
+
+
+@each_working
+@pytest.mark.parametrize("temperature", [3, 1e20])
+def test_a_difference_that_overflows_only_before_the_temperature(dtype, temperature):
+    largest = np.finfo(dtype).max
+    logits, target = np.array([[largest, -largest], [0, -temperature]], dtype)
+    check_kl_div_with_logits(logits, target, temperature=temperature, exact=True)
+
+
+def test_a_gradient_does_not_depend_on_the_rows_beside_it():
+    logits, target = (np.float32(1e-40) * row for row in logit_pair((64, 3), np.float32))
+
+    def gradient():
+        result = np.empty_like(logits)
+        kl_div_with_logits_backward(logits, target, np.float32(1), -1, 3.0, None, result, None)
+        return result[1::2]
+
+    among_ordinary_rows = gradient()
+    target[::2, 0] = -np.inf
+    assert np.any(among_ordinary_rows != 0)
+    assert_same_bits(gradient(), among_ordinary_rows)

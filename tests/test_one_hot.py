@@ -243,3 +243,16 @@ def test_an_ignored_index_gives_zeros(out_of_range, axis, ignored):
 )
 def test_ignore_index_is_compared_by_value(index, ignore_index):
     assert one_hot(index, 2, 7, 4, ignore_index=ignore_index).tolist() == [4, 4]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.int32, np.float64])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_few_classes_write_all_of_out_and_nothing_beside_it(dtype, axis):
+    for depth in [*range(1, 35), 63, 64, 65, 127, 128, 129]:
+        for count in (1, 7, 259, 1031):
+            x = np.arange(2 * count).reshape(2, count) * 7 % (depth + 2) - 1
+            expected = np.moveaxis(np.where(x[..., None] == np.arange(depth), 5, 3), -1, axis)
+            guarded = np.full(expected.size + 256, 9, dtype)
+            out = one_hot(x, depth, 5, 3, axis, out=guarded[128:-128].reshape(expected.shape))
+            assert np.array_equal(out, expected), (depth, count)
+            assert np.count_nonzero(guarded == 9) == 256

@@ -181,3 +181,24 @@ def test_idle_workers_sleep_and_are_never_scheduled():
         if before == after and all(state == "S" for state, *_ in after):
             return
     pytest.fail(f"workers still run: {before} then {after}")
+
+
+@pytest.mark.uninstrumented
+def test_calls_fit_the_smallest_stack_that_python_allows():
+    code = """
+import os
+import threading
+from ascend_ops import eltwise
+from tests.workloads import THREADED_SHAPE, operands, results
+
+def compute():
+    for arrays in inputs:
+        results(arrays)
+        eltwise([arrays.x.T] * 32)
+    print("done")
+
+inputs = [operands(shape, dtype) for shape in [(5, 3), THREADED_SHAPE] for dtype in "efd"]
+threading.stack_size(max(32 << 10, os.sysconf("SC_THREAD_STACK_MIN")))
+threading.Thread(target=compute).start()
+"""
+    assert output_of(code) == "done"

@@ -8,7 +8,7 @@
 
 #include "kernels/storage.h"
 
-enum { RUN_LINES = 16, MAX_SUMS = 3, COLUMN_INPUTS = 3 };
+enum { MAX_SUMS = 3, COLUMN_INPUTS = 3 };
 
 /* Where a vector's worth of columns starts in each input. */
 struct cursor {
@@ -16,8 +16,20 @@ struct cursor {
     ptrdiff_t step[COLUMN_INPUTS];
 };
 
-INLINE const char *cursor_line(struct cursor at, int input, ptrdiff_t line) {
+INLINE const char *cursor_line(struct cursor at, ptrdiff_t input, ptrdiff_t line) {
     return at.data[input] + line * at.step[input];
+}
+
+/* Going down columns is a pattern that hardware prefetchers miss. The address need not be valid. */
+INLINE void prefetch_ahead(const struct column_call *call, struct cursor at, ptrdiff_t line,
+                           int count) {
+    UNROLLED_FOR (input, 2) {
+        UNROLLED_FOR (k, count) {
+            const uintptr_t address =
+                (uintptr_t)cursor_line(at, input, line + k) + call->ahead[input];
+            __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        }
+    }
 }
 
 /* Room to fill out lines that end before the vector does. */
@@ -65,8 +77,6 @@ INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *cal
     return at;
 }
 
-INLINE ptrdiff_t at_most(ptrdiff_t count, ptrdiff_t limit) { return count < limit ? count : limit; }
-
 /* How many of a vector's lanes exist in a line; 0 or less past the end of the incomplete one. */
 INLINE ptrdiff_t lanes_in_line(const struct column_call *call, ptrdiff_t line, ptrdiff_t column) {
     return at_most((line < call->depth ? call->width : call->extra) - column, LANES);
@@ -82,9 +92,9 @@ INLINE vreal column_parameter(const struct column_call *call, int parameter, ptr
     return load_doubles(call->parameters + parameter * call->pitch + column);
 }
 
-INLINE void add_to_total(double *high, double *low, vreal run) {
+INLINE void add_to_total(double *high, ptrdiff_t pitch, vreal run) {
 #if PRECISION == 32
-    (void)low;
+    (void)pitch;
     real lanes[LANES];
     v_store(lanes, run);
     for (int lane = 0; lane < LANES; lane++) {
@@ -93,7 +103,7 @@ INLINE void add_to_total(double *high, double *low, vreal run) {
 #else
     const struct exact sum = exact_difference(v_load(high), -run);
     v_store(high, sum.high);
-    v_store(low, v_load(low) + sum.low);
+    v_store(high + pitch, v_load(high + pitch) + sum.low);
 #endif
 }
 
@@ -133,8 +143,7 @@ INLINE void add_batch(struct summand summand, column_terms *terms_of, struct cur
 INLINE void add_to_totals(struct summand summand, const struct column_call *call, ptrdiff_t column,
                           const vreal sums[MAX_SUMS]) {
     UNROLLED_FOR (s, summand.sums) {
-        double *high = call->totals + 2 * s * call->pitch + column;
-        add_to_total(high, high + call->pitch, sums[s]);
+        add_to_total(call->totals + 2 * s * call->pitch + column, call->pitch, sums[s]);
     }
 }
 
@@ -146,6 +155,7 @@ INLINE void sum_whole_run(struct summand summand, column_terms *terms_of,
         cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
+        prefetch_ahead(call, at, line, BATCH);
         add_batch(summand, terms_of, at, line, sums);
     }
     add_to_totals(summand, call, column, sums);

@@ -1,7 +1,10 @@
-/* The eltwise loop: a batch stays in registers while every input joins it. */
+/* The eltwise loop. A batch stays in registers while a group of inputs joins it. Prefetchers lose
+ * track of more streams than a group has, so further groups take turns over a small tile. */
 #pragma once
 
 #include "kernels/storage.h"
+
+enum { GROUP_INPUTS = 8, ELTWISE_TILE = 8192 / sizeof(real) };
 
 INLINE vreal eltwise_step(enum eltwise_mode mode, bool weighted, vreal so_far, vreal x,
                           real weight) {
@@ -18,28 +21,62 @@ INLINE vreal eltwise_step(enum eltwise_mode mode, bool weighted, vreal so_far, v
     }
 }
 
-INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real *weights,
-                         const struct map_call *shared_call) {
-    const struct map_call call = *shared_call;
+/* Joins inputs [first, end) over elements [start, start + count). `so_far` carries the values from
+ * one group to the next; the last group writes the result instead. */
+INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real *weights,
+                          const struct map_call *call, int first, int end, ptrdiff_t start,
+                          ptrdiff_t count, vreal *so_far) {
     const ptrdiff_t size = dtype_size(storage);
-    for (ptrdiff_t done = 0; done < call.count; done += BATCH_ELEMENTS) {
-        const ptrdiff_t at = (call.first + done) * size;
+    for (ptrdiff_t i = start; i < start + count; i += BATCH_ELEMENTS) {
+        const ptrdiff_t at = (call->first + i) * size;
         vreal result[BATCH];
-        load_batch(storage, call.inputs[0] + at, result);
-        if (weights) {
+        if (first == 0) {
+            load_batch(storage, call->inputs[0] + at, result);
+            if (weights) {
+                UNROLLED_FOR (k, BATCH) {
+                    result[k] *= weights[0];
+                }
+            }
+        } else {
             UNROLLED_FOR (k, BATCH) {
-                result[k] *= weights[0];
+                result[k] = so_far[(i - start) / LANES + k];
             }
         }
-        for (int input = 1; input < call.input_count; input++) {
+        for (int input = first == 0 ? 1 : first; input < end; input++) {
             vreal x[BATCH];
-            load_batch(storage, call.inputs[input] + at, x);
+            load_batch(storage, call->inputs[input] + at, x);
             UNROLLED_FOR (k, BATCH) {
                 result[k] =
                     eltwise_step(mode, weights, result[k], x[k], weights ? weights[input] : 1);
             }
         }
-        store_batch(storage, call.out + done * size, result);
+        if (end == call->input_count) {
+            store_batch(storage, call->out + i * size, result);
+        } else {
+            UNROLLED_FOR (k, BATCH) {
+                so_far[(i - start) / LANES + k] = result[k];
+            }
+        }
+    }
+}
+
+INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real *weights,
+                         const struct map_call *shared_call) {
+    /* A copy, so that the compiler knows that stores to the result leave it alone. */
+    struct map_call call = *shared_call;
+    if (call.input_count == 2) {
+        const char *const pair[] = {call.inputs[0], call.inputs[1]};
+        call.inputs = pair;
+        eltwise_group(storage, mode, weights, &call, 0, 2, 0, call.count, NULL);
+        return;
+    }
+    vreal so_far[ELTWISE_TILE / LANES];
+    for (ptrdiff_t start = 0; start < call.count; start += ELTWISE_TILE) {
+        const ptrdiff_t count = at_most(call.count - start, ELTWISE_TILE);
+        for (int first = 0; first < call.input_count; first += GROUP_INPUTS) {
+            const int end = (int)at_most(first + GROUP_INPUTS, call.input_count);
+            eltwise_group(storage, mode, weights, &call, first, end, start, count, so_far);
+        }
     }
 }
 

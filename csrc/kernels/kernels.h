@@ -20,6 +20,8 @@ struct map_call {
 };
 typedef void map_kernel(const struct map_call *call);
 
+enum { LARGEST_BATCH_BYTES = 256 };
+
 enum { COLUMN_OPERANDS = 4 };
 
 /* Work down the columns of matrices whose lines are contiguous. Every reduction takes this form,
@@ -30,6 +32,7 @@ struct column_call {
     const void *options;
     char *data[COLUMN_OPERANDS];     /* NULL for an operand that is absent */
     ptrdiff_t step[COLUMN_OPERANDS]; /* bytes from one line to the next */
+    ptrdiff_t ahead[2]; /* bytes from each float input to memory that will be wanted soon */
     ptrdiff_t width;
     ptrdiff_t depth;
     ptrdiff_t extra;          /* elements in one more, incomplete line */
@@ -39,8 +42,10 @@ struct column_call {
 };
 typedef void column_kernel(const struct column_call *call);
 
-/* The most lanes that any back end has. */
-enum { COLUMN_GROUP = 16 };
+enum {
+    COLUMN_GROUP = 16, /* the most lanes that any back end has */
+    RUN_LINES = 16,    /* a kernel crosses the whole width before it moves down this far */
+};
 
 /* kl_div. The mask, if there is one, has a byte for each term. */
 enum { KL_X, KL_TARGET, KL_MASK };

@@ -13,6 +13,7 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
     if (column + LANES <= call->width) {
         for (; line + 2 <= at_most(end, call->depth); line += 2) {
             const struct cursor at = cursor_at(storage, call, false, line, 2, column, LANES, NULL);
+            prefetch_ahead(call, at, 0, 2);
             UNROLLED_FOR (input, 2) {
                 UNROLLED_FOR (k, 2) {
                     const vreal logit = load_vector(storage, cursor_line(at, input, k));
@@ -52,9 +53,10 @@ static void logits_maxima_kernel(const struct column_call *call) {
 
 INLINE struct row_frame frame_for(const struct column_call *call) {
     const real temperature = (real)((const struct logits_options *)call->options)->temperature;
-    const bool extreme = temperature < REAL_MIN || temperature > 1 / REAL_MIN;
-    return (struct row_frame){.inverse_temperature = v_splat(extreme ? NAN : 1 / temperature),
-                              .coldness = coldness_of(temperature)};
+    const struct coldness coldness = coldness_of(temperature);
+    const bool extreme = coldness.before != 1 || coldness.after != 1;
+    return (struct row_frame){.inverse_temperature = v_splat(extreme ? NAN : coldness.inverse),
+                              .coldness = coldness};
 }
 
 INLINE void enter_rows(void *context, const struct column_call *call, ptrdiff_t column) {

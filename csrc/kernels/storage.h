@@ -6,6 +6,8 @@
 
 enum { BATCH_ELEMENTS = BATCH * LANES };
 
+INLINE ptrdiff_t at_most(ptrdiff_t count, ptrdiff_t limit) { return count < limit ? count : limit; }
+
 static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
 
 /* Calls function(storage, ...) with `storage` as a constant, which compiles it once per dtype. */

@@ -6,6 +6,9 @@
 #include "kernels/logits_gradient.h"
 #include "kernels/ndtri.h"
 
+_Static_assert(BATCH * sizeof(vreal) <= LARGEST_BATCH_BYTES,
+               "the runtime pads for vectors of up to 64 bytes");
+
 const struct kernels KERNEL_TABLE = {
     .batch = BATCH_ELEMENTS,
     .widen = widen,

@@ -7,9 +7,10 @@
  * advance them side by side. CPUs do not look far enough ahead to overlap the chains unaided. */
 enum { BATCH = 4 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is being declared
 #define UNROLLED_FOR(index, count)                                                                 \
     _Pragma("GCC unroll 4") for (ptrdiff_t index = 0; index < (count); index++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 INLINE vreal v_zero(void) { return v_splat(0); }
 INLINE vreal v_abs(vreal x) { return v_from_bits(v_bits(x) & ~SIGN_BIT); }

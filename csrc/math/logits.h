@@ -27,13 +27,14 @@
 #define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
 
 /* 1 / T = before * after * (inverse + inverse_low). The first two are powers of two: `before`
- * keeps differences of huge logits finite, and `after` keeps `inverse` finite for a tiny T. */
+ * keeps differences of huge logits finite for a huge T, and `after` keeps `inverse` finite for a
+ * tiny one. Otherwise both are 1. */
 struct coldness {
     real before, after, inverse, inverse_low;
 };
 
 INLINE struct coldness coldness_of(real temperature) {
-    const real before = temperature > 1 ? 0.5F : 1;
+    const real before = temperature > BY_PRECISION(0x1p100F, 0x1p900) ? 0.5F : 1;
     const real after = temperature < REAL_MIN ? 0x1p64F : 1;
     const real divisor = temperature * before * after;
     const real inverse = 1 / divisor;
@@ -44,7 +45,7 @@ INLINE struct coldness coldness_of(real temperature) {
 /* What a vector of classes needs to know about their rows. */
 struct row_frame {
     vreal model_max, target_max, centre;
-    /* NaN if 1 / T is not a normal number, which sends every class to the general formulas. */
+    /* NaN for a huge or tiny T, which sends every class to the general formulas. */
     vreal inverse_temperature;
     struct coldness coldness;
 };
@@ -143,7 +144,11 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
         /* A log-weight this large has rounding errors that the bound would see. */
         const vreal lost = v_fma(target.high, scale, -log_weight) +
                            (target.low * scale + target.high * row->coldness.inverse_low);
-        second = v_select(steep, v_fma(mass, lost, mass) * (-gap * STEEP_UNSHIFT), second);
+        /* The logits' difference can overflow although, over T, it is finite. */
+        const vreal drop = (row->model_max * STEEP_UNSHIFT - model_logit * STEEP_UNSHIFT) *
+                           (scale * row->coldness.before) * row->coldness.after;
+        const vreal steepness = v_select(v_equal(gap, minus_infinity), drop, -gap * STEEP_UNSHIFT);
+        second = v_select(steep, v_fma(mass, lost, mass) * steepness, second);
         mass = v_select(steep, mass * STEEP_UNSHIFT, mass);
     }
     const vreal weight = v_select(counts, v_select(model_only, zero, mass), zero);

@@ -50,7 +50,7 @@ static void survey_blocks(void *context, ptrdiff_t task) {
             }
         }
     }
-    job->surveys[task] = survey;
+    job->surveys[(size_t)task] = survey;
 }
 
 bool op_survey_indices(const struct layout *layout, struct ignored_index ignored, int64_t depth,

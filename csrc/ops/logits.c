@@ -62,6 +62,7 @@ static void measure_rows(const struct logits_job *job, struct panel *panel, doub
                                   .options = &options,
                                   .parameters = ROW_CENTRE + 1,
                                   .sums = LOGITS_SUMS,
+                                  .rereads = true,
                                   .wanted = panel->wanted};
         panel_pass(panel, &sums);
         for (ptrdiff_t row = 0; weights && row < panel->rows.count; row++) {

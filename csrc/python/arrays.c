@@ -62,18 +62,32 @@ bool has_foreign_item(PyObject *value) {
 
 enum nesting { PLAIN, HOLDS_MASKED_ARRAY, TOO_DEEP };
 
-/* np.asarray would drop the masks of arrays nested in a list. */
+/* A deque, say: NumPy reads it item by item, as it does a list. */
+static bool is_other_sequence(PyObject *value) {
+    return PySequence_Check(value) && !PyArray_IsAnyScalar(value) && !PyObject_CheckBuffer(value) &&
+           !PyObject_HasAttrString(value, "__array__");
+}
+
+/* np.asarray would drop the masks of arrays nested in a sequence. One that cannot be read is left
+ * for NumPy to report. */
 static enum nesting inspect_nesting(PyObject *value, int depth) {
     if (PyFloat_CheckExact(value) || PyLong_CheckExact(value)) {
         return PLAIN;
     }
-    if (!is_list_or_tuple(value)) {
+    if (!is_list_or_tuple(value) && !is_other_sequence(value)) {
         return is_masked(value) ? HOLDS_MASKED_ARRAY : PLAIN;
     }
     enum nesting found = depth == NPY_MAXDIMS ? TOO_DEEP : PLAIN;
-    for (Py_ssize_t i = 0; found == PLAIN && i < Py_SIZE(value); i++) {
-        found = inspect_nesting(borrow_item(value, i), depth + 1);
+    const Py_ssize_t length = PySequence_Size(value);
+    for (Py_ssize_t i = 0; found == PLAIN && i < length; i++) {
+        PyObject *item = PySequence_GetItem(value, i);
+        if (!item) {
+            break;
+        }
+        found = inspect_nesting(item, depth + 1);
+        Py_DECREF(item);
     }
+    PyErr_Clear();
     return found;
 }
 
@@ -132,7 +146,7 @@ static bool read_array(PyObject *value, const char *name, int python_type, struc
         return true;
     }
     if (value == Py_None) {
-        return fail_value(PyExc_TypeError, name, "an array or a number", value);
+        return FAIL_VALUE(PyExc_TypeError, name, "an array or a number", value);
     }
     const enum nesting nesting = inspect_nesting(value, 0);
     if (nesting == HOLDS_MASKED_ARRAY) {
@@ -144,7 +158,7 @@ static bool read_array(PyObject *value, const char *name, int python_type, struc
     array->python_scalar = is_python_number(value);
     const bool typed = array->python_scalar && python_type != NPY_NOTYPE;
     array->object = as_array(value, typed ? PyArray_DescrFromType(python_type) : NULL, 0);
-    return array->object || fail_with_context(name, "cannot be read as an array of numbers");
+    return array->object || FAIL_WITH_CONTEXT(name, "cannot be read as an array of numbers");
 }
 
 bool read_reals(PyObject *value, const char *name, struct array *array) {
@@ -174,7 +188,8 @@ bool read_integers(PyObject *value, const char *name, struct array *array) {
     }
     PyArray_Descr *descr = PyArray_DESCR(array->object);
     return (classify_dtype(descr, &array->type) && !dtype_is_float(array->type)) ||
-           FAIL(PyExc_TypeError, "%s has dtype %S; it must be an integer or bool", name, descr);
+           FAIL(PyExc_TypeError, "%s has dtype %S; it must be an integer or bool%s", name, descr,
+                strcmp(name, "where") == 0 ? ", such as `mask != 0`" : "");
 }
 
 bool copy_as_doubles(const struct array *array, double *values) {

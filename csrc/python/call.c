@@ -1,6 +1,7 @@
 #include "python/call.h"
 
 #include "python/errors.h"
+#include "runtime/scratch.h"
 
 _Static_assert(NPY_MAXDIMS <= MAX_AXES, "the core must take every NumPy rank");
 
@@ -74,7 +75,7 @@ bool call_broadcast_pair(struct call *call) {
                     b->name);
     }
     return !problem ||
-           fail_shapes(problem, a->name, PyArray_NDIM(a->object), PyArray_DIMS(a->object), b->name,
+           FAIL_SHAPES(problem, a->name, PyArray_NDIM(a->object), PyArray_DIMS(a->object), b->name,
                        PyArray_NDIM(b->object), PyArray_DIMS(b->object));
 }
 
@@ -96,7 +97,7 @@ bool call_check_fits(const struct call *call, const struct array *array, const c
         const npy_intp size = size_along(call, array, axis);
         fits = fits && (size == 1 || size == call->shape[axis]);
     }
-    return fits || fail_shapes("%s has shape %R; it must broadcast to the shape of the %s, %R",
+    return fits || FAIL_SHAPES("%s has shape %R; it must broadcast to the shape of the %s, %R",
                                array->name, PyArray_NDIM(array->object),
                                PyArray_DIMS(array->object), things, ndim, shape);
 }
@@ -188,7 +189,18 @@ static bool append_axes(const struct call *call, axis_set axes, NPY_ORDER order,
     return described;
 }
 
-static void describe_operands(const struct call *call, struct layout *layout) {
+static bool fail_for_scratch(void) {
+    return FAIL(PyExc_MemoryError, "no memory for this thread's working space");
+}
+
+/* A layout with no axes yet. */
+static struct layout *describe_operands(const struct call *call) {
+    struct scratch *scratch = thread_scratch();
+    if (!scratch) {
+        fail_for_scratch();
+        return NULL;
+    }
+    struct layout *layout = &scratch->layout;
     layout->operand_count = call->count;
     layout->axis_count = layout->reduced_axes = 0;
     for (int i = 0; i < call->count; i++) {
@@ -197,29 +209,38 @@ static void describe_operands(const struct call *call, struct layout *layout) {
             (struct operand){object ? PyArray_DATA(object) : NULL, call->arrays[i].type,
                              object && PyArray_ISBYTESWAPPED(object)};
     }
+    return layout;
 }
 
-bool describe_elementwise(const struct call *call, NPY_ORDER order, struct layout *layout) {
-    describe_operands(call, layout);
-    return append_axes(call, all_axes(call->ndim), order, layout);
+/* A tiny call keeps the GIL, as it could wait far longer to get it back than it takes. */
+static struct layout *leave_python(struct call *call, struct layout *layout) {
+    const struct array *last = &call->arrays[call->count - 1];
+    const npy_intp elements =
+        last->adds ? PyArray_SIZE(last->object) : element_count(layout->axes, layout->axis_count);
+    call->suspended = elements > TINY_ELEMENTS ? PyEval_SaveThread() : NULL;
+    return layout;
 }
 
-bool describe_reduction(const struct call *call, axis_set reduced, struct layout *layout) {
-    describe_operands(call, layout);
-    if (!append_axes(call, reduced, NPY_KEEPORDER, layout)) {
-        return false;
+struct layout *begin_elementwise(struct call *call, NPY_ORDER order) {
+    struct layout *layout = describe_operands(call);
+    return layout && append_axes(call, all_axes(call->ndim), order, layout)
+               ? leave_python(call, layout)
+               : NULL;
+}
+
+struct layout *begin_reduction(struct call *call, axis_set reduced) {
+    struct layout *layout = describe_operands(call);
+    if (!layout || !append_axes(call, reduced, NPY_KEEPORDER, layout)) {
+        return NULL;
     }
     layout->reduced_axes = layout->axis_count;
-    return append_axes(call, all_axes(call->ndim) & ~reduced, NPY_KEEPORDER, layout);
+    const axis_set kept = all_axes(call->ndim) & ~reduced;
+    return append_axes(call, kept, NPY_KEEPORDER, layout) ? leave_python(call, layout) : NULL;
 }
 
-PyThreadState *leave_python(npy_intp elements) {
-    return elements > TINY_ELEMENTS ? PyEval_SaveThread() : NULL;
-}
-
-bool enter_python(PyThreadState *thread, bool done) {
-    if (thread) {
-        PyEval_RestoreThread(thread);
+bool end_core(struct call *call, bool done) {
+    if (call->suspended) {
+        PyEval_RestoreThread(call->suspended);
     }
-    return done || FAIL(PyExc_MemoryError, "no memory for this thread's working space");
+    return done || fail_for_scratch();
 }

@@ -9,6 +9,7 @@ struct call {
     struct array arrays[MAX_OPERANDS]; /* in the order of the operator's operands */
     int ndim;
     npy_intp shape[NPY_MAXDIMS];
+    PyThreadState *suspended; /* while the core runs without the GIL */
 };
 
 static inline void call_begin(struct call *call) { call->count = call->ndim = 0; }
@@ -37,11 +38,13 @@ int call_shape_without(const struct call *call, axis_set axes, bool keepdims, np
 /* The number of positions along `axes`, which saturates instead of overflowing. */
 npy_intp call_size(const struct call *call, axis_set axes);
 
-/* Describe a call that has elements. `order` is NPY_KEEPORDER, or NPY_CORDER to keep the axes'. */
-bool describe_elementwise(const struct call *call, NPY_ORDER order, struct layout *layout);
-bool describe_reduction(const struct call *call, axis_set reduced, struct layout *layout);
+static inline bool call_is_empty(const struct call *call) {
+    return call_size(call, all_axes(call->ndim)) == 0;
+}
 
-/* Bracket a run of the core. The GIL is kept for tiny calls, which would wait far longer to get it
- * back than they take. `enter_python` raises MemoryError unless the core was `done`. */
-PyThreadState *leave_python(npy_intp elements);
-bool enter_python(PyThreadState *thread, bool done);
+/* Each describes a call that is not empty, and releases the GIL unless the call is tiny. If it
+ * gives a layout, end_core must follow, which raises MemoryError unless the core was `done`.
+ * `order` is NPY_KEEPORDER, or NPY_CORDER to keep that of the axes. */
+struct layout *begin_elementwise(struct call *call, NPY_ORDER order);
+struct layout *begin_reduction(struct call *call, axis_set reduced);
+bool end_core(struct call *call, bool done);

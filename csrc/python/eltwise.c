@@ -30,7 +30,7 @@ static bool read_each_input(struct call *call, PyObject *inputs) {
         if (i == 0) {
             call_take_shape(call, input);
         } else if (!PyArray_SAMESHAPE(input->object, call->arrays[0].object)) {
-            return fail_shapes(
+            return FAIL_SHAPES(
                 "%s has shape %R but %s has shape %R; all inputs must have one shape", input->name,
                 PyArray_NDIM(input->object), PyArray_DIMS(input->object), input_name(0), call->ndim,
                 call->shape);
@@ -45,7 +45,7 @@ static bool read_inputs(struct call *call, PyObject *inputs) {
         return read_each_input(call, inputs);
     }
     if (!PyArray_Check(inputs) || PyArray_NDIM((PyArrayObject *)inputs) == 0) {
-        return fail_value(PyExc_TypeError, "inputs", allowed, inputs);
+        return FAIL_VALUE(PyExc_TypeError, "inputs", allowed, inputs);
     }
     struct array stacked;
     const bool read =
@@ -68,7 +68,7 @@ static bool read_float_list(PyObject *coeff, int count, double *values) {
 static bool check_coeff(const struct array *coeff, PyObject *given, int count,
                         enum eltwise_mode mode) {
     if (PyArray_NDIM(coeff->object) != 1) {
-        return fail_value(PyExc_ValueError, "coeff", "a flat sequence of one number per input",
+        return FAIL_VALUE(PyExc_ValueError, "coeff", "a flat sequence of one number per input",
                           given);
     }
     const npy_intp length = PyArray_DIM(coeff->object, 0);
@@ -114,13 +114,11 @@ static bool run(struct call *call, PyObject *const *arguments, struct result *re
     if (!add_elementwise_result(call, result)) {
         return false;
     }
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct layout layout;
-    if (size == 0 || !describe_elementwise(call, NPY_KEEPORDER, &layout)) {
-        return size == 0;
+    if (call_is_empty(call)) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_eltwise(&layout, precision, &options));
+    struct layout *layout = begin_elementwise(call, NPY_KEEPORDER);
+    return layout && end_core(call, op_eltwise(layout, precision, &options));
 }
 
 PyObject *py_eltwise(PyObject *const *arguments) {

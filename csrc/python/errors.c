@@ -2,7 +2,7 @@
 
 enum { LONGEST_VALUE = 80 };
 
-bool fail_value(PyObject *exception, const char *name, const char *allowed, PyObject *value) {
+void raise_value(PyObject *exception, const char *name, const char *allowed, PyObject *value) {
     PyObject *text = PyObject_Repr(value);
     if (text) {
         const bool cut = PyUnicode_GetLength(text) > LONGEST_VALUE;
@@ -10,11 +10,10 @@ bool fail_value(PyObject *exception, const char *name, const char *allowed, PyOb
                      cut ? "..." : "");
         Py_DECREF(text);
     }
-    return false;
 }
 
-bool fail_shapes(const char *format, const char *name, int ndim, const npy_intp *shape,
-                 const char *other_name, int other_ndim, const npy_intp *other_shape) {
+void raise_shapes(const char *format, const char *name, int ndim, const npy_intp *shape,
+                  const char *other_name, int other_ndim, const npy_intp *other_shape) {
     PyObject *first = PyArray_IntTupleFromIntp(ndim, shape);
     PyObject *second = PyArray_IntTupleFromIntp(other_ndim, other_shape);
     if (first && second) {
@@ -22,10 +21,9 @@ bool fail_shapes(const char *format, const char *name, int ndim, const npy_intp 
     }
     Py_XDECREF(first);
     Py_XDECREF(second);
-    return false;
 }
 
-bool fail_with_context(const char *name, const char *problem) {
+void raise_with_context(const char *name, const char *problem) {
     const bool bad_type = PyErr_ExceptionMatches(PyExc_TypeError);
     if (bad_type || PyErr_ExceptionMatches(PyExc_ValueError) ||
         PyErr_ExceptionMatches(PyExc_OverflowError)) {
@@ -40,5 +38,4 @@ bool fail_with_context(const char *name, const char *problem) {
         Py_XDECREF(error);
         Py_XDECREF(traceback);
     }
-    return false;
 }

@@ -54,13 +54,12 @@ static bool run_terms(struct call *call, const struct request *request, struct r
     if (!add_elementwise_result(call, result)) {
         return false;
     }
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct layout layout;
-    if (size == 0 || !describe_elementwise(call, NPY_KEEPORDER, &layout)) {
-        return size == 0;
+    if (call_is_empty(call)) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_kl_div_terms(&layout, request->precision, request->log_target));
+    struct layout *layout = begin_elementwise(call, NPY_KEEPORDER);
+    return layout &&
+           end_core(call, op_kl_div_terms(layout, request->precision, request->log_target));
 }
 
 static bool run_sums(struct call *call, const struct request *request, struct result *result) {
@@ -74,17 +73,12 @@ static bool run_sums(struct call *call, const struct request *request, struct re
     if (request->reduction == REDUCE_BATCHMEAN && call->ndim > 0) {
         divisor = call->shape[0];
     }
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    if (size == 0) {
+    if (call_is_empty(call)) {
         return fill_result(result, divisor > 0 ? 0 : NAN);
     }
-    struct layout layout;
-    if (!describe_reduction(call, request->axes, &layout)) {
-        return false;
-    }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread,
-                        op_kl_div_sums(&layout, request->precision, request->log_target, divisor));
+    struct layout *layout = begin_reduction(call, request->axes);
+    return layout &&
+           end_core(call, op_kl_div_sums(layout, request->precision, request->log_target, divisor));
 }
 
 static PyObject *kl_div(PyObject *const *arguments, bool unrounded) {

@@ -14,25 +14,32 @@ struct request {
     enum dtype promoted;
 };
 
-static bool parse_temperature(PyObject *given, enum dtype precision, double *temperature) {
+static bool read_temperature(PyObject *given, double *temperature) {
     if (PyFloat_CheckExact(given)) {
         *temperature = PyFloat_AsDouble(given);
-    } else {
-        struct array array;
-        const bool read = read_reals(given, "temperature", &array) &&
-                          ((PyArray_NDIM(array.object) == 0 && array.type != DTYPE_BOOL &&
-                            !PyBool_Check(given)) ||
-                           fail_value(PyExc_TypeError, "temperature", "one real number", given)) &&
-                          copy_as_doubles(&array, temperature);
-        Py_XDECREF((PyObject *)array.object);
-        if (!read) {
-            return false;
-        }
+        return true;
+    }
+    struct array array;
+    const bool single = read_reals(given, "temperature", &array) &&
+                        PyArray_NDIM(array.object) == 0 && array.type != DTYPE_BOOL &&
+                        !PyBool_Check(given);
+    const bool read = single && copy_as_doubles(&array, temperature);
+    Py_XDECREF((PyObject *)array.object);
+    if (!single && (!PyErr_Occurred() || PyErr_ExceptionMatches(PyExc_TypeError))) {
+        PyErr_Clear();
+        raise_value(PyExc_TypeError, "temperature", "one real number", given);
+    }
+    return read;
+}
+
+static bool parse_temperature(PyObject *given, enum dtype precision, double *temperature) {
+    if (!read_temperature(given, temperature)) {
+        return false;
     }
     char rounded[sizeof(double)];
     const bool valid = isfinite(*temperature) && !signbit(*temperature) &&
                        round_scalar(*temperature, precision, rounded) == ROUNDED;
-    return valid || fail_value(PyExc_ValueError, "temperature",
+    return valid || FAIL_VALUE(PyExc_ValueError, "temperature",
                                precision == DTYPE_FLOAT64 ? "finite and above 0"
                                                           : "finite and above 0 in float32",
                                given);
@@ -75,13 +82,9 @@ static bool run_forward(struct call *call, PyObject *const *arguments, struct re
     struct request request;
     enum reduction_kind reduction = REDUCE_NONE;
     if (!parse_inputs(call, arguments, &request) ||
-        !parse_reduction(arguments[REDUCTION], &reduction) ||
+        !parse_row_reduction(arguments[REDUCTION], &reduction) ||
         !parse_result(arguments[DTYPE], arguments[OUT], FLOAT_RESULT, result)) {
         return false;
-    }
-    if (reduction == REDUCE_BATCHMEAN) {
-        return FAIL(PyExc_ValueError, "reduction must be 'none', 'mean' or 'sum', not 'batchmean': "
-                                      "'mean' already averages over rows");
     }
     const enum dtype precision = settle_precision(result, request.promoted);
     const axis_set classes = only_axis(request.axis);
@@ -96,16 +99,14 @@ static bool run_forward(struct call *call, PyObject *const *arguments, struct re
     if (call_size(call, ~classes) == 0) {
         return fill_result(result, reduction == REDUCE_MEAN ? NAN : 0);
     }
-    struct layout layout;
-    if ((call->shape[request.axis] == 0 && !stand_in_for_no_classes(call, request.axis)) ||
-        !describe_reduction(call, classes, &layout)) {
+    if (call->shape[request.axis] == 0 && !stand_in_for_no_classes(call, request.axis)) {
         return false;
     }
-    PyThreadState *thread = leave_python(call_size(call, all_axes(call->ndim)));
-    return enter_python(
-        thread, reduction == REDUCE_NONE
-                    ? op_logits_rows(&layout, precision, temperature)
-                    : op_logits_total(&layout, precision, temperature, reduction == REDUCE_MEAN));
+    struct layout *layout = begin_reduction(call, classes);
+    return layout &&
+           end_core(call, reduction == REDUCE_NONE ? op_logits_rows(layout, precision, temperature)
+                                                   : op_logits_total(layout, precision, temperature,
+                                                                     reduction == REDUCE_MEAN));
 }
 
 PyObject *py_kl_div_with_logits(PyObject *const *arguments) {
@@ -125,13 +126,8 @@ static bool read_gradient(struct call *call, PyObject *given, int operand) {
     if (given == Py_None || !parse_result(Py_None, given, FLOAT_RESULT, &gradient)) {
         return given == Py_None;
     }
-    if (PyArray_NDIM(gradient.out) != call->ndim ||
-        !PyArray_CompareLists(PyArray_DIMS(gradient.out), call->shape, call->ndim)) {
-        return fail_shapes("%s has shape %R; it must have the shape of the %s, %R", "a gradient",
-                           PyArray_NDIM(gradient.out), PyArray_DIMS(gradient.out), "logits",
-                           call->ndim, call->shape);
-    }
-    return read_reals(given, "a gradient", &call->arrays[operand]);
+    return check_shape(gradient.out, "a gradient", "logits", call->ndim, call->shape) &&
+           read_reals(given, "a gradient", &call->arrays[operand]);
 }
 
 static bool run_backward(struct call *call, PyObject *const *arguments) {
@@ -151,13 +147,11 @@ static bool run_backward(struct call *call, PyObject *const *arguments) {
         !parse_temperature(arguments[TEMPERATURE], precision, &temperature)) {
         return false;
     }
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct layout layout;
-    if (size == 0 || !describe_reduction(call, upstream->lacks, &layout)) {
-        return size == 0;
+    if (call_is_empty(call)) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_logits_backward(&layout, precision, temperature));
+    struct layout *layout = begin_reduction(call, upstream->lacks);
+    return layout && end_core(call, op_logits_backward(layout, precision, temperature));
 }
 
 /* (logits, target_logits, upstream, axis, temperature, where, grad_logits, grad_target): writes the

@@ -1,8 +1,8 @@
 /* The extension module: private helpers, and the operators for ascend_ops/_operators.py to adopt.
  */
 #define IMPORTS_NUMPY_API
+#include "python/arrays.h"
 #include "python/errors.h"
-#include "python/options.h"
 #include "python/signature.h"
 
 #include "runtime/dispatch.h"
@@ -20,12 +20,24 @@ static PyObject *py_parse_mode(PyObject *const *arguments) {
     return parse_mode(arguments[0], &mode) ? PyLong_FromLong(mode) : NULL;
 }
 
+/* (value, name, integers): an argument as the operators read it. */
+static PyObject *py_read_array(PyObject *const *arguments) {
+    const char *name = PyUnicode_AsUTF8AndSize(arguments[1], NULL);
+    struct array array = {0};
+    const bool read =
+        name && (arguments[2] == Py_True ? read_integers : read_reals)(arguments[0], name, &array);
+    PyObject *result =
+        read ? PyArray_FromArray(array.object, new_descr(array.type), NPY_ARRAY_FORCECAST) : NULL;
+    Py_XDECREF((PyObject *)array.object);
+    return result;
+}
+
 static PyObject *py_set_num_threads(PyObject *const *arguments) {
     const bool integer = is_integer(arguments[0]);
     const Py_ssize_t threads = integer ? PyNumber_AsSsize_t(arguments[0], NULL) : 0;
     if (threads < 1) {
-        fail_value(integer ? PyExc_ValueError : PyExc_TypeError, "n", "an integer from 1 up",
-                   arguments[0]);
+        raise_value(integer ? PyExc_ValueError : PyExc_TypeError, "n", "an integer from 1 up",
+                    arguments[0]);
         return NULL;
     }
     ascend_ops_set_num_threads(threads > INT_MAX ? INT_MAX : (int)threads);
@@ -59,7 +71,7 @@ static PyObject *py_select_isa(PyObject *const *arguments) {
     const char *name = PyUnicode_AsUTF8AndSize(arguments[0], NULL);
     const bool selected =
         name && (isa_select(name) ||
-                 fail_value(PyExc_ValueError, "name", "an available ISA", arguments[0]));
+                 FAIL_VALUE(PyExc_ValueError, "name", "an available ISA", arguments[0]));
     return selected ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -69,9 +81,10 @@ static PyObject *py_select_isa(PyObject *const *arguments) {
 
 #define FOR_EACH_HELPER(X)                                                                         \
     X(adopt, 2)                                                                                    \
-    X(kl_div_partial, 6) X(kl_div_with_logits_backward, 8) X(parse_reduction, 1) X(parse_mode, 1)  \
-        X(set_num_threads, 1) X(get_num_threads, 0) X(available_isas, 0) X(selected_isa, 0)        \
-            X(select_isa, 1)
+    X(kl_div_partial, 6)                                                                           \
+    X(kl_div_with_logits_backward, 8)                                                              \
+    X(parse_reduction, 1) X(parse_mode, 1) X(read_array, 3) X(set_num_threads, 1)                  \
+        X(get_num_threads, 0) X(available_isas, 0) X(selected_isa, 0) X(select_isa, 1)
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))fastcall_##name, flags, NULL}
 
@@ -99,7 +112,7 @@ static PyObject *py_adopt(PyObject *const *arguments) {
             return signature_adopt(operators[i], module, arguments[1]);
         }
     }
-    fail_value(PyExc_ValueError, "name", "that of an operator", arguments[0]);
+    raise_value(PyExc_ValueError, "name", "that of an operator", arguments[0]);
     return NULL;
 }
 

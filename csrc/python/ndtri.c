@@ -16,13 +16,11 @@ static bool run(struct call *call, PyObject *const *arguments, struct result *re
     if (!add_elementwise_result(call, result)) {
         return false;
     }
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct layout layout;
-    if (size == 0 || !describe_elementwise(call, NPY_KEEPORDER, &layout)) {
-        return size == 0;
+    if (call_is_empty(call)) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_ndtri(&layout, precision));
+    struct layout *layout = begin_elementwise(call, NPY_KEEPORDER);
+    return layout && end_core(call, op_ndtri(layout, precision));
 }
 
 PyObject *py_ndtri(PyObject *const *arguments) {

@@ -19,7 +19,7 @@ static bool parse_integer_depth(PyObject *integer, ptrdiff_t *depth) {
     if (*depth == PY_SSIZE_T_MAX) {
         return FAIL(PyExc_MemoryError, "depth %S is too large for any result", integer);
     }
-    return *depth >= 0 || fail_value(PyExc_ValueError, "depth", "0 or more", integer);
+    return *depth >= 0 || FAIL_VALUE(PyExc_ValueError, "depth", "0 or more", integer);
 }
 
 static bool parse_depth(PyObject *given, ptrdiff_t *depth) {
@@ -29,13 +29,13 @@ static bool parse_depth(PyObject *given, ptrdiff_t *depth) {
         return given == Py_None || parse_integer_depth(given, depth);
     }
     if (PyArray_IsAnyScalar(given)) {
-        return fail_value(PyExc_TypeError, "depth", allowed, given);
+        return FAIL_VALUE(PyExc_TypeError, "depth", allowed, given);
     }
     struct array array;
     const bool single =
         read_integers(given, "depth", &array) &&
-        (array.type != DTYPE_BOOL || fail_value(PyExc_TypeError, "depth", allowed, given)) &&
-        (PyArray_SIZE(array.object) == 1 || fail_value(PyExc_ValueError, "depth", allowed, given));
+        (array.type != DTYPE_BOOL || FAIL_VALUE(PyExc_TypeError, "depth", allowed, given)) &&
+        (PyArray_SIZE(array.object) == 1 || FAIL_VALUE(PyExc_ValueError, "depth", allowed, given));
     PyObject *integer = single ? PyArray_GETITEM(array.object, PyArray_DATA(array.object)) : NULL;
     const bool parsed = integer && parse_integer_depth(integer, depth);
     Py_XDECREF(integer);
@@ -47,7 +47,7 @@ static bool parse_out_of_range(PyObject *given, enum out_of_range *policy) {
     static const char *const names[] = {"off", "raise", "wrap", NULL};
     const int choice = PyUnicode_Check(given) ? find_choice(given, names) : -1;
     if (choice < 0) {
-        return fail_value(PyUnicode_Check(given) ? PyExc_ValueError : PyExc_TypeError,
+        return FAIL_VALUE(PyUnicode_Check(given) ? PyExc_ValueError : PyExc_TypeError,
                           "out_of_range", "'off', 'raise' or 'wrap'", given);
     }
     *policy = (enum out_of_range)choice;
@@ -60,7 +60,7 @@ static bool parse_ignore_index(PyObject *given, enum dtype index_type,
         return true;
     }
     if (!is_integer(given)) {
-        return fail_value(PyExc_TypeError, "ignore_index", "None or an integer", given);
+        return FAIL_VALUE(PyExc_TypeError, "ignore_index", "None or an integer", given);
     }
     PyObject *integer = PyNumber_Index(given);
     if (!integer) {
@@ -95,19 +95,16 @@ static bool fail_out_of_range(const struct call *call, npy_intp flat, ptrdiff_t 
 }
 
 /* Reads the indices ahead of any write. `survey` is left as it is if there are none. */
-static bool survey_indices(const struct call *call, struct ignored_index ignored, int64_t depth,
+static bool survey_indices(struct call *call, struct ignored_index ignored, int64_t depth,
                            struct index_survey *survey) {
-    const npy_intp size = call_size(call, all_axes(call->ndim));
-    struct layout layout;
-    if (size == 0 || !describe_elementwise(call, NPY_CORDER, &layout)) {
-        return size == 0;
+    if (call_is_empty(call)) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_survey_indices(&layout, ignored, depth, survey));
+    struct layout *layout = begin_elementwise(call, NPY_CORDER);
+    return layout && end_core(call, op_survey_indices(layout, ignored, depth, survey));
 }
 
-static bool find_depth(const struct call *call, struct one_hot *one_hot,
-                       struct index_survey *survey) {
+static bool find_depth(struct call *call, struct one_hot *one_hot, struct index_survey *survey) {
     if (!survey_indices(call, one_hot->ignored, INT64_MAX, survey)) {
         return false;
     }
@@ -181,13 +178,11 @@ static bool run(struct call *call, PyObject *const *arguments, struct result *re
         return fail_out_of_range(call, survey.first_outside, one_hot.depth);
     }
     one_hot.wrap = policy == WRAP && x->type != DTYPE_UINT64;
-    const npy_intp size = call_size(call, all_axes(call->ndim)) * one_hot.depth;
-    struct layout layout;
-    if (size == 0 || !describe_elementwise(call, NPY_CORDER, &layout)) {
-        return size == 0;
+    if (call_is_empty(call) || one_hot.depth == 0) {
+        return true;
     }
-    PyThreadState *thread = leave_python(size);
-    return enter_python(thread, op_one_hot(&layout, &one_hot));
+    struct layout *layout = begin_elementwise(call, NPY_CORDER);
+    return layout && end_core(call, op_one_hot(layout, &one_hot));
 }
 
 PyObject *py_one_hot(PyObject *const *arguments) {

@@ -24,7 +24,7 @@ static bool read_value(PyObject *given, long if_omitted, struct value *value, st
                                             : PYTHON_FLOAT;
     } else if (read_reals(given, value->name, array)) {
         if (PyArray_SIZE(array->object) != 1) {
-            return fail_value(PyExc_ValueError, value->name, "a scalar or a one-element array",
+            return FAIL_VALUE(PyExc_ValueError, value->name, "a scalar or a one-element array",
                               given);
         }
         value->kind = PYTHON_FLOAT;

@@ -29,22 +29,34 @@ static int parse_enum(PyObject *value, const char *name, const char *const *choi
                                      (PyObject *)Py_TYPE(value) == own_enum)) {
         choice = saturated(value);
     } else {
-        fail_value(PyExc_TypeError, name, allowed, value);
+        raise_value(PyExc_TypeError, name, allowed, value);
         return -1;
     }
     if (choice < 0 || choice >= count) {
-        fail_value(PyExc_ValueError, name, allowed, value);
+        raise_value(PyExc_ValueError, name, allowed, value);
         return -1;
     }
     return (int)choice;
 }
 
-bool parse_reduction(PyObject *value, enum reduction_kind *reduction) {
+static bool parse_any_reduction(PyObject *value, const char *allowed,
+                                enum reduction_kind *reduction) {
     static const char *const names[] = {"none", "mean", "sum", "batchmean", NULL};
-    const int choice = parse_enum(value, "reduction", names, 4, imported.reduction_enum,
-                                  "'none', 'mean', 'sum', 'batchmean', 0 to 3 or a Reduction");
+    const int choice = parse_enum(value, "reduction", names, 4, imported.reduction_enum, allowed);
     *reduction = choice < 0 ? REDUCE_NONE : (enum reduction_kind)choice;
     return choice >= 0;
+}
+
+bool parse_reduction(PyObject *value, enum reduction_kind *reduction) {
+    return parse_any_reduction(value, "'none', 'mean', 'sum', 'batchmean', 0 to 3 or a Reduction",
+                               reduction);
+}
+
+bool parse_row_reduction(PyObject *value, enum reduction_kind *reduction) {
+    return parse_any_reduction(value, "'none', 'mean', 'sum', 0 to 2 or a Reduction", reduction) &&
+           (*reduction != REDUCE_BATCHMEAN ||
+            FAIL(PyExc_ValueError, "reduction must be 'none', 'mean' or 'sum', not 'batchmean': "
+                                   "'mean' already averages over rows"));
 }
 
 bool parse_mode(PyObject *value, enum eltwise_mode *mode) {
@@ -58,7 +70,7 @@ bool parse_mode(PyObject *value, enum eltwise_mode *mode) {
 bool parse_flag(PyObject *value, const char *name, bool *flag) {
     if (!PyBool_Check(value) && !PyArray_IsScalar(value, Bool) &&
         !(is_integer(value) && (saturated(value) == 0 || saturated(value) == 1))) {
-        return fail_value(PyExc_TypeError, name, "True or False", value);
+        return FAIL_VALUE(PyExc_TypeError, name, "True or False", value);
     }
     *flag = PyObject_IsTrue(value) == 1;
     return true;
@@ -66,7 +78,7 @@ bool parse_flag(PyObject *value, const char *name, bool *flag) {
 
 bool parse_axis(PyObject *value, int ndim, int *axis) {
     if (!is_integer(value)) {
-        return fail_value(PyExc_TypeError, "axis", "an integer", value);
+        return FAIL_VALUE(PyExc_TypeError, "axis", "an integer", value);
     }
     const Py_ssize_t given = saturated(value);
     if (ndim == 0) {
@@ -94,7 +106,7 @@ bool parse_axes(PyObject *value, int ndim, axis_set *axes) {
         return valid;
     }
     if (!PyTuple_Check(value)) {
-        return fail_value(PyExc_TypeError, "axis", "None, an integer or a tuple of integers",
+        return FAIL_VALUE(PyExc_TypeError, "axis", "None, an integer or a tuple of integers",
                           value);
     }
     *axes = 0;
@@ -103,7 +115,7 @@ bool parse_axes(PyObject *value, int ndim, axis_set *axes) {
             return false;
         }
         if (has_axis(*axes, axis)) {
-            return fail_value(PyExc_ValueError, "axis", "free of duplicates", value);
+            return FAIL_VALUE(PyExc_ValueError, "axis", "free of duplicates", value);
         }
         *axes |= only_axis(axis);
     }

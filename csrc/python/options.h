@@ -19,6 +19,7 @@ static inline bool has_axis(axis_set axes, int axis) { return (axes >> axis & 1)
 bool is_integer(PyObject *value);
 
 bool parse_reduction(PyObject *value, enum reduction_kind *reduction);
+bool parse_row_reduction(PyObject *value, enum reduction_kind *reduction); /* no batchmean */
 bool parse_mode(PyObject *value, enum eltwise_mode *mode);
 
 /* The position of a string among `choices`, which end with NULL; -1, with no error, if absent. */

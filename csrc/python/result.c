@@ -14,7 +14,7 @@ static bool classify_result(PyArray_Descr *descr, const char *name, enum result_
 
 static bool parse_out(PyObject *out, enum result_kinds kinds, struct result *result) {
     if (!PyArray_Check(out)) {
-        return fail_value(PyExc_TypeError, "out", "an array", out);
+        return FAIL_VALUE(PyExc_TypeError, "out", "an array", out);
     }
     PyArrayObject *array = (PyArrayObject *)out;
     enum dtype type = DTYPE_FLOAT32;
@@ -48,7 +48,7 @@ bool parse_result(PyObject *dtype, PyObject *out, enum result_kinds kinds, struc
         PyArray_Descr *descr = NULL;
         if (!PyArray_DescrConverter(dtype, &descr)) {
             PyErr_Clear();
-            return fail_value(PyExc_TypeError, "dtype", "a NumPy dtype such as float32", dtype);
+            return FAIL_VALUE(PyExc_TypeError, "dtype", "a NumPy dtype such as float32", dtype);
         }
         result->typed = classify_result(descr, "dtype", kinds, &result->type);
         Py_DECREF(descr);
@@ -67,6 +67,13 @@ enum dtype settle_precision(struct result *result, enum dtype promoted) {
 
 static bool has_shape(PyArrayObject *array, int ndim, const npy_intp *shape) {
     return PyArray_NDIM(array) == ndim && PyArray_CompareLists(PyArray_DIMS(array), shape, ndim);
+}
+
+bool check_shape(PyArrayObject *array, const char *name, const char *model, int ndim,
+                 const npy_intp *shape) {
+    return has_shape(array, ndim, shape) ||
+           FAIL_SHAPES("%s has shape %R; it must have the shape of the %s, %R", name,
+                       PyArray_NDIM(array), PyArray_DIMS(array), model, ndim, shape);
 }
 
 static bool is_same_view(PyArrayObject *a, PyArrayObject *b) {
@@ -102,9 +109,8 @@ static bool add_out(struct call *call, struct result *result, int ndim, const np
     if (!out) {
         return true;
     }
-    if (!has_shape(out, ndim, shape)) {
-        return fail_shapes("%s has shape %R; it must have the shape of the %s, %R", "out",
-                           PyArray_NDIM(out), PyArray_DIMS(out), "result", ndim, shape);
+    if (!check_shape(out, "out", "result", ndim, shape)) {
+        return false;
     }
     for (int i = 0; i < inputs; i++) {
         PyArrayObject *input = call->arrays[i].object;

@@ -17,6 +17,10 @@ bool parse_result(PyObject *dtype, PyObject *out, enum result_kinds kinds, struc
 /* Gives the result the inputs' type unless it has one, and returns the working precision. */
 enum dtype settle_precision(struct result *result, enum dtype promoted);
 
+/* Checks that an array to be written has the shape of the `model` that an error names. */
+bool check_shape(PyArrayObject *array, const char *name, const char *model, int ndim,
+                 const npy_intp *shape);
+
 /* Each adds the result to the call. An elementwise one has the call's shape and the inputs' memory
  * order, and may be an input; any other is in C order if fresh, and zeroed if that is asked. */
 bool add_elementwise_result(struct call *call, struct result *result);

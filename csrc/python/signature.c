@@ -4,7 +4,7 @@ PyObject *signature_adopt(struct signature *signature, PyObject *module, PyObjec
     PyObject *names = NULL;
     PyObject *defaults = NULL;
     PyObject *module_name = NULL;
-    if (!PyArg_ParseTuple(description, "OOUsO!O!ii", &signature->definition, &signature->adapt,
+    if (!PyArg_ParseTuple(description, "OOUsO!O!bb", &signature->definition, &signature->adapt,
                           &module_name, &signature->method.ml_doc, &PyTuple_Type, &names,
                           &PyDict_Type, &defaults, &signature->positional_only,
                           &signature->positional)) {
@@ -27,7 +27,7 @@ PyObject *signature_adopt(struct signature *signature, PyObject *module, PyObjec
 /* -1 if no parameter takes this keyword. Names in source code are interned, so identity is tried
  * first. */
 static int find_parameter(const struct signature *signature, PyObject *keyword) {
-    for (int i = signature->count - 1; i >= signature->positional_only; i--) {
+    for (int i = signature->positional_only; i < signature->count; i++) {
         if (signature->names[i] == keyword) {
             return i;
         }
@@ -48,7 +48,7 @@ static bool bind(const struct signature *signature, PyObject *const *given, Py_s
     }
     for (Py_ssize_t k = 0; keywords && k < Py_SIZE(keywords); k++) {
         const int i = find_parameter(signature, PyTuple_GetItem(keywords, k));
-        if (i < positional) {
+        if (i < 0 || i < positional) {
             return false;
         }
         arguments[i] = given[positional + k];
@@ -81,7 +81,7 @@ static PyObject *call_with(PyObject *function, PyObject *const *values, Py_ssize
 
 PyObject *signature_call(const struct signature *signature, PyObject *const *given,
                          Py_ssize_t positional, PyObject *keywords) {
-    PyObject *arguments[MOST_PARAMETERS + 1];
+    PyObject *arguments[MOST_PARAMETERS + 1] = {0};
     if (!bind(signature, given, positional, keywords, arguments)) {
         /* The definition has the same signature, so Python raises its usual error. More keywords
          * than parameters need not be passed to get it. */

@@ -11,10 +11,10 @@ enum { MOST_PARAMETERS = 9 };
 struct signature {
     PyMethodDef method;
     entry *run;
-    int count;
+    unsigned char count;
 
     /* Set by signature_adopt, and kept until the process ends. */
-    int positional_only, positional;
+    unsigned char positional_only, positional;
     PyObject *names[MOST_PARAMETERS];
     PyObject *defaults[MOST_PARAMETERS]; /* NULL where there is none */
     PyObject *definition, *adapt, *builtin;

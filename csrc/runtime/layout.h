@@ -24,14 +24,15 @@ struct layout {
     int operand_count;
     struct operand operands[MAX_OPERANDS];
     int axis_count;   /* at least 1 */
-    int reduced_axes; /* in a reduction, how many leading axes are summed over; at least 1 of each
-                       */
+    int reduced_axes; /* a reduction sums over this many leading axes: not none, and not all */
     struct axis axes[MAX_AXES + 1];
 };
 
 static inline ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 static inline ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+
+/* These count pieces, of which there is always at least one. */
 static inline ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a <= b ? 1 : (a - 1) / b + 1; }
 static inline ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
 

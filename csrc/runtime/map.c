@@ -7,15 +7,22 @@
 #include <string.h>
 
 enum {
-    LARGEST_BATCH_BYTES = 256,
     SHORTEST_LINE = 64,    /* shorter runs cost less copied together than visited one by one */
     TRANSPOSED_LINE = 128, /* leaves a tile enough lines to use each cache line that it loads */
     TRANSPOSED_TILE = 8192,
     STAGED_BYTES = 16 << 10, /* of all buffers together, so that they stay in the L1 cache */
     SMALLEST_TILE = 256,
+    LARGEST_TILE = 32768,
     TASK_NANOSECONDS = 2000,
+    TASKS_PER_THREAD = 16,
     MOST_TASKS = 1024,
+    SPARE_BYTES = TRANSPOSED_TILE * sizeof(double),
 };
+
+_Static_assert(SPARE_BYTES >= MAX_OPERANDS * LARGEST_BATCH_BYTES,
+               "a padded batch of each must fit");
+_Static_assert(SPARE_BYTES >= STAGED_BYTES / 2 * sizeof(double),
+               "a tile of halves must fit, widened");
 
 struct map_job {
     const struct map *map;
@@ -24,16 +31,16 @@ struct map_job {
     ptrdiff_t tasks;
 };
 
-static enum dtype wanted_type(const struct map *map, const struct layout *layout, int operand) {
-    return map->masked && operand == layout->operand_count - 2 ? DTYPE_BOOL : map->storage;
+static enum dtype wanted_type(const struct map *map, int inputs, int operand) {
+    return map->masked && operand == inputs - 1 ? DTYPE_BOOL : map->storage;
 }
 
 /* A line shorter than one batch is padded with copies of its first element. */
-static void run_short_line(const struct map_job *job, struct map_call call, char *padded) {
-    const ptrdiff_t batch = job->map->batch;
+static void run_short_line(const struct map *map, struct map_call call, char *padded) {
+    const ptrdiff_t batch = map->batch;
     const char *inputs[MAX_OPERANDS];
     for (int i = 0; i < call.input_count; i++, padded += LARGEST_BATCH_BYTES) {
-        const ptrdiff_t size = dtype_size(wanted_type(job->map, job->layout, i));
+        const ptrdiff_t size = dtype_size(wanted_type(map, call.input_count, i));
         const uint64_t pattern = repeat_in_word(call.inputs[i], size);
         for (ptrdiff_t at = 0; at < LARGEST_BATCH_BYTES; at += sizeof pattern) {
             memcpy(padded + at, &pattern, sizeof pattern);
@@ -42,20 +49,18 @@ static void run_short_line(const struct map_job *job, struct map_call call, char
     }
     const struct map_call whole = {call.storage, call.options, call.input_count, inputs, 0,
                                    batch,        padded};
-    job->map->kernel(&whole);
+    map->kernel(&whole);
     memcpy(call.out, padded, call.count * dtype_size(call.storage));
 }
 
-static void run_line(const struct map_job *job, const char *const *inputs, char *out,
+static void run_line(const struct map *map, const char *const *inputs, int input_count, char *out,
                      ptrdiff_t count, char *spare) {
-    const struct map *map = job->map;
-    struct map_call call = {map->storage, map->options, job->layout->operand_count - 1, inputs, 0,
-                            count,        out};
+    struct map_call call = {map->storage, map->options, input_count, inputs, 0, count, out};
     const ptrdiff_t left_over = count & (map->batch - 1);
     if (left_over == 0) {
         map->kernel(&call);
     } else if (count < map->batch) {
-        run_short_line(job, call, spare);
+        run_short_line(map, call, spare);
     } else {
         /* The last batch overlaps the one before. It goes first, as `out` may be an input. */
         const ptrdiff_t size = dtype_size(map->storage);
@@ -75,13 +80,12 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
     const enum dtype storage = job->map->storage;
     const ptrdiff_t elements = tile->line->count * tile->lines->count;
     char *spare = scratch;
-    char *buffer =
-        spare + larger(TRANSPOSED_TILE * sizeof(double), MAX_OPERANDS * LARGEST_BATCH_BYTES);
+    char *buffer = spare + SPARE_BYTES;
 
     const char *inputs[MAX_OPERANDS];
     ptrdiff_t steps[MAX_OPERANDS];
     for (int i = 0; i < output; i++) {
-        const enum dtype as = wanted_type(job->map, job->layout, i);
+        const enum dtype as = wanted_type(job->map, output, i);
         const struct lines staged = stage_input(tile, i, as, buffer, spare);
         inputs[i] = staged.data;
         steps[i] = staged.step;
@@ -94,7 +98,7 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
         for (int i = 0; i < output && line > 0; i++) {
             inputs[i] += steps[i];
         }
-        run_line(job, inputs, out.data + line * out.step, tile->line->count, spare);
+        run_line(job->map, inputs, output, out.data + line * out.step, tile->line->count, spare);
     }
     commit_output(tile, output, storage, buffer, spare);
 }
@@ -137,11 +141,20 @@ static bool pair_with_transposed_axis(struct layout *layout) {
 static int count_staged(const struct map *map, const struct layout *layout) {
     int staged = 0;
     for (int i = 0; i < layout->operand_count; i++) {
-        const enum dtype as = wanted_type(map, layout, i);
+        const enum dtype as = wanted_type(map, layout->operand_count - 1, i);
         staged +=
             !is_held_as(&layout->operands[i], as) || layout->axes[0].stride[i] != dtype_size(as);
     }
     return staged;
+}
+
+/* With no buffers to fit, a tile is as large as leaves enough tasks to share. */
+static ptrdiff_t direct_tile(const struct map_job *job, const struct layout *layout) {
+    const ptrdiff_t elements = element_count(layout->axes, layout->axis_count);
+    const ptrdiff_t shared =
+        elements / (TASKS_PER_THREAD * (ptrdiff_t)ascend_ops_get_num_threads());
+    return larger(smaller(shared, LARGEST_TILE),
+                  (ptrdiff_t)(TASK_NANOSECONDS / job->map->nanoseconds));
 }
 
 static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
@@ -154,9 +167,8 @@ static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
         job->lines = tiling_of(layout, 0, 0, 1);
         return;
     }
-    ptrdiff_t capacity = round_up(staged ? STAGED_BYTES / (staged * size)
-                                         : (ptrdiff_t)(TASK_NANOSECONDS / job->map->nanoseconds),
-                                  SMALLEST_TILE);
+    ptrdiff_t capacity =
+        round_up(staged ? STAGED_BYTES / (staged * size) : direct_tile(job, layout), SMALLEST_TILE);
     ptrdiff_t longest_line = capacity;
     if (staged && pair_with_transposed_axis(layout)) {
         capacity = smaller(TRANSPOSED_TILE, SCRATCH_TILE_BYTES / 2 / (staged * size));
@@ -181,12 +193,12 @@ bool map_run(const struct map *map, struct layout *layout) {
     const double nanoseconds = (double)elements * (map->nanoseconds + 0.1 * staged);
 
     if (layout->axis_count == 1 && staged == 0 && nanoseconds < 2 * TASK_NANOSECONDS) {
-        const int output = layout->operand_count - 1;
         const char *inputs[MAX_OPERANDS];
-        for (int i = 0; i < output; i++) {
+        int i = 0;
+        for (; i + 1 < layout->operand_count; i++) {
             inputs[i] = layout->operands[i].data;
         }
-        run_line(&job, inputs, layout->operands[output].data, elements, scratch->tiles);
+        run_line(map, inputs, i, layout->operands[i].data, elements, scratch->tiles);
         return true;
     }
     plan_tiles(&job, layout, staged);

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { PREFETCH_BYTES = 2048, CACHED_PANEL_BYTES = 1 << 20 };
+
 struct pass_job {
     struct panel *panel;
     const struct pass *pass;
@@ -66,6 +68,7 @@ static void fold_row(const struct pass_job *job, const struct column_call *tile,
     clear_totals(pass, totals, COLUMN_GROUP);
     struct column_call call = {.storage = tile->storage,
                                .options = tile->options,
+                               .ahead = {tile->ahead[0], tile->ahead[1]},
                                .width = COLUMN_GROUP,
                                .depth = tile->width / COLUMN_GROUP,
                                .extra = tile->width % COLUMN_GROUP,
@@ -84,6 +87,17 @@ static void fold_row(const struct pass_job *job, const struct column_call *tile,
         join_totals(pass, call.storage, totals, COLUMN_GROUP, totals + half, COLUMN_GROUP, half);
     }
     join_totals(pass, call.storage, tile->totals + row, tile->pitch, totals, COLUMN_GROUP, 1);
+}
+
+static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdiff_t step) {
+    const struct reduction *reduction = job->panel->reduction;
+    if (reduction->rows_are_columns) {
+        return RUN_LINES * step;
+    }
+    /* While a pass computes on rows that are in the cache, the next panel's can be on their way. */
+    const ptrdiff_t next_panel = job->panel->rows.count * reduction->rows.axes[0].stride[input];
+    const bool fits = next_panel > PREFETCH_BYTES && next_panel <= CACHED_PANEL_BYTES;
+    return job->pass->rereads && fits ? next_panel : PREFETCH_BYTES;
 }
 
 static void run_tile(const struct pass_job *job, const struct block *terms, double *totals) {
@@ -124,6 +138,9 @@ static void run_tile(const struct pass_job *job, const struct block *terms, doub
         }
         call.data[i] = lines.data;
         call.step[i] = lines.step;
+    }
+    for (int i = 0; i < 2; i++) {
+        call.ahead[i] = prefetch_distance(job, i, call.step[i]);
     }
     if (only_tile) {
         panel->staged = true;

@@ -12,7 +12,6 @@ enum {
     FEW_ROWS = 32,      /* fewer side by side do not fill vectors, so they are transposed */
     PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
     LONG_RUN = 256,     /* a run this long is better read in place than copied to fill a tile */
-    LINES_PER_TILE = 16, /* of a wide panel: one run of the kernels' sums */
     SEGMENT_TERMS = 8192,
     MOST_SEGMENTS = 256,
 };
@@ -46,8 +45,8 @@ void reduction_plan(struct reduction *reduction) {
         terms = length;
     } else if (rows_are_adjacent(reduction)) {
         reduction->rows_are_columns = side_by_side >= FEW_ROWS;
-        rows = smaller(side_by_side, TILE_TERMS / LINES_PER_TILE);
-        terms = TILE_TERMS / rows / LINES_PER_TILE * LINES_PER_TILE;
+        rows = smaller(side_by_side, TILE_TERMS / RUN_LINES);
+        terms = TILE_TERMS / rows / RUN_LINES * RUN_LINES;
     } else {
         reduction->rows_are_columns = false;
         rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;

@@ -49,9 +49,10 @@ struct pass {
     column_kernel *kernel;
     const void *options;
     int parameters;
-    int sums;    /* sum k of a row ends in totals[2 * k * pitch + row] */
-    int maxima;  /* maximum k ends in totals[k * pitch + row]; a pass has one kind or the other */
-    int outputs; /* operands after the inputs that the kernel writes */
+    int sums;     /* sum k of a row ends in totals[2 * k * pitch + row] */
+    int maxima;   /* maximum k ends in totals[k * pitch + row]; a pass has one kind or the other */
+    int outputs;  /* operands after the inputs that the kernel writes */
+    bool rereads; /* an earlier pass has just read the panel */
     const uint8_t *wanted; /* if not NULL, a row with a 0 here may be skipped */
 };
 

@@ -2,11 +2,15 @@
  * and only the pages that a call uses are ever touched. */
 #pragma once
 
+#include "runtime/layout.h"
+
 enum { SCRATCH_TILE_BYTES = 512 << 10, SCRATCH_ROW_BYTES = 512 << 10 };
 
 struct scratch {
     char tiles[SCRATCH_TILE_BYTES]; /* staged operands */
-    char rows[SCRATCH_ROW_BYTES];   /* the state of the rows that this thread is reducing */
+    char
+        rows[SCRATCH_ROW_BYTES]; /* what outlives a tile, such as the state of a reduction's rows */
+    struct layout layout;        /* room to describe a call in */
 };
 
 /* This thread's scratch, freed when the thread ends. Only the first use can fail, with NULL: an

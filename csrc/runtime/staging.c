@@ -20,14 +20,15 @@ static bool is_evenly_spaced(const struct block *block, int operand, ptrdiff_t s
     return true;
 }
 
-/* The operand's own lines, or NULL data unless they are contiguous, evenly spaced and native. */
-static struct lines own_lines(const struct tile *tile, int operand) {
+/* Whether the operand holds the tile as contiguous, evenly spaced, native-endian lines. */
+static bool has_own_lines(const struct tile *tile, int operand) {
     const struct operand *array = &tile->layout->operands[operand];
-    const ptrdiff_t step = tile->lines->axes[0].stride[operand];
-    const bool usable = !array->swapped &&
-                        is_evenly_spaced(tile->line, operand, dtype_size(array->type)) &&
-                        is_evenly_spaced(tile->lines, operand, step);
-    return (struct lines){usable ? first_element(tile, operand) : NULL, step};
+    return !array->swapped && is_evenly_spaced(tile->line, operand, dtype_size(array->type)) &&
+           is_evenly_spaced(tile->lines, operand, tile->lines->axes[0].stride[operand]);
+}
+
+static struct lines own_lines(const struct tile *tile, int operand) {
+    return (struct lines){first_element(tile, operand), tile->lines->axes[0].stride[operand]};
 }
 
 /* Copies between the operand and a dense buffer of its own dtype, in the tile's order. */
@@ -74,7 +75,7 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
     const struct operand *array = &tile->layout->operands[operand];
     const bool same_elements = array->type == as || is_held_as(array, as);
     struct lines source = own_lines(tile, operand);
-    if (!source.data) {
+    if (!has_own_lines(tile, operand)) {
         source = dense_lines(tile, array->type, same_elements ? buffer : spare);
         transfer(tile, operand, source.data, false);
         if (array->swapped) {
@@ -91,21 +92,21 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
 }
 
 struct lines stage_output(const struct tile *tile, int operand, enum dtype as, char *buffer) {
-    const struct lines own = own_lines(tile, operand);
-    const bool in_place = own.data && tile->layout->operands[operand].type == as;
-    return in_place ? own : dense_lines(tile, as, buffer);
+    const bool in_place =
+        tile->layout->operands[operand].type == as && has_own_lines(tile, operand);
+    return in_place ? own_lines(tile, operand) : dense_lines(tile, as, buffer);
 }
 
 void commit_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
     const struct operand *array = &tile->layout->operands[operand];
-    const struct lines own = own_lines(tile, operand);
+    const bool direct = has_own_lines(tile, operand);
     char *dense = buffer;
     if (array->type != as) {
         dense = spare;
         convert_lines(tile, as, dense_lines(tile, as, buffer), array->type,
-                      own.data ? own : dense_lines(tile, array->type, spare));
+                      direct ? own_lines(tile, operand) : dense_lines(tile, array->type, spare));
     }
-    if (!own.data) {
+    if (!direct) {
         if (array->swapped) {
             swap_bytes(dense, dtype_size(array->type), tile->line->count * tile->lines->count);
         }
