@@ -18,7 +18,9 @@ def reduction_of(call: Call) -> Reduction:
 
 
 def summed_axes(axis: Any, ndim: int) -> Shape:
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    if axis is None or ndim == 0:  # As in np.sum, a 0-d array takes 0 and -1.
+        return tuple(range(ndim))
+    return normalize_axis_tuple(axis, ndim)
 
 
 def divisor(reduction: Reduction, shape: Shape, axes: Shape, where: Any) -> Any:

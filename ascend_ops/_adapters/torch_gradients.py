@@ -2,6 +2,9 @@
 
 A formula takes the call, with NumPy views for operands, and the gradient of its result. It may
 answer in the working precision and the broadcast shape: autograd sums and rounds to each input's.
+
+It never answers with a tensor made from a NumPy view of its arguments. Autograd would take that for
+the memory's only owner, and accumulate into it.
 """
 
 import itertools
@@ -29,18 +32,20 @@ def gradients(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
 
 
 def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
-    is_double = upstream.dtype == torch.float64 or any(
-        isinstance(value, np.ndarray | np.generic) and value.dtype.type is np.float64
+    """Return the forward pass's working precision, letting the extension promote the inputs."""
+    stand_ins = [
+        value if np.isscalar(value) else np.zeros((), np.asarray(value).dtype)
         for name, value in call.operands.items()
-        if argument_of(name) not in PARAMETERS
-    )
+        if name != "where" and argument_of(name) not in PARAMETERS
+    ]
+    is_double = upstream.dtype == torch.float64 or eltwise(stand_ins).dtype == np.float64
     return np.float64 if is_double else np.float32
 
 
 def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:
     """Return a tensor to read, in the working precision; a view where PyTorch allows one."""
     if isinstance(value, Tensor):
-        value = to_numpy("the gradient", value)
+        return value.to(torch.float64 if precision is np.float64 else torch.float32)
     if isinstance(value, np.ndarray) and value.dtype == precision and value.flags.carray:
         return to_tensor(value)
     return to_tensor(eltwise([value], dtype=precision))
@@ -73,10 +78,9 @@ def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
 
 
 def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
-    arrays = {name: np.asarray(value) for name, value in call.operands.items()}
-    logits, target_logits, where = arrays["logits"], arrays["target_logits"], arrays.get("where")
-    axis = call.options["axis"]
-    shape = np.broadcast_shapes(logits.shape, target_logits.shape)
+    logits, target_logits = call.operands["logits"], call.operands["target_logits"]
+    where, axis = call.operands.get("where"), call.options["axis"]
+    shape = np.broadcast_shapes(np.shape(logits), np.shape(target_logits))
     weight = to_numpy("the gradient", upstream)
     if reduction_of(call) == Reduction.MEAN:
         rows = list(shape)
@@ -91,7 +95,7 @@ def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Grad
         return np.empty(shape, _precision(call, upstream))  # It has yet to be summed.
 
     # NumPy allocates, because it asks for huge pages and page faults rival the arithmetic.
-    results = {name: allocate(arrays[name]) for name in wanted}
+    results = {name: allocate(call.operands[name]) for name in wanted}
     kl_div_with_logits_backward(
         logits,
         target_logits,
