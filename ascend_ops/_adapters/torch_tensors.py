@@ -15,6 +15,8 @@ from .call import Call, argument_of
 from .torch_gradients import gradients
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
+_FX_TRACING = torch._C._TorchDispatchModeKey.PROXY
+
 
 def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keep torch.compile, which cannot trace bfloat16 arrays, out of `function`.
@@ -32,6 +34,7 @@ def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @_never_compiled
 def run(call: Call) -> Any:
+    _refuse_transforms(call)
     tensors = call.operands_of("torch")
     out = call.options["out"]
     if isinstance(call.options["dtype"], torch.dtype):
@@ -48,6 +51,20 @@ def run(call: Call) -> Any:
                 "or scale the inputs by it in PyTorch"
             )
     return _Operator.apply(call, *tensors.values())
+
+
+def _refuse_transforms(call: Call) -> None:
+    """Raise where PyTorch must see every operation, since it cannot see the extension's."""
+    if torch.jit.is_tracing() or torch._C._get_dispatch_mode(_FX_TRACING) is not None:
+        raise RuntimeError(
+            f"{call.name} does not support torch.jit.trace, torch.export or make_fx, which would "
+            "record its result as a constant; call it outside the traced function"
+        )
+    if torch._C._are_functorch_transforms_active():
+        raise RuntimeError(
+            f"{call.name} does not support torch.vmap or the torch.func transforms; "
+            "pass it the whole batch, and differentiate with backward() or torch.autograd.grad"
+        )
 
 
 def _is_tracked(value: object) -> bool:
@@ -90,6 +107,12 @@ class _Operator(torch.autograd.Function):
     @staticmethod
     @_never_compiled
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        _refuse_transforms(ctx.call)
+        if torch._C._functorch.is_legacy_batchedtensor(upstream):
+            raise RuntimeError(
+                f"{ctx.call.name} does not support batched gradients; "
+                "pass vectorize=False or is_grads_batched=False"
+            )
         tensors = ctx.saved_tensors
         call = _on_views(ctx.call, dict(zip(ctx.names, tensors, strict=True)))
         needs = zip(ctx.names, ctx.needs_input_grad[1:], strict=True)

@@ -276,3 +276,86 @@ def test_distillation_follows_the_same_loss_curve_as_with_pytorch():
     theirs = loss_curve(lambda x: torch_kl_rows(x, teacher_logits, 2)[keep].mean())
     assert ours[-1] < ours[0] / 10
     np.testing.assert_allclose(ours, theirs, rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a, b: ao.eltwise([a, b]),
+        lambda a, b: ao.eltwise([a, b], coeff=[1, 1]),
+        lambda a, b: ao.eltwise([a], "product"),
+        lambda a, b: ao.eltwise([a], "max"),
+        lambda a, b: ao.eltwise(a[None]),
+        lambda a, b: ao.ndtri(a),
+        lambda a, b: ao.kl_div(a, b, "none"),
+        lambda a, b: ao.kl_div(a, b, "none", log_target=True),
+        lambda a, b: ao.kl_div_with_logits(a, b, "none"),
+    ],
+)
+def test_accumulating_changes_neither_the_upstream_gradient_nor_the_inputs(call, dtype):
+    a, b = uniform(2, 3, dtype=dtype), uniform(2, 3, dtype=dtype)
+    upstream = torch.rand_like(call(a, b))
+    before = [value.tolist() for value in (upstream, a, b)]
+    (once,) = torch.autograd.grad(call(a, b), a, upstream.clone())
+    for _ in range(3):
+        call(a, b).backward(upstream)
+    assert [value.tolist() for value in (upstream, a, b)] == before
+    torch.testing.assert_close(a.grad, 3 * once)
+
+
+def test_a_gradient_shared_with_another_branch_is_left_alone():
+    x, c = leaf([1, 1, 1]), leaf([1, 1, 1])
+    k, h = c * 1, x * 1
+    loss = (ao.eltwise([h, h * 2]) + k) * torch.tensor([1.0, 2.0, 3.0])
+    assert gradients(loss, x, c) == [[3, 6, 9], [1, 2, 3]]
+
+
+@pytest.mark.parametrize("rival", [np.int32([2**24 + 1]), np.int64([2**24 + 1]), [2.0**24 + 1]])
+def test_max_is_decided_in_the_precision_of_the_forward_pass(rival):
+    x = leaf([2**24], torch.float32)
+    assert gradients(ao.eltwise([x, rival], "max", dtype=np.float32), x) == [[0]]
+
+
+def test_a_python_number_ties_after_rounding():
+    x = leaf(2**24, torch.float32)
+    assert gradients(ao.eltwise([x, 2**24 + 1], "max"), x) == [1]
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_scalar_takes_an_axis(reduction, axis):
+    x = leaf(-1)
+    assert gradients(ao.kl_div(x, 0.5, reduction, axis=axis), x) == [-0.5]
+
+
+@pytest.mark.parametrize(("operator", "shape"), [(ao.kl_div, [0]), (ao.kl_div_with_logits, [0, 3])])
+def test_an_empty_list_is_a_mask(operator, shape):
+    x = uniform(*shape)
+    assert gradients(operator(x, x, where=[]), x) == [[]]
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_tracing_raises_rather_than_freeze_the_result(requires_grad):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    p = torch.rand(2, requires_grad=requires_grad)
+    for trace in (torch.jit.trace, lambda function, p: make_fx(function)(p)):
+        with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.jit\.trace"):
+            trace(lambda p: ao.ndtri(p) + 0, p)
+
+
+@pytest.mark.parametrize("transform", ["vmap", "grad", "jacrev", "functionalize"])
+def test_function_transforms_are_refused_by_name(transform):
+    with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.vmap or the torch\.f"):
+        getattr(torch.func, transform)(lambda p: ao.ndtri(p).sum())(torch.rand(2))
+
+
+def test_batched_gradients_are_refused_by_name():
+    p = uniform(2)
+    with pytest.raises(RuntimeError, match=r"ndtri does not support batched.*vectorize=False"):
+        torch.autograd.functional.jacobian(ao.ndtri, p, vectorize=True)
+    scores = ao.ndtri(p)
+    with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.vmap"):
+        torch.vmap(lambda row: torch.autograd.grad(scores, p, row))(torch.eye(2).double())
