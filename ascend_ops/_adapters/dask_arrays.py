@@ -13,11 +13,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from .._ascend_ops import kl_div_partial
+from .._ascend_ops import kl_div_partial, read_array
 from .._enums import Reduction
 from .._operators import eltwise
 from .call import PARAMETERS, Call, argument_of, library_of
-from .dask_checks import rehearse
+from .dask_checks import UnknownAxes, check_blocks, rehearse
 from .reductions import Shape, divisor, reduction_of, summed_axes
 
 Arrays = dict[str, da.Array]
@@ -25,7 +25,7 @@ Arrays = dict[str, da.Array]
 
 def run(call: Call) -> da.Array:
     data = {
-        name: _to_dask(value)
+        name: _to_dask(name, value, integers=name == "where" or call.name == "one_hot")
         for name, value in call.operands.items()
         # Python numbers stay as they are: as arrays they would promote.
         if argument_of(name) not in PARAMETERS
@@ -35,10 +35,9 @@ def run(call: Call) -> da.Array:
     return _GRAPHS[call.name](call, data, sample)
 
 
-def _to_dask(value: Any) -> da.Array:
+def _to_dask(name: str, value: Any, integers: bool) -> da.Array:
     if library_of(value) != "dask":
-        array = np.ma.asanyarray(value)  # Finds masks in a list's items, for rehearse to refuse.
-        value = da.from_array(array.data if array.mask is np.ma.nomask else array, chunks=-1)
+        value = da.from_array(read_array(value, name, integers), chunks=-1)
     # Blocks broadcast only along an axis with one block, but slicing can leave empty ones there.
     return value.rechunk({axis: -1 for axis, size in enumerate(value.shape) if size <= 1})
 
@@ -179,13 +178,18 @@ def _blockwise(
     """
     ndim = max((array.ndim for name, array in data.items() if name != "where"), default=0)
     indexed: list[Any] = []
+    unknown: UnknownAxes = {}
     for name, array in data.items():
         spanned = indices if name == "where" else range(ndim)
-        indexed += [array, tuple(spanned[len(spanned) - array.ndim :])]
+        own = tuple(spanned[len(spanned) - array.ndim :])
+        indexed += [array, own]
+        for axis, index in enumerate(own):
+            if math.isnan(array.shape[axis]):
+                unknown.setdefault(index, []).append((name, axis))
     lazy = {name: value for name, value in call.operands_of("dask").items() if name not in data}
     template = call.with_operands(dict.fromkeys([*data, *lazy]))
     return da.blockwise(
-        functools.partial(_on_blocks, compute, template, tuple(data)),
+        functools.partial(_on_blocks, compute, template, tuple(data), unknown),
         (*indices, *layout.get("new_axes", ())),
         *indexed,
         concatenate=len(indices) < ndim,
@@ -200,10 +204,13 @@ def _on_blocks(
     compute: Callable[[Call], Any],
     call: Call,
     names: Sequence[str],
+    unknown: UnknownAxes,
     *blocks: Any,
     **parameters: Any,
 ) -> Any:
-    return compute(call.with_operands(dict(zip(names, blocks, strict=True)) | parameters))
+    by_name = dict(zip(names, blocks, strict=True))
+    check_blocks(by_name, unknown)
+    return compute(call.with_operands(by_name | parameters))
 
 
 _GRAPHS: dict[str, Callable[[Call, Arrays, Any], da.Array]] = {

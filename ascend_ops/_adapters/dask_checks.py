@@ -1,4 +1,4 @@
-"""Lets the extension judge a call on Dask arrays, by running it on small stand-ins."""
+"""Checks a call on Dask arrays: at once on small stand-ins, and at compute what was unknown."""
 
 import math
 from collections.abc import Callable
@@ -8,6 +8,9 @@ import dask.array as da
 import numpy as np
 
 from .call import PARAMETERS, Call, argument_of
+
+# For each axis of the broadcast shape, the operands' own axes there that have an unknown size.
+UnknownAxes = dict[int, list[tuple[str, int]]]
 
 
 def rehearse(call: Call, data: dict[str, da.Array]) -> Any:
@@ -38,10 +41,28 @@ def rehearse(call: Call, data: dict[str, da.Array]) -> Any:
         )
     except ValueError as error:
         if any(map(math.isnan, sizes)):
-            error.add_note("Some sizes are unknown and were made up; see compute_chunk_sizes().")
-            raise
+            if "shape" not in str(error):
+                raise
+            # The message has the stand-ins' shapes, and no array can have the true ones.
+            shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in data.items())
+            raise ValueError(
+                f"the shapes are not known to fit together in {call.name}: {shapes}; "
+                "call compute_chunk_sizes() to find the unknown sizes"
+            ) from None
     # This fails in the same way before it reads anything, but its message has the true shapes.
     return _run_resized(call, data, int)
+
+
+def check_blocks(blocks: dict[str, Any], unknown: UnknownAxes) -> None:
+    """Refuse blocks that differ along an axis of unknown size, where one of 1 would broadcast."""
+    for (first, first_axis), *others in unknown.values():
+        for name, axis in others:
+            if blocks[name].shape[axis] != blocks[first].shape[first_axis]:
+                raise ValueError(
+                    f"{first} and {name} must have equal blocks along an axis of unknown size; "
+                    f"got blocks of shapes {blocks[first].shape} and {blocks[name].shape}. "
+                    "Call compute_chunk_sizes() on both"
+                )
 
 
 def _run_resized(call: Call, data: dict[str, da.Array], resize: Callable[[Any], int]) -> Any:

@@ -183,8 +183,67 @@ def test_masked_blocks():
     assert_identical(compute(ao.ndtri(masked)).mask, MASK)
     with pytest.raises(TypeError, match="target is a masked array"):
         ao.kl_div(0.0, masked)
-    with pytest.raises(TypeError, match="masked"):
-        ao.kl_div([np.ma.masked_all(5)], da.ones(5))
+    for nested in ([np.ma.masked_all(5)], [[np.ma.masked_all(5)]]):
+        with pytest.raises(TypeError, match="x holds a masked array"):
+            ao.kl_div(nested, da.ones(5))
+
+
+def test_lists_are_read_as_beside_numpy_arrays():
+    assert compute(ao.kl_div(da.ones(0), 1.0, "sum", where=[])) == 0
+    assert compute(ao.one_hot([], 3, da.ones(()))).shape == (0, 3)
+    with pytest.raises(ValueError, match="target cannot be read as an array"):
+        ao.kl_div(da.ones(2), [[1], [1, 2]])
+
+
+@pytest.mark.parametrize("reduction", ["sum", "mean"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_scalar_takes_an_axis(reduction, axis):
+    assert compute(ao.kl_div(da.full((), -2.0), 1.0, reduction, axis=axis)) == 2
+
+
+def rows_kept(*keep):
+    return da.from_array(PROBABILITIES[:4], chunks=(2, -1))[da.from_array(np.bool(keep), chunks=2)]
+
+
+@pytest.mark.parametrize(
+    ("names", "call"),
+    [
+        ("x and target", lambda a, b: ao.kl_div(a, b, "sum")),
+        ("x and target", lambda a, b: ao.kl_div(a, b, "none")),
+        ("x and where", lambda a, b: ao.kl_div(a, 1.0, where=b > 0)),
+        ("logits and target_logits", ao.kl_div_with_logits),
+        (
+            "logits and where",
+            lambda a, b: ao.kl_div_with_logits(a.T, a.T, axis=0, where=b[:, 0] > 0),
+        ),
+        (r"inputs\[0\] and inputs\[1\]", lambda a, b: ao.eltwise([a, b])),
+    ],
+)
+def test_blocks_of_unknown_size_never_broadcast(names, call):
+    first, second = rows_kept(1, 0, 1, 1), rows_kept(1, 1, 0, 1)
+    with pytest.raises(ValueError, match=f"{names} must have equal blocks"):
+        compute(call(first, second))
+    expected = call(compute(first), compute(first))
+    np.testing.assert_allclose(compute(call(first, rows_kept(1, 0, 1, 1))), expected, rtol=1e-13)
+
+
+def test_a_known_size_of_one_broadcasts_against_an_unknown_size():
+    x, target = rows_kept(1, 0, 1, 1), PROBABILITIES[:1]
+    assert_identical(compute(ao.kl_div(x, target, "none")), ao.kl_div(compute(x), target, "none"))
+
+
+def test_errors_on_unknown_sizes_show_the_true_shapes():
+    x = rows_kept(1, 0, 1, 1)
+    for call in [
+        lambda other: ao.kl_div(x, other),
+        lambda other: ao.kl_div(x, x, where=other > 0),
+        lambda other: ao.kl_div_with_logits(x, other),
+        lambda other: ao.eltwise([x, other]),
+    ]:
+        with pytest.raises(ValueError, match=r"\(nan, 5\).*\(3, 5\); call compute_chunk_sizes"):
+            call(PROBABILITIES[:3])
+    with pytest.raises(ValueError, match="median"):
+        ao.kl_div(x, x, "median")
 
 
 def test_an_index_out_of_range_raises_at_compute():
