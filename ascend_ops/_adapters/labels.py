@@ -17,6 +17,7 @@ class _Axis(NamedTuple):
 
 def check_alignment(call: Call) -> None:
     """Raise ValueError if axes that broadcasting lines up differ in name or labels."""
+    _check_coeff_order(call)
     seen: dict[int, list[_Axis]] = {}
     for name, value in call.operands.items():
         axes = _axes_of(name, value)
@@ -24,6 +25,19 @@ def check_alignment(call: Call) -> None:
             for other in seen.setdefault(position, []):
                 _check_pair(other, axis)
             seen[position].append(axis)
+
+
+def _check_coeff_order(call: Call) -> None:
+    """Refuse a `coeff` that is labelled with the names of listed inputs, but in another order."""
+    inputs = call.arguments().get("inputs")
+    axes = _axes_of("coeff", call.operands.get("coeff"))
+    if not (isinstance(inputs, list) and axes and axes[0].labels is not None):
+        return
+    names, labels = [getattr(item, "name", None) for item in inputs], list(axes[0].labels)
+    if set(names) == set(labels) and names != labels:
+        raise ValueError(
+            f"coeff must have its labels in the order of the inputs' names, {names}; got {labels}"
+        )
 
 
 def _axes_of(name: str, value: Any) -> list[_Axis]:

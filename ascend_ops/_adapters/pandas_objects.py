@@ -6,12 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._ascend_ops import read_array
 from .call import Call
 from .labels import check_alignment
 
 
 def run(call: Call) -> Any:
     objects = call.operands_of("pandas")
+    for name, value in objects.items():
+        if isinstance(value, pd.DataFrame):
+            _check_columns(name, value)
     if call.name == "ndtri" and call.options["out"] is None:
         return _ndtri(call, objects["p"])
     check_alignment(call)
@@ -20,6 +24,14 @@ def run(call: Call) -> Any:
         if (name == "where" or call.name == "one_hot") and np.any(np.asarray(value.isna())):
             raise ValueError(f"{name} must have no missing values; fill them with .fillna(value)")
     return call.with_operands({name: _to_numpy(value) for name, value in objects.items()}).run()
+
+
+def _check_columns(name: str, frame: pd.DataFrame) -> None:
+    """Have the extension refuse a column that holds no real numbers, under the column's name."""
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biuf":
+            column = frame.iloc[:0, position]
+            read_array(_to_numpy(column), f"column {column.name!r} of {name}", False)
 
 
 def _ndtri(call: Call, p: Any) -> Any:

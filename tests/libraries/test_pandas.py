@@ -94,3 +94,28 @@ def test_labels_are_compared_along_the_axes_that_meet():
 def test_text_is_refused():
     with pytest.raises(TypeError, match=r"\bp\b"):
         ao.ndtri(pd.Series(["0.5"]))
+
+
+@pytest.mark.parametrize("column", [["a"], pd.Categorical(["a"]), pd.to_datetime([0]), [1j]])
+def test_a_column_that_holds_no_real_numbers_is_named(column):
+    table = pd.DataFrame({"rank": [0.5], "note": column})
+    with pytest.raises(TypeError, match="column 'note' of p has dtype"):
+        ao.ndtri(table)
+    with pytest.raises(TypeError, match="column 'note' of target has dtype"):
+        ao.kl_div(0.0, table)
+
+
+def test_a_categorical_column_of_numbers_is_read():
+    assert ao.ndtri(pd.DataFrame({"rank": pd.Categorical([0.75])})).iloc[0, 0] == QUARTILE
+
+
+def test_a_nullable_value_out_of_range_becomes_missing():
+    assert ao.ndtri(pd.Series([2.0], dtype="Float64"))[0] is pd.NA
+
+
+def test_coeff_labelled_with_the_inputs_names_must_be_in_their_order():
+    inputs = [pd.Series([1.0], name="a"), pd.Series([10.0], name="b")]
+    with pytest.raises(ValueError, match=r"coeff must .* \['a', 'b'\]; got \['b', 'a'\]"):
+        ao.eltwise(inputs, coeff=pd.Series({"b": 1, "a": 0}))
+    for coeff in (pd.Series({"a": 0, "b": 1}), pd.Series([0, 1])):
+        assert ao.eltwise(inputs, coeff=coeff).tolist() == [10]
