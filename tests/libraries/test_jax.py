@@ -24,3 +24,16 @@ def test_inputs_are_not_copied(jnp, dtype):
     x = jnp.asarray(np.ones(2**21, dtype))
     ao.kl_div(x[:1], x[:1])
     assert bytes_allocated(lambda: ao.kl_div(x, x)) < x.nbytes / 8
+
+
+def test_an_array_on_another_device_is_refused(jnp, monkeypatch):
+    class Accelerator:
+        platform = "gpu"
+
+        def __str__(self):
+            return "cuda:0"
+
+    p = jnp.asarray([0.5])
+    monkeypatch.setattr(type(p), "devices", lambda self: {Accelerator()})
+    with pytest.raises(TypeError, match="p must be on the CPU; got an array on device 'cuda:0'"):
+        ao.ndtri(p)
