@@ -1,5 +1,6 @@
 """Compare floating-point results with a reference in units in the last place (ULPs)."""
 
+import sys
 from typing import Any
 
 import ml_dtypes
@@ -17,7 +18,8 @@ def ulp_error(actual: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:
     Parameters
     ----------
     actual : array_like
-        The values to judge: bfloat16, float16, float32, float64 or long double.
+        The values to judge: bfloat16, float16, float32, float64 or long double. Any
+        argument may be a PyTorch CPU tensor, even one that requires gradients.
     reference : array_like
         The true values, of the same shape and of an equal or wider float dtype.
 
@@ -106,10 +108,19 @@ def assert_within_ulp(
         )
 
 
+def _read(name: str, value: ArrayLike) -> NDArray[Any]:
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        from ._adapters.torch_views import to_numpy
+
+        return to_numpy(name, value)
+    return np.asarray(value)
+
+
 def _float_array(name: str, value: ArrayLike) -> NDArray[Any]:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; pass {name}.filled(nan) or {name}.compressed()")
-    array = np.asarray(value)
+    array = _read(name, value)
     if array.dtype.type not in _FLOATS:
         hint = "; if it holds bfloat16, use .view(bfloat16)" if array.dtype == "V2" else ""
         raise TypeError(
@@ -138,7 +149,7 @@ def _comparable(actual: ArrayLike, reference: ArrayLike) -> tuple[NDArray[Any], 
 
 def _tolerance(name: str, value: ArrayLike, applies: NDArray[np.bool] | np.bool) -> NDArray[Any]:
     """Broadcast a tolerance to the mask `applies`, with 0 outside it."""
-    array = np.asarray(value)
+    array = _read(name, value)
     if array.dtype.kind not in "iu" and array.dtype.type not in _FLOATS:
         raise TypeError(f"{name} is {value!r}; expected a real number")
     try:

@@ -136,3 +136,19 @@ def test_bad_arguments_are_named(arguments, error, message):
     good = {"actual": np.ones(2, np.float16), "reference": np.ones(2), "max_ulp": 1}
     with pytest.raises(error, match=message):
         assert_within_ulp(**good | arguments)
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+@pytest.mark.parametrize(("dtype", "ulp"), [("bfloat16", 2**-7), ("float32", 2**-23)])
+def test_tensors_are_read_in_their_own_dtype(dtype, ulp, requires_grad):
+    torch = pytest.importorskip("torch")
+    actual, reference, atol = (
+        torch.tensor([value], dtype=getattr(torch, dtype), requires_grad=requires_grad)
+        for value in (1 + 3 * ulp, 1, ulp)
+    )
+    assert ulp_error(actual, reference).tolist() == [3]
+    assert_within_ulp(actual, reference.double(), 2, atol=atol)
+    with pytest.raises(AssertionError, match=f"1 ULP of {dtype} plus atol"):
+        assert_within_ulp(actual, reference, 1, atol=atol)
+    with pytest.raises(TypeError, match=r"actual must be on the CPU.*meta"):
+        ulp_error(actual.to("meta"), reference)
