@@ -15,8 +15,6 @@ from .call import Call, argument_of
 from .torch_gradients import gradients
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
-_FX_TRACING = torch._C._TorchDispatchModeKey.PROXY
-
 
 def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keep torch.compile, which cannot trace bfloat16 arrays, out of `function`.
@@ -55,7 +53,8 @@ def run(call: Call) -> Any:
 
 def _refuse_transforms(call: Call) -> None:
     """Raise where PyTorch must see every operation, since it cannot see the extension's."""
-    if torch.jit.is_tracing() or torch._C._get_dispatch_mode(_FX_TRACING) is not None:
+    in_make_fx = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
+    if torch._C._is_tracing() or torch.compiler.is_exporting() or in_make_fx:
         raise RuntimeError(
             f"{call.name} does not support torch.jit.trace, torch.export or make_fx, which would "
             "record its result as a constant; call it outside the traced function"

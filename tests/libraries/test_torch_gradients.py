@@ -340,10 +340,14 @@ def test_an_empty_list_is_a_mask(operator, shape):
 def test_tracing_raises_rather_than_freeze_the_result(requires_grad):
     from torch.fx.experimental.proxy_tensor import make_fx
 
+    class Scores(torch.nn.Module):
+        def forward(self, p):
+            return ao.ndtri(p) + 0
+
     p = torch.rand(2, requires_grad=requires_grad)
-    for trace in (torch.jit.trace, lambda function, p: make_fx(function)(p)):
+    for trace in (torch.jit.trace, torch.export.export, lambda model, args: make_fx(model)(*args)):
         with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.jit\.trace"):
-            trace(lambda p: ao.ndtri(p) + 0, p)
+            trace(Scores(), (p,))
 
 
 @pytest.mark.parametrize("transform", ["vmap", "grad", "jacrev", "functionalize"])
@@ -359,3 +363,10 @@ def test_batched_gradients_are_refused_by_name():
     scores = ao.ndtri(p)
     with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.vmap"):
         torch.vmap(lambda row: torch.autograd.grad(scores, p, row))(torch.eye(2).double())
+
+
+def test_an_infinite_row_gives_the_target_no_gradient():
+    target_logits = leaf([0, 1, 2])
+    loss = ao.kl_div_with_logits(leaf([0, -INF, 1]), target_logits)
+    assert loss == INF
+    assert gradients(loss, target_logits) == [[0, 0, 0]]
