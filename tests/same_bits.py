@@ -107,6 +107,7 @@ def kl_div_calls(dtype):
     kl = call(kl_div, dtype=np.float32 if dtype.itemsize == 2 else dtype)
     x, target = uniform(LARGE, 7, dtype, -2), uniform(LARGE, 8, dtype)
     yield call(kl, x, target, "sum")
+    yield call(kl, x, np.asfortranarray(target), "sum")
     if dtype.itemsize > 2:
         yield call(kl, x, target, "none")
         yield call(kl, x, target, "mean", True, where=integers(LARGE, 9, 4) > 0)

@@ -1,15 +1,16 @@
 """An elementwise value depends on nothing but its inputs: not on length, position or layout."""
 
 import array
+import itertools
 
 import numpy as np
 import pytest
 
-from ascend_ops import ndtri, one_hot
+from ascend_ops import eltwise, ndtri, one_hot
 from ascend_ops.testing import assert_within_ulp
-from tests.arrays import LAYOUTS, LENGTHS, each_float, special_values, uniform
+from tests.arrays import LAYOUTS, LENGTHS, coin_flips, each_float, special_values, uniform
 from tests.calls import CALLS, ELEMENTWISE, REDUCING, each_call
-from tests.checks import assert_same_bits
+from tests.checks import assert_same_bits, check_kl_div
 
 # Innermost runs on both sides of where strided data stops being gathered across rows.
 SHAPES = [(), (1,), (0, 3), (131,), (50, 3), (7, 31), (5, 33), (3, 65), (2, 3, 1, 5, 4), (3, 2100)]
@@ -54,6 +55,29 @@ def test_large_strided_arrays_split_among_threads(call, shape, threads):
     for layout in LAYOUTS.values():
         assert_same_bits(call(layout(a), b), expected)
         assert_same_bits(call(layout(a), layout(b), out=layout(np.zeros_like(a))), expected)
+
+
+@each_float
+def test_transposed_tiles_with_every_ragged_edge(dtype):
+    for shape in itertools.product([*range(1, 19), 67, 131], [2, 8, 9, 64, 71, 263]):
+        a, b = uniform(shape, dtype), uniform(shape, dtype, seed=1)
+        expected = eltwise([a, b])
+        assert_same_bits(eltwise([a, np.asfortranarray(b)]), expected)
+        assert_same_bits(eltwise([a, b], out=np.zeros_like(a, order="F")), expected)
+
+
+@pytest.mark.usefixtures("isa")
+@each_float
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((131, 259), None), ((5, 3, 67), None), ((3, 70, 129), (1, 2))]
+)
+def test_a_sum_with_one_operand_transposed(dtype, shape, axis, threads):
+    threads(3)
+    x, target = -uniform(shape, dtype), uniform(shape, dtype, seed=1)
+    turned = target.swapaxes(-1, -2).copy().swapaxes(-1, -2)
+    for where in None, coin_flips(shape):
+        check_kl_div(x, turned, "mean", axis=axis, where=where)
+        check_kl_div(x.astype(np.float64), turned, "sum", axis=axis, where=where)
 
 
 @each_call(*ELEMENTWISE)

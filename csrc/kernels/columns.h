@@ -20,14 +20,12 @@ INLINE const char *cursor_line(struct cursor at, ptrdiff_t input, ptrdiff_t line
     return at.data[input] + line * at.step[input];
 }
 
-/* Going down columns is a pattern that hardware prefetchers miss. The address need not be valid. */
+/* Going down columns is a pattern that hardware prefetchers miss. */
 INLINE void prefetch_ahead(const struct column_call *call, struct cursor at, ptrdiff_t line,
                            int count) {
     UNROLLED_FOR (input, 2) {
         UNROLLED_FOR (k, count) {
-            const uintptr_t address =
-                (uintptr_t)cursor_line(at, input, line + k) + call->ahead[input];
-            __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+            prefetch(cursor_line(at, input, line + k), call->ahead[input]);
         }
     }
 }
@@ -95,11 +93,7 @@ INLINE vreal column_parameter(const struct column_call *call, int parameter, ptr
 INLINE void add_to_total(double *high, ptrdiff_t pitch, vreal run) {
 #if PRECISION == 32
     (void)pitch;
-    real lanes[LANES];
-    v_store(lanes, run);
-    for (int lane = 0; lane < LANES; lane++) {
-        high[lane] += lanes[lane];
-    }
+    add_to_doubles(high, run);
 #else
     const struct exact sum = exact_difference(v_load(high), -run);
     v_store(high, sum.high);
@@ -147,12 +141,17 @@ INLINE void add_to_totals(struct summand summand, const struct column_call *call
     }
 }
 
-/* A run of RUN_LINES lines that all fill the vector. */
+/* A run of RUN_LINES lines that all fill the vector. `folded` promises that lines are COLUMN_GROUP
+ * elements apart, which as a constant frees the registers that the steps would take. */
 INLINE void sum_whole_run(struct summand summand, column_terms *terms_of,
-                          const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+                          const struct column_call *call, bool folded, ptrdiff_t first,
+                          ptrdiff_t column) {
     vreal sums[MAX_SUMS] = {0};
-    const struct cursor at =
+    struct cursor at =
         cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
+    if (folded) {
+        at.step[0] = at.step[1] = COLUMN_GROUP * dtype_size(summand.storage);
+    }
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
         prefetch_ahead(call, at, line, BATCH);
@@ -203,10 +202,16 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
     const struct column_call call = *shared_call;
     const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
     const ptrdiff_t whole_width = call.width - call.width % LANES;
+    const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(summand.storage);
+    const bool folded = call.step[0] == folded_step && call.step[1] == folded_step;
     for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
             enter(summand.context, &call, column);
-            sum_whole_run(summand, terms_of, &call, line, column);
+            if (folded) {
+                sum_whole_run(summand, terms_of, &call, true, line, column);
+            } else {
+                sum_whole_run(summand, terms_of, &call, false, line, column);
+            }
         }
     }
     const ptrdiff_t lines = call.depth + (call.extra > 0);

@@ -27,7 +27,8 @@ INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real
                           const struct map_call *call, int first, int end, ptrdiff_t start,
                           ptrdiff_t count, vreal *so_far) {
     const ptrdiff_t size = dtype_size(storage);
-    for (ptrdiff_t i = start; i < start + count; i += BATCH_ELEMENTS) {
+    for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
+        const ptrdiff_t i = batch_start(start + done, call->count);
         const ptrdiff_t at = (call->first + i) * size;
         vreal result[BATCH];
         if (first == 0) {
@@ -39,7 +40,7 @@ INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real
             }
         } else {
             UNROLLED_FOR (k, BATCH) {
-                result[k] = so_far[(i - start) / LANES + k];
+                result[k] = so_far[done / LANES + k];
             }
         }
         for (int input = first == 0 ? 1 : first; input < end; input++) {
@@ -54,7 +55,7 @@ INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real
             store_batch(storage, call->out + i * size, result);
         } else {
             UNROLLED_FOR (k, BATCH) {
-                so_far[(i - start) / LANES + k] = result[k];
+                so_far[done / LANES + k] = result[k];
             }
         }
     }

@@ -8,15 +8,16 @@
 
 #include <stdint.h>
 
-/* Elementwise work on elements [first, first + count) of each contiguous input. */
+/* Elementwise work on elements [first, first + count) of each contiguous input. A last batch that
+ * is incomplete moves back to overlap the one before. */
 struct map_call {
     enum dtype storage;
     const void *options;
     int input_count;
     const char *const *inputs;
     ptrdiff_t first;
-    ptrdiff_t count; /* a multiple of the table's `batch` */
-    char *out;       /* where element `first` goes; may be that of an input */
+    ptrdiff_t count; /* at least the table's `batch`, and a multiple of it if `out` is an input */
+    char *out;       /* where element `first` goes */
 };
 typedef void map_kernel(const struct map_call *call);
 
@@ -88,6 +89,9 @@ struct kernels {
      * float64 table leaves the half types to the float32 one, by way of float32. */
     void (*widen)(enum dtype type, const void *from, void *to, ptrdiff_t count);
     void (*narrow)(enum dtype type, const void *from, void *to, ptrdiff_t count);
+
+    /* Repeats eight bytes, which hold copies of one element, over whole elements. */
+    void (*fill)(char *to, ptrdiff_t bytes, uint64_t word);
 
     map_kernel *ndtri;
     map_kernel *eltwise;

@@ -12,7 +12,8 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
     const char *mask = masked ? call->inputs[KL_MASK] + call->first : NULL;
     char *out = call->out;
     const ptrdiff_t count = call->count;
-    for (ptrdiff_t i = 0; i < count; i += BATCH_ELEMENTS) {
+    for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
+        const ptrdiff_t i = batch_start(done, count);
         vreal x[BATCH];
         vreal target[BATCH];
         vreal terms[BATCH];

@@ -134,8 +134,8 @@ static void logits_sums_kernel(const struct column_call *call) {
 /* Divides in float64, because a float32 G may overflow where G / W does not. */
 INLINE vreal sum_over_weight(const double *totals, ptrdiff_t pitch, ptrdiff_t sum) {
     double ratios[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
-        ratios[lane] = totals[2 * sum * pitch + lane] / totals[2 * pitch * SUM_WEIGHT + lane];
+    FOR_EACH_LANE {
+        ratios[lane] = totals[2 * pitch * sum + lane] / totals[2 * pitch * SUM_WEIGHT + lane];
     }
     return load_doubles(ratios);
 }
@@ -163,8 +163,9 @@ static void logits_finish_kernel(const struct logits_finish_call *call) {
         real again[LANES];
         v_store(again,
                 v_select(m_and(m_and(pending, defined), estimate.cancelled), v_splat(1), v_zero()));
-        for (int lane = 0; lane < LANES; lane++) {
-            call->pending[row + lane] = (uint8_t)again[lane];
+        uint8_t *flags = call->pending + row;
+        FOR_EACH_LANE {
+            flags[lane] = again[lane] != 0;
         }
     }
 }

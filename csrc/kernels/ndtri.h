@@ -27,8 +27,9 @@ OUT_OF_LINE void ndtri_batch_with_tails(const char *from, char *to) {
 static void ndtri_kernel(const struct map_call *call) {
     const char *from = call->inputs[0] + call->first * sizeof(real);
     char *to = call->out;
-    const size_t bytes = call->count * sizeof(real);
-    for (size_t at = 0; at < bytes; at += BATCH * sizeof(vreal)) {
+    const ptrdiff_t count = call->count;
+    for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
+        const size_t at = batch_start(done, count) * sizeof(real);
         vreal p[BATCH];
         vreal x[BATCH];
         load_batch(DTYPE_REAL, from + at, p);

@@ -8,6 +8,11 @@ enum { BATCH_ELEMENTS = BATCH * LANES };
 
 INLINE ptrdiff_t at_most(ptrdiff_t count, ptrdiff_t limit) { return count < limit ? count : limit; }
 
+/* Where the batch starts that follows `done` of `count` elements. */
+INLINE ptrdiff_t batch_start(ptrdiff_t done, ptrdiff_t count) {
+    return at_most(done, count - BATCH_ELEMENTS);
+}
+
 static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
 
 /* Calls function(storage, ...) with `storage` as a constant, which compiles it once per dtype. */
@@ -97,10 +102,13 @@ INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
     }
 }
 
+/* A loop over lanes for the compiler to vectorise, which GCC does not once it has unrolled it. */
+#define FOR_EACH_LANE _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++)
+
 /* Per-row state is kept as doubles in both precisions. */
 INLINE vreal load_doubles(const double *from) {
     real lanes[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
+    FOR_EACH_LANE {
         lanes[lane] = (real)from[lane];
     }
     return v_load(lanes);
@@ -109,7 +117,15 @@ INLINE vreal load_doubles(const double *from) {
 INLINE void store_doubles(double *to, vreal x) {
     real lanes[LANES];
     v_store(lanes, x);
-    for (int lane = 0; lane < LANES; lane++) {
+    FOR_EACH_LANE {
         to[lane] = lanes[lane];
+    }
+}
+
+INLINE void add_to_doubles(double *to, vreal x) {
+    real lanes[LANES];
+    v_store(lanes, x);
+    FOR_EACH_LANE {
+        to[lane] += lanes[lane];
     }
 }

@@ -1,6 +1,7 @@
 /* Compiles every kernel for the back end included before this, into a table named KERNEL_TABLE. */
 #include "kernels/convert.h"
 #include "kernels/eltwise.h"
+#include "kernels/fill.h"
 #include "kernels/kl_div.h"
 #include "kernels/logits.h"
 #include "kernels/logits_gradient.h"
@@ -13,6 +14,7 @@ const struct kernels KERNEL_TABLE = {
     .batch = BATCH_ELEMENTS,
     .widen = widen,
     .narrow = narrow,
+    .fill = fill,
     .ndtri = ndtri_kernel,
     .eltwise = eltwise_kernel,
     .kl_div_terms = kl_div_terms_kernel,

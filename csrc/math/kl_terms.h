@@ -11,8 +11,9 @@ INLINE void kl_terms_ordinary(int count, const vreal *x, const vreal *p, vreal *
     struct log_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
         parts[k] = log_split(p[k], 0);
+        terms[k] = log_of_exponent_minus(parts[k], x[k]);
     }
-    log_minus(count, parts, x, terms);
+    add_log_of_fraction(count, parts, terms);
     UNROLLED_FOR (k, count) {
         terms[k] *= p[k];
     }
@@ -22,8 +23,9 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
     struct log_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
         parts[k] = log_split_subnormal(p[k], 0);
+        terms[k] = log_of_exponent_minus(parts[k], x[k]);
     }
-    log_minus(count, parts, x, terms);
+    add_log_of_fraction(count, parts, terms);
     UNROLLED_FOR (k, count) {
         /* log_split reads infinity as a finite number, but its logarithm is itself. */
         terms[k] = v_select(v_equal(p[k], v_splat(INFINITY)), p[k] - x[k], terms[k]);

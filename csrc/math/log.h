@@ -13,8 +13,10 @@ struct log_parts {
 /* Splits x * 2^shift, exactly. x must be positive, finite and normal. */
 INLINE struct log_parts log_split(vreal x, int shift) {
     const vbits lowest = v_bits(v_splat(SQRT_HALF));
-    const vbits above = v_bits(x) - (lowest - ((real_bits)shift << MANTISSA_BITS));
-    return (struct log_parts){v_exponent(above), v_from_bits((above & MANTISSA_MASK) + lowest) - 1};
+    const real_bits offset = (real_bits)shift << MANTISSA_BITS;
+    const vbits above = v_bits(x) + offset - lowest;
+    return (struct log_parts){v_exponent(above),
+                              v_from_bits(v_bits(x) + offset - (above & ~MANTISSA_MASK)) - 1};
 }
 
 /* log_split for subnormals too. A subnormal's mantissa is put under the exponent of 1, which
@@ -43,14 +45,11 @@ INLINE void add_log_of_fraction(int count, const struct log_parts *x, vreal *sum
     }
 }
 
-/* log(x) - y. The product with LN2_HIGH is exact and y leaves it first, so the error is a few
- * units of 1 + |log(x) - y| however large log(x) is. */
-INLINE void log_minus(int count, const struct log_parts *x, const vreal *y, vreal *difference) {
-    UNROLLED_FOR (k, count) {
-        const vreal large = v_fma(x[k].exponent, v_splat(LN2_HIGH), -y[k]);
-        difference[k] = v_fma(x[k].exponent, v_splat(LN2_LOW), large);
-    }
-    add_log_of_fraction(count, x, difference);
+/* exponent * ln 2 - y, which add_log_of_fraction turns into log(x) - y. The product with LN2_HIGH
+ * is exact and y leaves it first, so the error is a few units of 1 + |log(x) - y| however large
+ * log(x) is. */
+INLINE vreal log_of_exponent_minus(struct log_parts x, vreal y) {
+    return v_fma(x.exponent, v_splat(LN2_LOW), v_fma(x.exponent, v_splat(LN2_HIGH), -y));
 }
 
 /* log(1 + x) for finite x > -1, with a relative error of a few units. */

@@ -47,7 +47,7 @@ static void reduce_panel(void *context, struct panel *panel, ptrdiff_t group) {
     panel_write(panel, panel->reduction->layout->operand_count - 1, sums);
 }
 
-bool op_kl_div_sums(const struct layout *layout, enum dtype precision, bool log_target,
+bool op_kl_div_sums(struct layout *layout, enum dtype precision, bool log_target,
                     ptrdiff_t divisor) {
     const float_state state = float_state_enter();
     const struct kl_div_options options = {log_target};

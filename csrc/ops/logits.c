@@ -124,7 +124,7 @@ static void write_gradients(void *context, struct panel *panel, ptrdiff_t group)
     panel_pass(panel, &gradients);
 }
 
-static struct reduction plan(const struct layout *layout, enum dtype precision) {
+static struct reduction plan(struct layout *layout, enum dtype precision) {
     struct reduction reduction = {
         .layout = layout,
         .storage = shared_storage(layout->operands, COLUMN_OPERANDS, precision),
@@ -136,7 +136,7 @@ static struct reduction plan(const struct layout *layout, enum dtype precision) 
     return reduction;
 }
 
-static bool visit_panels(const struct layout *layout, enum dtype precision, double temperature,
+static bool visit_panels(struct layout *layout, enum dtype precision, double temperature,
                          panel_visitor *visit) {
     const float_state state = float_state_enter();
     const struct reduction reduction = plan(layout, precision);
@@ -146,16 +146,15 @@ static bool visit_panels(const struct layout *layout, enum dtype precision, doub
     return done;
 }
 
-bool op_logits_rows(const struct layout *layout, enum dtype precision, double temperature) {
+bool op_logits_rows(struct layout *layout, enum dtype precision, double temperature) {
     return visit_panels(layout, precision, temperature, write_rows);
 }
 
-bool op_logits_backward(const struct layout *layout, enum dtype precision, double temperature) {
+bool op_logits_backward(struct layout *layout, enum dtype precision, double temperature) {
     return visit_panels(layout, precision, temperature, write_gradients);
 }
 
-bool op_logits_total(const struct layout *layout, enum dtype precision, double temperature,
-                     bool mean) {
+bool op_logits_total(struct layout *layout, enum dtype precision, double temperature, bool mean) {
     const float_state state = float_state_enter();
     const struct reduction reduction = plan(layout, precision);
     struct total sums[MOST_PANEL_GROUPS];

@@ -39,20 +39,25 @@ static const uint16_t *table_for(enum dtype type) {
     return tables[type];
 }
 
-/* Plain loads, four to a word: gather instructions are no faster, and slow on many CPUs. */
+INLINE void look_up_word(const uint16_t *table, const char *from, char *to) {
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    word = table[word & 0xffff] | (uint64_t)table[word >> 16 & 0xffff] << 16 |
+           (uint64_t)table[word >> 32 & 0xffff] << 32 | (uint64_t)table[word >> 48] << 48;
+    memcpy(to, &word, sizeof word);
+}
+
+/* Plain loads, four to a word, because gather instructions are microcoded on many CPUs. */
 static void look_up(const struct map_call *call) {
     const uint16_t *table = call->options;
     const char *from = call->inputs[0] + call->first * sizeof *table;
     char *to = call->out;
-    const ptrdiff_t bytes = call->count * (ptrdiff_t)sizeof *table;
+    const size_t last = (call->count - LOOKUP_BATCH) * sizeof *table;
 #pragma GCC unroll 2
-    for (ptrdiff_t at = 0; at < bytes; at += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, from + at, sizeof word);
-        word = table[word & 0xffff] | (uint64_t)table[word >> 16 & 0xffff] << 16 |
-               (uint64_t)table[word >> 32 & 0xffff] << 32 | (uint64_t)table[word >> 48] << 48;
-        memcpy(to + at, &word, sizeof word);
+    for (size_t at = 0; at < last; at += sizeof(uint64_t)) {
+        look_up_word(table, from + at, to + at);
     }
+    look_up_word(table, from + last, to + last);
 }
 
 bool op_ndtri(struct layout *layout, enum dtype precision) {

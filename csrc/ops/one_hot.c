@@ -5,16 +5,15 @@
 
 #include "ops/one_hot_shallow.h"
 #include "runtime/copy.h"
+#include "runtime/dispatch.h"
 #include "runtime/float_state.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum {
-    COMPACT_BYTES = 16 << 10,  /* of the result in a block, when that is one run */
+    COMPACT_BYTES = 32 << 10,  /* of the result in a block, when that is one run */
     STRIPED_BYTES = 256 << 10, /* when it is one stripe for each class */
     SHORTEST_STRIPE = 2048,    /* bytes */
     FILL_BYTES = 64 << 10,
@@ -41,12 +40,12 @@ static const char ZERO[8];
 static bool is_zero(const char value[8], ptrdiff_t size) { return memcmp(value, ZERO, size) == 0; }
 
 static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
+    /* The C library has faster ways than vector stores, where they apply. */
     if (job->size == 1 || is_zero(job->one_hot->off, job->size)) {
         memset(to, job->one_hot->off[0], bytes);
-        return;
+    } else {
+        kernels_for(DTYPE_FLOAT64)->fill(to, bytes, repeat_in_word(job->one_hot->off, job->size));
     }
-    struct span run = {bytes / job->size, 0, job->size};
-    copy_box(job->one_hot->off, to, job->size, &run, 1);
 }
 
 static void fill_block(const struct one_hot_job *job, const struct block *block, char *to) {

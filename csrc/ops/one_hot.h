@@ -1,4 +1,4 @@
-/* one_hot only moves bits, so it has no kernels of its own. */
+/* one_hot only moves bits, so a fill is all that it needs of the kernels. */
 #pragma once
 
 #include "ops/indices.h"

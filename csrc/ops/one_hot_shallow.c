@@ -2,8 +2,6 @@
 
 #include "runtime/scratch.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* A width that every target moves in one instruction, and that keeps up with the caches. */
 typedef uint64_t chunk __attribute__((vector_size(16)));
 typedef uint8_t chunk_bytes __attribute__((vector_size(16)));

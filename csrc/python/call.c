@@ -214,9 +214,12 @@ static struct layout *describe_operands(const struct call *call) {
 
 /* A tiny call keeps the GIL, as it could wait far longer to get it back than it takes. */
 static struct layout *leave_python(struct call *call, struct layout *layout) {
-    const struct array *last = &call->arrays[call->count - 1];
-    const npy_intp elements =
-        last->adds ? PyArray_SIZE(last->object) : element_count(layout->axes, layout->axis_count);
+    npy_intp elements = element_count(layout->axes, layout->axis_count);
+    for (int i = 0; i < call->count; i++) {
+        if (call->arrays[i].adds) {
+            elements = PyArray_SIZE(call->arrays[i].object);
+        }
+    }
     call->suspended = elements > TINY_ELEMENTS ? PyEval_SaveThread() : NULL;
     return layout;
 }

@@ -83,8 +83,11 @@ static PyObject *py_select_isa(PyObject *const *arguments) {
     X(adopt, 2)                                                                                    \
     X(kl_div_partial, 6)                                                                           \
     X(kl_div_with_logits_backward, 8)                                                              \
-    X(parse_reduction, 1) X(parse_mode, 1) X(read_array, 3) X(set_num_threads, 1)                  \
-        X(get_num_threads, 0) X(available_isas, 0) X(selected_isa, 0) X(select_isa, 1)
+    X(parse_reduction, 1)                                                                          \
+    X(parse_mode, 1)                                                                               \
+    X(read_array, 3)                                                                               \
+    X(set_num_threads, 1)                                                                          \
+    X(get_num_threads, 0) X(available_isas, 0) X(selected_isa, 0) X(select_isa, 1)
 
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))fastcall_##name, flags, NULL}
 

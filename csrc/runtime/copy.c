@@ -1,13 +1,14 @@
 #include "runtime/copy.h"
 
 #include "runtime/layout.h"
+#include "runtime/transpose.h"
 
 #include <string.h>
 
 enum { SHORT_SPAN = 8 };
 
-static inline __attribute__((always_inline)) void
-copy_line(const char *restrict from, char *restrict to, ptrdiff_t size, struct span line) {
+INLINE void copy_line(const char *restrict from, char *restrict to, ptrdiff_t size,
+                      struct span line) {
     if (line.to_stride == size && line.from_stride == size) {
         memcpy(to, from, line.size * size);
     } else if (line.to_stride == size && line.from_stride == 0) {
@@ -22,10 +23,51 @@ copy_line(const char *restrict from, char *restrict to, ptrdiff_t size, struct s
     }
 }
 
-static inline __attribute__((always_inline)) void
-copy_plane(const char *from, char *to, ptrdiff_t size, struct span line, struct span lines) {
+INLINE void copy_plane(const char *from, char *to, ptrdiff_t size, struct span line,
+                       struct span lines) {
     for (ptrdiff_t i = 0; i < lines.size; i++) {
+        if (line.from_stride == size) {
+            prefetch_line(from + i * lines.from_stride, line.size * size, lines.from_stride);
+        }
         copy_line(from + i * lines.from_stride, to + i * lines.to_stride, size, line);
+    }
+}
+
+static void copy_elements(const char *from, char *to, ptrdiff_t size, struct span line,
+                          struct span lines) {
+    switch (size) {
+    case 1:
+        copy_plane(from, to, 1, line, lines);
+        break;
+    case 2:
+        copy_plane(from, to, 2, line, lines);
+        break;
+    case 4:
+        copy_plane(from, to, 4, line, lines);
+        break;
+    default:
+        copy_plane(from, to, 8, line, lines);
+    }
+}
+
+/* `read` is contiguous in the source, and `written` in the destination. */
+static void copy_transposed(const char *from, char *to, ptrdiff_t size, struct span read,
+                            struct span written) {
+    const ptrdiff_t side = TRANSPOSE_BYTES / size;
+    struct span read_edge = read;
+    struct span written_edge = written;
+    read_edge.size %= side;
+    written_edge.size %= side;
+    read.size -= read_edge.size;
+    const ptrdiff_t whole_written = written.size - written_edge.size;
+    transpose(from, written.from_stride, whole_written, to, read.to_stride, read.size, size);
+    if (read_edge.size > 0) {
+        copy_elements(from + read.size * size, to + read.size * read.to_stride, size, written,
+                      read_edge);
+    }
+    if (written_edge.size > 0) {
+        copy_elements(from + whole_written * written.from_stride, to + whole_written * size, size,
+                      read, written_edge);
     }
 }
 
@@ -41,18 +83,13 @@ static void copy_spans(const char *from, char *to, ptrdiff_t size, const struct 
     }
     const struct span line = count > 0 ? spans[0] : (struct span){1, 1, 1};
     const struct span lines = count > 1 ? spans[1] : (struct span){1, 0, 0};
-    switch (size) {
-    case 1:
-        copy_plane(from, to, 1, line, lines);
-        break;
-    case 2:
-        copy_plane(from, to, 2, line, lines);
-        break;
-    case 4:
-        copy_plane(from, to, 4, line, lines);
-        break;
-    default:
-        copy_plane(from, to, 8, line, lines);
+    const bool has_squares = size > 1 && smaller(line.size, lines.size) * size >= TRANSPOSE_BYTES;
+    if (has_squares && line.from_stride == size && lines.to_stride == size) {
+        copy_transposed(from, to, size, line, lines);
+    } else if (has_squares && lines.from_stride == size && line.to_stride == size) {
+        copy_transposed(from, to, size, lines, line);
+    } else {
+        copy_elements(from, to, size, line, lines);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/kernels.h"
+#include "simd/compiler.h"
 
 #include <string.h>
 

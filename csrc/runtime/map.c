@@ -1,5 +1,6 @@
 #include "runtime/map.h"
 
+#include "runtime/copy.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
 #include "runtime/staging.h"
@@ -8,8 +9,8 @@
 
 enum {
     SHORTEST_LINE = 64,    /* shorter runs cost less copied together than visited one by one */
-    TRANSPOSED_LINE = 128, /* leaves a tile enough lines to use each cache line that it loads */
-    TRANSPOSED_TILE = 8192,
+    TRANSPOSED_LINE = 256, /* leaves a tile enough lines to use each cache line that it loads */
+    TRANSPOSED_TILE = 16384,
     STAGED_BYTES = 16 << 10, /* of all buffers together, so that they stay in the L1 cache */
     SMALLEST_TILE = 256,
     LARGEST_TILE = 32768,
@@ -57,12 +58,16 @@ static void run_line(const struct map *map, const char *const *inputs, int input
                      ptrdiff_t count, char *spare) {
     struct map_call call = {map->storage, map->options, input_count, inputs, 0, count, out};
     const ptrdiff_t left_over = count & (map->batch - 1);
-    if (left_over == 0) {
-        map->kernel(&call);
-    } else if (count < map->batch) {
+    bool in_place = false;
+    for (int i = 0; i < input_count; i++) {
+        in_place |= inputs[i] == out;
+    }
+    if (count < map->batch) {
         run_short_line(map, call, spare);
+    } else if (left_over == 0 || !in_place) {
+        map->kernel(&call);
     } else {
-        /* The last batch overlaps the one before. It goes first, as `out` may be an input. */
+        /* The overlapping last batch must read its inputs before the rest overwrites them. */
         const ptrdiff_t size = dtype_size(map->storage);
         struct map_call last = call;
         last.first = count - map->batch;
@@ -94,9 +99,17 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
         }
     }
     const struct lines out = stage_output(tile, output, storage, buffer);
+    const ptrdiff_t line_bytes = tile->line->count * dtype_size(storage);
+    const bool prefetches = tile->lines->count > 1;
     for (ptrdiff_t line = 0; line < tile->lines->count; line++) {
         for (int i = 0; i < output && line > 0; i++) {
             inputs[i] += steps[i];
+        }
+        for (int i = 0; i < output && prefetches; i++) {
+            prefetch_line(inputs[i], line_bytes, steps[i]);
+        }
+        if (prefetches) {
+            prefetch_line(out.data + line * out.step, line_bytes, out.step);
         }
         run_line(job->map, inputs, output, out.data + line * out.step, tile->line->count, spare);
     }
@@ -116,26 +129,6 @@ static void run_task(void *context, ptrdiff_t task) {
         tiling_block(&job->lines, index / job->line.blocks, &lines);
         run_tile(job, &tile, scratch);
     }
-}
-
-/* If an operand runs fastest along some other axis than the first, makes that the second. */
-static bool pair_with_transposed_axis(struct layout *layout) {
-    for (int operand = 0; operand < layout->operand_count; operand++) {
-        int fastest = 0;
-        for (int axis = 1; axis < layout->axis_count; axis++) {
-            const ptrdiff_t stride = distance_of(layout->axes[axis].stride[operand]);
-            if (stride != 0 && stride < distance_of(layout->axes[fastest].stride[operand])) {
-                fastest = axis;
-            }
-        }
-        if (fastest > 0) {
-            const struct axis second = layout->axes[fastest];
-            layout->axes[fastest] = layout->axes[1];
-            layout->axes[1] = second;
-            return true;
-        }
-    }
-    return false;
 }
 
 static int count_staged(const struct map *map, const struct layout *layout) {
@@ -170,7 +163,7 @@ static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
     ptrdiff_t capacity =
         round_up(staged ? STAGED_BYTES / (staged * size) : direct_tile(job, layout), SMALLEST_TILE);
     ptrdiff_t longest_line = capacity;
-    if (staged && pair_with_transposed_axis(layout)) {
+    if (staged && pair_with_transposed_axis(layout, axes)) {
         capacity = smaller(TRANSPOSED_TILE, SCRATCH_TILE_BYTES / 2 / (staged * size));
         longest_line = larger(TRANSPOSED_LINE, capacity / layout->axes[1].size);
     }

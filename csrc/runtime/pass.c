@@ -27,9 +27,9 @@ static inline void clear_totals(const struct pass *pass, double *totals, ptrdiff
 
 /* Joins the totals of `count` rows into those of others. Totals of float32 runs have so many spare
  * digits that they need no low part. */
-static inline __attribute__((always_inline)) void
-join_totals(const struct pass *pass, enum dtype storage, double *restrict to, ptrdiff_t to_pitch,
-            const double *restrict from, ptrdiff_t from_pitch, ptrdiff_t count) {
+INLINE void join_totals(const struct pass *pass, enum dtype storage, double *restrict to,
+                        ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
+                        ptrdiff_t count) {
     for (int k = 0; k < pass->maxima; k++, to += to_pitch, from += from_pitch) {
         for (ptrdiff_t i = 0; i < count; i++) {
             to[i] = from[i] > to[i] ? from[i] : to[i];
@@ -100,26 +100,33 @@ static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdif
     return job->pass->rereads && fits ? next_panel : PREFETCH_BYTES;
 }
 
-static void run_tile(const struct pass_job *job, const struct block *terms, double *totals) {
+static struct column_call start_call(const struct pass_job *job, ptrdiff_t width, ptrdiff_t depth,
+                                     double *totals) {
+    return (struct column_call){.storage = job->panel->reduction->storage,
+                                .options = job->pass->options,
+                                .width = width,
+                                .depth = depth,
+                                .pitch = job->panel->pitch,
+                                .parameters = job->panel->parameters,
+                                .totals = totals};
+}
+
+static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals) {
     struct panel *panel = job->panel;
     const struct pass *pass = job->pass;
     const struct reduction *reduction = panel->reduction;
     const struct operand *operands = reduction->layout->operands;
     const bool across = reduction->rows_are_columns;
-    const struct tile tile = {reduction->layout, across ? &panel->rows : terms,
-                              across ? terms : &panel->rows};
+    struct block terms;
+    tiling_block(&reduction->terms, index, &terms);
+    const struct tile tile = {reduction->layout, across ? &panel->rows : &terms,
+                              across ? &terms : &panel->rows};
     struct tile_scratch *scratch = thread_tiles();
     char *spare = (char *)scratch->spare;
-    struct column_call call = {.storage = reduction->storage,
-                               .options = pass->options,
-                               .width = tile.line->count,
-                               .depth = tile.lines->count,
-                               .pitch = panel->pitch,
-                               .parameters = panel->parameters,
-                               .totals = totals};
+    struct column_call call = start_call(job, tile.line->count, tile.lines->count, totals);
 
     const int used = reduction->inputs + pass->outputs;
-    const bool only_tile = reduction->terms.blocks == 1;
+    const bool only_tile = reduction->tiles == 1;
     for (int i = 0; i < used; i++) {
         if (!operands[i].data) {
             continue;
@@ -162,6 +169,26 @@ static void run_tile(const struct pass_job *job, const struct block *terms, doub
     }
 }
 
+/* Gathers a rectangle of the panel's one row into a single line. Only passes with no outputs have
+ * several reduced axes. */
+static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double *totals) {
+    const struct panel *panel = job->panel;
+    const struct reduction *reduction = panel->reduction;
+    struct block line;
+    struct block lines;
+    tiling_block(&reduction->terms, index % reduction->terms.blocks, &line);
+    tiling_block(&reduction->stack, index / reduction->terms.blocks, &lines);
+    const struct tile tile = {reduction->layout, &line, &lines};
+    struct tile_scratch *scratch = thread_tiles();
+    struct column_call call = start_call(job, line.count * lines.count, 1, totals);
+    for (int i = 0; i < reduction->inputs; i++) {
+        lines.offset[i] += panel->rows.offset[i];
+        call.data[i] = (char *)scratch->buffers[i];
+        gather_input(&tile, i, wanted_type(reduction, i), call.data[i], (char *)scratch->spare);
+    }
+    fold_row(job, &call, 0);
+}
+
 static double *totals_of_segment(const struct pass_job *job, ptrdiff_t segment) {
     return segment == 0
                ? job->panel->totals
@@ -171,15 +198,13 @@ static double *totals_of_segment(const struct pass_job *job, ptrdiff_t segment) 
 static void run_segment(void *context, ptrdiff_t segment) {
     const struct pass_job *job = context;
     const struct reduction *reduction = job->panel->reduction;
-    const ptrdiff_t blocks = reduction->terms.blocks;
+    const ptrdiff_t blocks = reduction->tiles;
     const ptrdiff_t end = share_start(blocks, reduction->segments, segment + 1);
     double *totals = totals_of_segment(job, segment);
     clear_totals(job->pass, totals, job->panel->pitch);
     for (ptrdiff_t index = share_start(blocks, reduction->segments, segment); index < end;
          index++) {
-        struct block terms;
-        tiling_block(&reduction->terms, index, &terms);
-        run_tile(job, &terms, totals);
+        (reduction->stacked ? run_stacked_tile : run_tile)(job, index, totals);
     }
 }
 
@@ -191,7 +216,8 @@ void panel_pass(struct panel *panel, const struct pass *pass) {
     if (reduction->segments == 1) {
         run_segment(&job, 0);
     } else {
-        const ptrdiff_t length = element_count(reduction->terms.axes, reduction->terms.axis_count);
+        const ptrdiff_t length =
+            element_count(reduction->layout->axes, reduction->layout->reduced_axes);
         job.segment_totals = thread_rows()->segment_totals;
         pool_run(run_segment, &job, reduction->segments,
                  (double)(rows * length) * reduction->nanoseconds);

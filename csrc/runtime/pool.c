@@ -19,7 +19,7 @@
 #include <time.h>
 
 enum {
-    SHARE_NANOSECONDS = 4000,   /* the least work that pays for handing it to a spinning worker */
+    SHARE_NANOSECONDS = 3000,   /* the least work that pays for handing it to a spinning worker */
     WAKE_NANOSECONDS = 100000,  /* the least work that pays for waking a sleeping one */
     SPIN_NANOSECONDS = 200000,  /* how long a worker waits for the next job before it sleeps */
     SPINS_BETWEEN_YIELDS = 128, /* so that spinning gives way to any thread with real work */

@@ -11,7 +11,8 @@ enum {
     SHORT_ROW = 48,     /* up to here, folding a row into columns would leave too many lanes idle */
     FEW_ROWS = 32,      /* fewer side by side do not fill vectors, so they are transposed */
     PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
-    LONG_RUN = 256,     /* a run this long is better read in place than copied to fill a tile */
+    LONG_RUN = 1024,    /* a run this long is better read in place than copied to fill a tile */
+    STACKED_LINE = 64,
     SEGMENT_TERMS = 8192,
     MOST_SEGMENTS = 256,
 };
@@ -31,7 +32,7 @@ static bool rows_are_adjacent(const struct reduction *reduction) {
 }
 
 void reduction_plan(struct reduction *reduction) {
-    const struct layout *layout = reduction->layout;
+    struct layout *layout = reduction->layout;
     const int reduced = layout->reduced_axes;
     const ptrdiff_t length = element_count(layout->axes, reduced);
     const ptrdiff_t run = layout->axes[0].size;
@@ -39,6 +40,7 @@ void reduction_plan(struct reduction *reduction) {
 
     ptrdiff_t rows = 0;
     ptrdiff_t terms = 0;
+    reduction->stacked = false;
     if (length <= SHORT_ROW) {
         reduction->rows_are_columns = true;
         rows = smaller(PANEL_TERMS / length / COLUMN_GROUP * COLUMN_GROUP, PANEL_ROWS / 2);
@@ -47,21 +49,31 @@ void reduction_plan(struct reduction *reduction) {
         reduction->rows_are_columns = side_by_side >= FEW_ROWS;
         rows = smaller(side_by_side, TILE_TERMS / RUN_LINES);
         terms = TILE_TERMS / rows / RUN_LINES * RUN_LINES;
+    } else if (run >= STACKED_LINE && pair_with_transposed_axis(layout, reduced)) {
+        reduction->rows_are_columns = false;
+        reduction->stacked = true;
+        rows = 1;
+        terms = STACKED_LINE;
     } else {
         reduction->rows_are_columns = false;
         rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;
         terms = run >= LONG_RUN ? smaller(run, PANEL_TERMS) : PANEL_TERMS;
     }
-    reduction->terms = tiling_of(layout, 0, reduced, terms);
+    reduction->terms = tiling_of(layout, 0, reduction->stacked ? 1 : reduced, terms);
+    reduction->tiles = reduction->terms.blocks;
+    if (reduction->stacked) {
+        reduction->stack = tiling_of(layout, 1, reduced - 1, TILE_TERMS / STACKED_LINE);
+        reduction->tiles *= reduction->stack.blocks;
+    }
     reduction->rows = tiling_of(layout, reduced, layout->axis_count - reduced, rows);
     reduction->groups = smaller(reduction->rows.blocks, MOST_PANEL_GROUPS);
 
     reduction->segments = 1;
-    if (reduction->terms.blocks > 1) {
+    if (reduction->tiles > 1) {
         const ptrdiff_t room = SEGMENT_ROWS / round_up(rows, COLUMN_GROUP);
         const ptrdiff_t worthwhile = divide_up(length, divide_up(SEGMENT_TERMS, rows));
         reduction->segments =
-            smaller(smaller(worthwhile, reduction->terms.blocks), smaller(room, MOST_SEGMENTS));
+            smaller(smaller(worthwhile, reduction->tiles), smaller(room, MOST_SEGMENTS));
     }
 }
 
@@ -104,10 +116,7 @@ bool reduction_run(const struct reduction *reduction, panel_visitor *visit, void
 
 void panel_read(struct panel *panel, int operand, enum dtype as, void *values) {
     const struct tile tile = {panel->reduction->layout, &panel->rows, &UNIT_BLOCK};
-    const struct lines staged = stage_input(&tile, operand, as, values, (char *)panel->spare);
-    if (staged.data != values) {
-        memcpy(values, staged.data, panel->rows.count * dtype_size(as));
-    }
+    gather_input(&tile, operand, as, values, (char *)panel->spare);
 }
 
 void panel_write(struct panel *panel, int operand, double *values) {

@@ -16,7 +16,7 @@ enum {
 };
 
 struct reduction {
-    const struct layout *layout;
+    struct layout *layout; /* its reduced axes may be reordered */
     enum dtype storage;
     int inputs;         /* operands [0, inputs) are read by every pass */
     int mask;           /* the input that kernels read as bytes, or -1 */
@@ -25,6 +25,9 @@ struct reduction {
     /* Set by reduction_plan. */
     bool rows_are_columns;
     struct tiling terms, rows;
+    struct tiling stack; /* further reduced axes, if `stacked` */
+    bool stacked;        /* an input is transposed, so a tile is a rectangle of one row's terms */
+    ptrdiff_t tiles;     /* in a panel */
     ptrdiff_t segments;
     ptrdiff_t groups; /* of consecutive panels; at most MOST_PANEL_GROUPS */
 };

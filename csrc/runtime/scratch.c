@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64 };
-
 static pthread_key_t key;
 static bool have_key;
 

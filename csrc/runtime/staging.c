@@ -91,6 +91,12 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
     return converted;
 }
 
+void gather_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
+    if (stage_input(tile, operand, as, buffer, spare).data != buffer) {
+        transfer(tile, operand, buffer, false);
+    }
+}
+
 struct lines stage_output(const struct tile *tile, int operand, enum dtype as, char *buffer) {
     const bool in_place =
         tile->layout->operands[operand].type == as && has_own_lines(tile, operand);

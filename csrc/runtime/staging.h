@@ -20,6 +20,9 @@ struct lines {
 struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                          char *spare);
 
+/* The same, but always into `buffer`, with the lines end to end. */
+void gather_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
+
 /* Where a kernel should write. commit_output then moves the values to the operand if need be. */
 struct lines stage_output(const struct tile *tile, int operand, enum dtype as, char *buffer);
 void commit_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);

@@ -42,3 +42,22 @@ void tiling_block(const struct tiling *tiling, ptrdiff_t index, struct block *bl
         }
     }
 }
+
+bool pair_with_transposed_axis(struct layout *layout, int axes) {
+    for (int operand = 0; operand < layout->operand_count; operand++) {
+        int fastest = 0;
+        for (int axis = 1; axis < axes; axis++) {
+            const ptrdiff_t stride = distance_of(layout->axes[axis].stride[operand]);
+            if (stride != 0 && stride < distance_of(layout->axes[fastest].stride[operand])) {
+                fastest = axis;
+            }
+        }
+        if (fastest > 0) {
+            const struct axis second = layout->axes[fastest];
+            layout->axes[fastest] = layout->axes[1];
+            layout->axes[1] = second;
+            return true;
+        }
+    }
+    return false;
+}

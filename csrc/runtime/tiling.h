@@ -31,6 +31,10 @@ struct tiling tiling_of(const struct layout *layout, int first_axis, int axis_co
 
 void tiling_block(const struct tiling *tiling, ptrdiff_t index, struct block *block);
 
+/* If an operand runs fastest along another of the first `axes` than the first, makes that the
+ * second, so that a tile of the two uses whole cache lines of every operand. */
+bool pair_with_transposed_axis(struct layout *layout, int axes);
+
 /* The one element of no axes. */
 extern const struct block UNIT_BLOCK;
 

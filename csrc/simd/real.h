@@ -18,16 +18,14 @@
  * Each has one exact meaning, which is why every back end gives the same bits. */
 #pragma once
 
+#include "simd/compiler.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
-
-/* Kernels pass dtypes, counts and callbacks as constants, and rely on inlining to fold them. */
-#define INLINE static inline __attribute__((always_inline))
-#define OUT_OF_LINE static __attribute__((noinline, unused))
 
 #if PRECISION == 32
 typedef float real;

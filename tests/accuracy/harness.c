@@ -9,8 +9,8 @@
 void kernel_log(const float *x, float *result, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const struct log_parts parts = log_split_subnormal(x[i], 0);
-        const float zero = 0;
-        log_minus(1, &parts, &zero, &result[i]);
+        result[i] = log_of_exponent_minus(parts, 0);
+        add_log_of_fraction(1, &parts, &result[i]);
     }
 }
 
