@@ -5,6 +5,7 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
+from scipy.special import log_softmax
 
 from ascend_ops import Reduction, kl_div_with_logits
 from ascend_ops._ascend_ops import kl_div_with_logits_backward
@@ -235,3 +236,20 @@ def test_a_gradient_does_not_depend_on_the_rows_beside_it():
     target[::2, 0] = -np.inf
     assert np.any(among_ordinary_rows != 0)
     assert_same_bits(gradient(), among_ordinary_rows)
+
+
+@pytest.mark.parametrize("scale", [1, 30, 1e4])
+@pytest.mark.parametrize("noise", [1e-3, 3, 1e4])
+def test_the_error_of_the_gradients_follows_the_divergence(scale, noise):
+    target = normal((60, 50), np.float32, seed=1, scale=scale)
+    logits = target + normal(target.shape, np.float32, seed=2, scale=noise)
+    gradients = np.empty((2, *target.shape), np.float32)
+    temperature = 0.75
+    kl_div_with_logits_backward(logits, target, np.float32(1), -1, temperature, None, *gradients)
+
+    log_q, log_p = (log_softmax(a.astype(np.float64) / temperature, -1) for a in (logits, target))
+    p = np.exp(log_p)
+    kl = (p * (log_p - log_q)).sum(-1, keepdims=True)
+    unit = 16 * 2.0**-24 / temperature
+    assert np.all(abs(gradients[0] - (np.exp(log_q) - p) / temperature) <= 2 * unit)
+    assert np.all(abs(gradients[1] + p * (log_q - log_p + kl) / temperature) <= unit * (1 + kl))
