@@ -17,7 +17,7 @@ struct scratch *thread_scratch(void) {
     }
     struct scratch *scratch = pthread_getspecific(key);
     if (!scratch) {
-        scratch = aligned_alloc(CACHE_LINE, sizeof *scratch);
+        scratch = aligned_alloc(_Alignof(struct scratch), sizeof *scratch);
         if (scratch && pthread_setspecific(key, scratch) != 0) {
             free(scratch);
             return NULL;

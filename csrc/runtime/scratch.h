@@ -7,7 +7,7 @@
 enum { SCRATCH_TILE_BYTES = 512 << 10, SCRATCH_ROW_BYTES = 512 << 10 };
 
 struct scratch {
-    char tiles[SCRATCH_TILE_BYTES]; /* staged operands */
+    _Alignas(CACHE_LINE) char tiles[SCRATCH_TILE_BYTES]; /* staged operands */
     char
         rows[SCRATCH_ROW_BYTES]; /* what outlives a tile, such as the state of a reduction's rows */
     struct layout layout;        /* room to describe a call in */
