@@ -178,7 +178,11 @@ static ptrdiff_t plan(struct one_hot_job *job, ptrdiff_t indices) {
     }
     const ptrdiff_t capacity = one_hot->zeroed ? 0 : filling_capacity(job);
     job->method = capacity > 0 ? FILL_AND_MARKS : MARKS;
-    return capacity > 0 ? capacity : divide_up(indices, MOST_TASKS / 4);
+    if (capacity > 0) {
+        return capacity;
+    }
+    /* A mark in a zeroed result can cost a page fault, so even a few are worth sharing. */
+    return one_hot->zeroed ? divide_up(indices, MOST_TASKS / 4) : MOST_INDICES;
 }
 
 bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
