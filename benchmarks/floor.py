@@ -18,6 +18,10 @@ import ascend_ops
 
 from .rows import Array, Idioms
 
+_HUGE_PAGE = 2 * 2**20
+_FRESH_PAGES_BYTES = 32 * 2**20
+"""From this size `ascend_ops` puts its result on whole huge pages, so the floor does too."""
+
 
 @cache
 def _compiled_move() -> Callable[..., None]:
@@ -31,13 +35,20 @@ def _compiled_move() -> Callable[..., None]:
         return module_from_spec(spec).move
 
 
+def _on_whole_huge_pages(size: int) -> Array:
+    block = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+    start = -block.ctypes.data % _HUGE_PAGE
+    return block[start : start + size]
+
+
 def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
     """Return the loop on one thread and on as many as `ascend_ops` uses."""
     move = _compiled_move()
     buffers = tuple(array.view(np.uint8) for array in inputs)
+    padded = result_bytes >= _FRESH_PAGES_BYTES
 
     def into_fresh_result(threads: int) -> Array:
-        result = np.empty(result_bytes, np.uint8)
+        result = _on_whole_huge_pages(result_bytes) if padded else np.empty(result_bytes, np.uint8)
         move(threads, result, buffers)
         return result
 

@@ -1,3 +1,4 @@
+#include "python/allocation.h"
 #include "python/errors.h"
 #include "python/one_hot_values.h"
 
@@ -13,7 +14,7 @@ enum { DEPTH_FROM_INDICES = -1 };
 /* A large result is likely to be fresh pages, which are zero at no cost. If it is not, calloc
  * clears it on one thread, a risk worth taking only where the marks leave most cache lines alone.
  */
-enum { FRESH_PAGES_BYTES = 32 << 20, SPARSE_ROW_BYTES = 1024 };
+enum { SPARSE_ROW_BYTES = 1024 };
 
 static bool parse_integer_depth(PyObject *integer, ptrdiff_t *depth) {
     *depth = PyNumber_AsSsize_t(integer, NULL);
@@ -129,7 +130,7 @@ static bool add_one_hot_result(struct call *call, int axis, struct one_hot *one_
     one_hot->zeroed =
         !result->out && memcmp(one_hot->off, zeros, sizeof zeros) == 0 &&
         one_hot->depth >= SPARSE_ROW_BYTES / size &&
-        PyArray_OverflowMultiplyList(shape, call->ndim + 1) >= FRESH_PAGES_BYTES / size;
+        takes_fresh_pages(result->type, call->ndim + 1, shape);
     if (!add_result(call, result, call->ndim + 1, shape, one_hot->zeroed)) {
         return false;
     }

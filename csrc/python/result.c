@@ -1,5 +1,6 @@
 #include "python/result.h"
 
+#include "python/allocation.h"
 #include "python/errors.h"
 
 /* How hard NumPy may try to prove that two arrays with overlapping bounds share no element. */
@@ -125,22 +126,9 @@ static bool add_out(struct call *call, struct result *result, int ndim, const np
     return true;
 }
 
-static bool keep_fresh(struct result *result, PyObject *fresh, int ndim, const npy_intp *shape) {
-    result->array->object = (PyArrayObject *)fresh;
-    /* NumPy raises ValueError for a size that overflows. */
-    if (!fresh && PyErr_ExceptionMatches(PyExc_ValueError)) {
-        PyErr_Clear();
-        PyObject *tuple = PyArray_IntTupleFromIntp(ndim, shape);
-        if (tuple) {
-            PyErr_Format(PyExc_MemoryError, "a result of shape %R is too large to allocate", tuple);
-            Py_DECREF(tuple);
-        }
-    }
-    return fresh != NULL;
-}
-
-static PyObject *new_c_array(enum dtype type, int ndim, const npy_intp *shape) {
-    return PyArray_NewFromDescr(&PyArray_Type, new_descr(type), ndim, shape, NULL, NULL, 0, NULL);
+static bool allocate_result(struct result *result, struct allocation allocation) {
+    result->array->object = allocate(&allocation);
+    return result->array->object != NULL;
 }
 
 bool add_result(struct call *call, struct result *result, int ndim, const npy_intp *shape,
@@ -149,10 +137,7 @@ bool add_result(struct call *call, struct result *result, int ndim, const npy_in
         return false;
     }
     return result->array->object ||
-           keep_fresh(result,
-                      zeroed ? PyArray_Zeros(ndim, shape, new_descr(result->type), 0)
-                             : new_c_array(result->type, ndim, shape),
-                      ndim, shape);
+           allocate_result(result, (struct allocation){result->type, ndim, shape, NULL, zeroed});
 }
 
 /* The first input that is not broadcast, whose memory order the result should share; NULL if that
@@ -175,14 +160,8 @@ bool add_elementwise_result(struct call *call, struct result *result) {
     if (!add_out(call, result, call->ndim, call->shape, true)) {
         return false;
     }
-    if (result->array->object) {
-        return true;
-    }
-    PyArrayObject *model = order_model(call);
-    return keep_fresh(result,
-                      model ? PyArray_NewLikeArray(model, NPY_KEEPORDER, new_descr(result->type), 0)
-                            : new_c_array(result->type, call->ndim, call->shape),
-                      call->ndim, call->shape);
+    return result->array->object ||
+           allocate_result(result, (struct allocation){result->type, call->ndim, call->shape, order_model(call), false});
 }
 
 bool fill_result(const struct result *result, double value) {
