@@ -77,7 +77,7 @@ INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *cal
 
 /* How many of a vector's lanes exist in a line; 0 or less past the end of the incomplete one. */
 INLINE ptrdiff_t lanes_in_line(const struct column_call *call, ptrdiff_t line, ptrdiff_t column) {
-    return at_most((line < call->depth ? call->width : call->extra) - column, LANES);
+    return smaller((line < call->depth ? call->width : call->extra) - column, LANES);
 }
 
 INLINE vmask first_lanes(ptrdiff_t lanes) {
@@ -165,17 +165,17 @@ INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
     struct padding padding;
     vreal sums[MAX_SUMS] = {0};
     vreal rest[MAX_SUMS] = {0};
-    const ptrdiff_t full_lines = at_most(call->depth - first, RUN_LINES);
+    const ptrdiff_t full_lines = smaller(call->depth - first, RUN_LINES);
     const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
     struct cursor at = cursor_at(summand.storage, call, summand.masked, first, full_lines, column,
-                                 at_most(call->width - column, LANES), &padding);
+                                 smaller(call->width - column, LANES), &padding);
     ptrdiff_t line = 0;
     for (; line + BATCH <= full_lines; line += BATCH) {
         add_batch(summand, terms_of, at, line, sums);
     }
     for (; line < lines; line++) {
         const bool incomplete = line == full_lines;
-        const ptrdiff_t lanes = at_most(call->extra - column, LANES);
+        const ptrdiff_t lanes = smaller(call->extra - column, LANES);
         if (incomplete) {
             at = cursor_at(summand.storage, call, summand.masked, call->depth, 1, column, lanes,
                            &padding);

@@ -52,7 +52,7 @@ INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real
             }
         }
         if (end == call->input_count) {
-            store_batch(storage, call->out + i * size, result);
+            store_or_stream_batch(storage, call->streams, call->out + i * size, result);
         } else {
             UNROLLED_FOR (k, BATCH) {
                 so_far[done / LANES + k] = result[k];
@@ -73,9 +73,9 @@ INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real 
     }
     vreal so_far[ELTWISE_TILE / LANES];
     for (ptrdiff_t start = 0; start < call.count; start += ELTWISE_TILE) {
-        const ptrdiff_t count = at_most(call.count - start, ELTWISE_TILE);
+        const ptrdiff_t count = smaller(call.count - start, ELTWISE_TILE);
         for (int first = 0; first < call.input_count; first += GROUP_INPUTS) {
-            const int end = (int)at_most(first + GROUP_INPUTS, call.input_count);
+            const int end = (int)smaller(first + GROUP_INPUTS, call.input_count);
             eltwise_group(storage, mode, weights, &call, first, end, start, count, so_far);
         }
     }

@@ -7,6 +7,7 @@
 #include "kernels/dtype.h"
 
 #include <stdint.h>
+#include <string.h>
 
 /* Elementwise work on elements [first, first + count) of each contiguous input. A last batch that
  * is incomplete moves back to overlap the one before. */
@@ -18,6 +19,7 @@ struct map_call {
     ptrdiff_t first;
     ptrdiff_t count; /* at least the table's `batch`, and a multiple of it if `out` is an input */
     char *out;       /* where element `first` goes */
+ bool streams; /* the kernel may write `out` with v_stream, and the caller finishes streaming */
 };
 typedef void map_kernel(const struct map_call *call);
 
@@ -63,6 +65,20 @@ struct eltwise_options {
     const double *coefficients; /* NULL for all ones */
 };
 
+/* one_hot. Indices are contiguous int64. */
+enum { SHALLOW_ROW_BYTES = 128 };
+struct one_hot_values {
+    ptrdiff_t depth;
+    ptrdiff_t size;   /* of an element of the result */
+    uint64_t on, off; /* each filled with copies of one element */
+};
+
+static inline int64_t index_at(const char *indices, ptrdiff_t i) {
+    int64_t index;
+    memcpy(&index, indices + i * sizeof index, sizeof index);
+    return index;
+}
+
 /* kl_div_with_logits. logits.h explains the quantities. */
 enum { LOGITS_MODEL, LOGITS_TARGET, LOGITS_MODEL_GRADIENT, LOGITS_TARGET_GRADIENT };
 enum { ROW_MODEL_MAX, ROW_TARGET_MAX, ROW_CENTRE, ROW_KL, ROW_GRADIENT_SCALE, ROW_PARAMETERS };
@@ -92,6 +108,13 @@ struct kernels {
 
     /* Repeats eight bytes, which hold copies of one element, over whole elements. */
     void (*fill)(char *to, ptrdiff_t bytes, uint64_t word);
+    /* Writes adjacent rows of at most SHALLOW_ROW_BYTES. */
+    void (*one_hot_rows)(const struct one_hot_values *values, const char *indices, ptrdiff_t count, char *to);
+    /* Narrows indices to bytes. Any that does not fit becomes 255. */
+    void (*one_hot_classes)(const char *indices, ptrdiff_t count, uint8_t *classes);
+    /* Writes adjacent elements, which are on where `classes` has `class`. They are 1 or 2 bytes, or of
+ * the table's precision. */
+    void (*one_hot_stripe)(const struct one_hot_values *values, const uint8_t *classes, ptrdiff_t count, uint8_t class, char *to);
 
     map_kernel *ndtri;
     map_kernel *eltwise;

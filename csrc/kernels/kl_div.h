@@ -11,6 +11,7 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
     const char *targets = call->inputs[KL_TARGET] + call->first * size;
     const char *mask = masked ? call->inputs[KL_MASK] + call->first : NULL;
     char *out = call->out;
+const bool streams = call->streams;
     const ptrdiff_t count = call->count;
     for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
         const ptrdiff_t i = batch_start(done, count);
@@ -22,10 +23,10 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
         kl_terms(log_target, BATCH, x, target, terms);
         if (masked) {
             UNROLLED_FOR (k, BATCH) {
-                terms[k] = v_select(v_nonzero_bytes(mask + i + k * LANES), terms[k], v_zero());
+                terms[k] = v_select(v_bytes_equal(mask + i + k * LANES, 0), v_zero(), terms[k]);
             }
         }
-        store_batch(storage, out + i * size, terms);
+        store_or_stream_batch(storage, streams, out + i * size, terms);
     }
 }
 
@@ -52,9 +53,9 @@ INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
     kl_terms(self.variant, count, x, target, terms[KL_SUM]);
     if (self.masked) {
         UNROLLED_FOR (k, count) {
-            const vmask kept = v_nonzero_bytes(cursor_line(at, KL_MASK, line + k));
-            terms[KL_SUM][k] = v_select(kept, terms[KL_SUM][k], v_zero());
-            terms[KL_COUNT][k] = v_select(kept, v_splat(1), v_zero());
+            const vmask outside = v_bytes_equal(cursor_line(at, KL_MASK, line + k), 0);
+            terms[KL_SUM][k] = v_select(outside, v_zero(), terms[KL_SUM][k]);
+            terms[KL_COUNT][k] = v_select(outside, v_zero(), v_splat(1));
         }
     }
 }

@@ -11,7 +11,7 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
     const vreal lowest = v_splat(-INFINITY);
     vreal maxima[2][2] = {{lowest, lowest}, {lowest, lowest}};
     if (column + LANES <= call->width) {
-        for (; line + 2 <= at_most(end, call->depth); line += 2) {
+        for (; line + 2 <= smaller(end, call->depth); line += 2) {
             const struct cursor at = cursor_at(storage, call, false, line, 2, column, LANES, NULL);
             prefetch_ahead(call, at, 0, 2);
             UNROLLED_FOR (input, 2) {
@@ -42,7 +42,7 @@ INLINE void maxima_loop(enum dtype storage, const struct column_call *shared_cal
     const ptrdiff_t run = call.width > COLUMN_GROUP ? RUN_LINES : 4 * RUN_LINES;
     for (ptrdiff_t line = 0; line < lines; line += run) {
         for (ptrdiff_t column = 0; column < call.width; column += LANES) {
-            maxima_run(storage, &call, line, at_most(line + run, lines), column);
+            maxima_run(storage, &call, line, smaller(line + run, lines), column);
         }
     }
 }
@@ -143,7 +143,7 @@ INLINE vreal sum_over_weight(const double *totals, ptrdiff_t pitch, ptrdiff_t su
 static void logits_finish_kernel(const struct logits_finish_call *call) {
     const ptrdiff_t pitch = call->pitch;
     for (ptrdiff_t row = 0; row < call->rows; row += LANES) {
-        const vmask pending = v_nonzero_bytes(call->pending + row);
+        const vmask pending = m_not(v_bytes_equal(call->pending + row, 0));
         if (!m_any(pending)) {
             continue;
         }

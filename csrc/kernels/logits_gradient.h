@@ -59,7 +59,7 @@ INLINE void gradients_loop(enum dtype storage, const struct column_call *shared_
     const ptrdiff_t lines = call.depth + (call.extra > 0);
     for (ptrdiff_t line = 0; line < lines; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < call.width; column += LANES) {
-            gradients_run(storage, &call, &row, line, at_most(line + RUN_LINES, lines), column);
+            gradients_run(storage, &call, &row, line, smaller(line + RUN_LINES, lines), column);
         }
     }
 }

@@ -6,11 +6,9 @@
 
 enum { BATCH_ELEMENTS = BATCH * LANES };
 
-INLINE ptrdiff_t at_most(ptrdiff_t count, ptrdiff_t limit) { return count < limit ? count : limit; }
-
 /* Where the batch starts that follows `done` of `count` elements. */
 INLINE ptrdiff_t batch_start(ptrdiff_t done, ptrdiff_t count) {
-    return at_most(done, count - BATCH_ELEMENTS);
+    return smaller(done, count - BATCH_ELEMENTS);
 }
 
 static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
@@ -99,6 +97,16 @@ INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
 #endif
     UNROLLED_FOR (k, BATCH) {
         store_vector(storage, to + k * dtype_size(storage) * LANES, x[k]);
+    }
+}
+
+INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to, const vreal x[BATCH]) {
+    if (storage == DTYPE_REAL && __builtin_expect(streams, 0)) {
+        UNROLLED_FOR (k, BATCH) {
+            v_stream(to + k * sizeof(vreal), x[k]);
+        }
+    } else {
+        store_batch(storage, to, x);
     }
 }
 

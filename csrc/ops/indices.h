@@ -3,8 +3,6 @@
 
 #include "runtime/tiling.h"
 
-#include <string.h>
-
 enum { MOST_INDICES = 2048 }; /* in a block */
 
 static const double NANOSECONDS_PER_INDEX = 0.7;
@@ -17,12 +15,6 @@ struct ignored_index {
 
 /* A block's indices, contiguous, and valid until this thread's next call. */
 const char *stage_indices(const struct layout *layout, const struct block *block);
-
-static inline int64_t index_at(const char *indices, ptrdiff_t i) {
-    int64_t index;
-    memcpy(&index, indices + i * sizeof index, sizeof index);
-    return index;
-}
 
 /* Of the indices that are not ignored. */
 struct index_survey {

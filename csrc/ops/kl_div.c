@@ -22,7 +22,7 @@ bool op_kl_div_terms(struct layout *layout, enum dtype precision, bool log_targe
         .batch = kernels->batch,
         .storage =
             masked ? precision : shared_storage(layout->operands, layout->operand_count, precision),
-        .masked = masked,
+        .mask = masked ? KL_MASK : NO_MASK,
         .nanoseconds = nanoseconds_per_term(precision),
     };
     const bool done = map_run(&map, layout);
@@ -64,7 +64,7 @@ bool op_kl_div_sums(struct layout *layout, enum dtype precision, bool log_target
     reduction.layout = layout;
     reduction.storage = shared_storage(layout->operands, 2, precision);
     reduction.inputs = 2 + masked;
-    reduction.mask = masked ? KL_MASK : -1;
+    reduction.mask = masked ? KL_MASK : NO_MASK;
     reduction.nanoseconds = nanoseconds_per_term(precision);
     reduction_plan(&reduction);
     const bool done = reduction_run(&reduction, reduce_panel, &job);

@@ -129,7 +129,7 @@ static struct reduction plan(struct layout *layout, enum dtype precision) {
         .layout = layout,
         .storage = shared_storage(layout->operands, COLUMN_OPERANDS, precision),
         .inputs = 2,
-        .mask = -1,
+        .mask = NO_MASK,
         .nanoseconds = precision == DTYPE_FLOAT64 ? 2.5 : 1,
     };
     reduction_plan(&reduction);

@@ -1,4 +1,3 @@
-/* one_hot only moves bits, so a fill is all that it needs of the kernels. */
 #pragma once
 
 #include "ops/indices.h"

@@ -126,7 +126,8 @@ static bool add_out(struct call *call, struct result *result, int ndim, const np
     return true;
 }
 
-static bool allocate_result(struct result *result, struct allocation allocation) {
+static bool allocate_result(struct call *call, struct result *result, struct allocation allocation) {
+ call->fresh_pages = takes_fresh_pages(allocation.type, allocation.ndim, allocation.shape);
     result->array->object = allocate(&allocation);
     return result->array->object != NULL;
 }
@@ -137,7 +138,7 @@ bool add_result(struct call *call, struct result *result, int ndim, const npy_in
         return false;
     }
     return result->array->object ||
-           allocate_result(result, (struct allocation){result->type, ndim, shape, NULL, zeroed});
+           allocate_result(call, result, (struct allocation){result->type, ndim, shape, NULL, zeroed});
 }
 
 /* The first input that is not broadcast, whose memory order the result should share; NULL if that
@@ -161,7 +162,7 @@ bool add_elementwise_result(struct call *call, struct result *result) {
         return false;
     }
     return result->array->object ||
-           allocate_result(result, (struct allocation){result->type, call->ndim, call->shape, order_model(call), false});
+           allocate_result(call, result, (struct allocation){result->type, call->ndim, call->shape, order_model(call), false});
 }
 
 bool fill_result(const struct result *result, double value) {

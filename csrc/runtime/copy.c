@@ -23,7 +23,7 @@ INLINE void copy_line(const char *restrict from, char *restrict to, ptrdiff_t si
     }
 }
 
-INLINE void copy_plane(const char *from, char *to, ptrdiff_t size, struct span line,
+INLINE void copy_plane(ptrdiff_t size, const char *from, char *to, struct span line,
                        struct span lines) {
     for (ptrdiff_t i = 0; i < lines.size; i++) {
         if (line.from_stride == size) {
@@ -35,19 +35,7 @@ INLINE void copy_plane(const char *from, char *to, ptrdiff_t size, struct span l
 
 static void copy_elements(const char *from, char *to, ptrdiff_t size, struct span line,
                           struct span lines) {
-    switch (size) {
-    case 1:
-        copy_plane(from, to, 1, line, lines);
-        break;
-    case 2:
-        copy_plane(from, to, 2, line, lines);
-        break;
-    case 4:
-        copy_plane(from, to, 4, line, lines);
-        break;
-    default:
-        copy_plane(from, to, 8, line, lines);
-    }
+    WITH_CONSTANT_SIZE(copy_plane, size, from, to, line, lines);
 }
 
 /* `read` is contiguous in the source, and `written` in the destination. */

@@ -3,6 +3,8 @@
 
 #include "simd/compiler.h"
 
+#include <stdbool.h>
+
 struct span {
     ptrdiff_t size;
     ptrdiff_t from_stride, to_stride;
@@ -11,14 +13,20 @@ struct span {
 /* Elements are 1, 2, 4 or 8 bytes. The spans, of which there may be none, are reordered. */
 void copy_box(const char *from, char *to, ptrdiff_t element_size, struct span *spans, int count);
 
-/* For a walk over separate lines, `step` bytes apart, asks for one that comes a little later. A
- * short line ends before a hardware prefetcher has locked on to it, unless the next is close by. */
+/* Whether lines of `bytes`, `step` apart, end before a hardware prefetcher has locked on to them. */
+static inline bool are_scattered(ptrdiff_t bytes, ptrdiff_t step) {
+    enum { LONGEST = 2048 };
+    return bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes);
+}
+
+/* For a walk over scattered lines, asks for one that comes a little later. */
 static inline void prefetch_line(const char *line, ptrdiff_t bytes, ptrdiff_t step) {
-    enum { LONGEST = 2048, LINES_AHEAD = 8 };
-    if (bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes)) {
+    enum { LONG = 512 };
+    if (are_scattered(bytes, step)) {
+        const ptrdiff_t ahead = (bytes > LONG ? 3 : 8) * step;
         for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE) {
-            prefetch(line, LINES_AHEAD * step + at);
+            prefetch(line, ahead + at);
         }
-        prefetch(line, LINES_AHEAD * step + bytes - 1);
+        prefetch(line, ahead + bytes - 1);
     }
 }

@@ -24,13 +24,12 @@ struct axis {
 struct layout {
     int operand_count;
     struct operand operands[MAX_OPERANDS];
-    int axis_count;   /* at least 1 */
+    bool fresh_pages; /* the result lies on pages that nothing has touched */
+ int axis_count;   /* at least 1 */
     int reduced_axes; /* a reduction sums over this many leading axes: not none, and not all */
     struct axis axes[MAX_AXES + 1];
 };
 
-static inline ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-static inline ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
 /* These count pieces, of which there is always at least one. */
@@ -54,6 +53,13 @@ static inline ptrdiff_t element_count(const struct axis *axes, int count) {
         elements *= axes[i].size;
     }
     return elements;
+}
+
+enum { NO_MASK = -1 };
+
+/* The dtype in which a kernel sees an operand, if operand number `mask` is read as bytes. */
+static inline enum dtype operand_type(enum dtype storage, int mask, int operand) {
+    return operand == mask ? DTYPE_BOOL : storage;
 }
 
 /* The dtype in which a kernel should see the float operands [0, count): their own if they agree,

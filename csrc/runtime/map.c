@@ -1,119 +1,64 @@
 #include "runtime/map.h"
 
-#include "runtime/copy.h"
+#include "runtime/map_lines.h"
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
-#include "runtime/staging.h"
 
-#include <string.h>
 
 enum {
-    SHORTEST_LINE = 64,    /* shorter runs cost less copied together than visited one by one */
-    TRANSPOSED_LINE = 256, /* leaves a tile enough lines to use each cache line that it loads */
-    TRANSPOSED_TILE = 16384,
+    SHORTEST_LINE = 64,      /* shorter runs cost less copied together than visited one by one */
     STAGED_BYTES = 16 << 10, /* of all buffers together, so that they stay in the L1 cache */
     SMALLEST_TILE = 256,
     LARGEST_TILE = 32768,
     TASK_NANOSECONDS = 2000,
     TASKS_PER_THREAD = 16,
     MOST_TASKS = 1024,
-    SPARE_BYTES = TRANSPOSED_TILE * sizeof(double),
 };
 
-_Static_assert(SPARE_BYTES >= MAX_OPERANDS * LARGEST_BATCH_BYTES,
-               "a padded batch of each must fit");
-_Static_assert(SPARE_BYTES >= STAGED_BYTES / 2 * sizeof(double),
-               "a tile of halves must fit, widened");
+/* With a transposed operand, a tile is a rectangle. Memory wants long runs along both of its sides,
+ * so its buffers may take up much of the L2 cache. */
+enum { TRANSPOSED_LINE = 256, TRANSPOSED_BYTES = 256 << 10, SMALLEST_TRANSPOSED_TILE = 16384 };
+
+/* Streaming pays where a call's arrays overflow the last cache, and the result is a good part of
+ * them. */
+enum { STREAMED_CALL_BYTES = 36 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
+
+enum { SPARE_BYTES = SCRATCH_TILE_BYTES / 2 };
+
+_Static_assert(SPARE_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO + MAP_LINES_SPARE_BYTES,
+               "either half must hold the largest buffers, padded and aligned");
 
 struct map_job {
     const struct map *map;
     const struct layout *layout;
     struct tiling line, lines;
     ptrdiff_t tasks;
+    bool streams;
 };
 
-static enum dtype wanted_type(const struct map *map, int inputs, int operand) {
-    return map->masked && operand == inputs - 1 ? DTYPE_BOOL : map->storage;
-}
-
-/* A line shorter than one batch is padded with copies of its first element. */
-static void run_short_line(const struct map *map, struct map_call call, char *padded) {
-    const ptrdiff_t batch = map->batch;
-    const char *inputs[MAX_OPERANDS];
-    for (int i = 0; i < call.input_count; i++, padded += LARGEST_BATCH_BYTES) {
-        const ptrdiff_t size = dtype_size(wanted_type(map, call.input_count, i));
-        const uint64_t pattern = repeat_in_word(call.inputs[i], size);
-        for (ptrdiff_t at = 0; at < LARGEST_BATCH_BYTES; at += sizeof pattern) {
-            memcpy(padded + at, &pattern, sizeof pattern);
-        }
-        inputs[i] = memcpy(padded, call.inputs[i], call.count * size);
-    }
-    const struct map_call whole = {call.storage, call.options, call.input_count, inputs, 0,
-                                   batch,        padded};
-    map->kernel(&whole);
-    memcpy(call.out, padded, call.count * dtype_size(call.storage));
-}
-
-static void run_line(const struct map *map, const char *const *inputs, int input_count, char *out,
-                     ptrdiff_t count, char *spare) {
-    struct map_call call = {map->storage, map->options, input_count, inputs, 0, count, out};
-    const ptrdiff_t left_over = count & (map->batch - 1);
-    bool in_place = false;
-    for (int i = 0; i < input_count; i++) {
-        in_place |= inputs[i] == out;
-    }
-    if (count < map->batch) {
-        run_short_line(map, call, spare);
-    } else if (left_over == 0 || !in_place) {
-        map->kernel(&call);
-    } else {
-        /* The overlapping last batch must read its inputs before the rest overwrites them. */
-        const ptrdiff_t size = dtype_size(map->storage);
-        struct map_call last = call;
-        last.first = count - map->batch;
-        last.count = map->batch;
-        last.out = spare;
-        map->kernel(&last);
-        call.count -= left_over;
-        map->kernel(&call);
-        memcpy(out + last.first * size, spare, map->batch * size);
-    }
-}
-
 static void run_tile(const struct map_job *job, const struct tile *tile, char *scratch) {
+    const struct map *map = job->map;
     const int output = job->layout->operand_count - 1;
-    const enum dtype storage = job->map->storage;
-    const ptrdiff_t elements = tile->line->count * tile->lines->count;
     char *spare = scratch;
     char *buffer = spare + SPARE_BYTES;
 
-    const char *inputs[MAX_OPERANDS];
-    ptrdiff_t steps[MAX_OPERANDS];
+    struct map_lines lines;
+    lines.length = tile->line->count;
+    lines.count = tile->lines->count;
+    lines.input_count = output;
     for (int i = 0; i < output; i++) {
-        const enum dtype as = wanted_type(job->map, output, i);
-        const struct lines staged = stage_input(tile, i, as, buffer, spare);
-        inputs[i] = staged.data;
-        steps[i] = staged.step;
+        const enum dtype as = operand_type(map->storage, map->mask, i);
+        const struct lines staged = stage_padded_input(tile, i, as, buffer, spare);
+        lines.inputs[i] = staged.data;
+        lines.steps[i] = staged.step;
         if (staged.data == buffer) {
-            buffer += round_up(elements * dtype_size(as), LARGEST_BATCH_BYTES);
+            buffer += round_up(lines.count * staged.step, LARGEST_BATCH_BYTES);
         }
     }
-    const struct lines out = stage_output(tile, output, storage, buffer);
-    const ptrdiff_t line_bytes = tile->line->count * dtype_size(storage);
-    const bool prefetches = tile->lines->count > 1;
-    for (ptrdiff_t line = 0; line < tile->lines->count; line++) {
-        for (int i = 0; i < output && line > 0; i++) {
-            inputs[i] += steps[i];
-        }
-        for (int i = 0; i < output && prefetches; i++) {
-            prefetch_line(inputs[i], line_bytes, steps[i]);
-        }
-        if (prefetches) {
-            prefetch_line(out.data + line * out.step, line_bytes, out.step);
-        }
-        run_line(job->map, inputs, output, out.data + line * out.step, tile->line->count, spare);
-    }
-    commit_output(tile, output, storage, buffer, spare);
+    lines.out = stage_output(tile, output, map->storage, buffer);
+    lines.streams = job->streams && lines.out.data != buffer && lines.length % map->batch == 0;
+    map_lines(map, &lines, spare);
+    commit_output(tile, output, map->storage, buffer, spare);
 }
 
 static void run_task(void *context, ptrdiff_t task) {
@@ -134,7 +79,7 @@ static void run_task(void *context, ptrdiff_t task) {
 static int count_staged(const struct map *map, const struct layout *layout) {
     int staged = 0;
     for (int i = 0; i < layout->operand_count; i++) {
-        const enum dtype as = wanted_type(map, layout->operand_count - 1, i);
+        const enum dtype as = operand_type(map->storage, map->mask, i);
         staged +=
             !is_held_as(&layout->operands[i], as) || layout->axes[0].stride[i] != dtype_size(as);
     }
@@ -148,6 +93,15 @@ static ptrdiff_t direct_tile(const struct map_job *job, const struct layout *lay
         elements / (TASKS_PER_THREAD * (ptrdiff_t)ascend_ops_get_num_threads());
     return larger(smaller(shared, LARGEST_TILE),
                   (ptrdiff_t)(TASK_NANOSECONDS / job->map->nanoseconds));
+}
+
+static ptrdiff_t transposed_tile(const struct layout *layout, ptrdiff_t staged_bytes) {
+    ptrdiff_t widest = staged_bytes;
+    for (int i = 0; i < layout->operand_count; i++) {
+        widest = larger(widest, dtype_size(layout->operands[i].type));
+    }
+    const ptrdiff_t shared = element_count(layout->axes, layout->axis_count) / (4 * (ptrdiff_t)ascend_ops_get_num_threads());
+    return smaller(TRANSPOSED_BYTES / widest, larger(shared, SMALLEST_TRANSPOSED_TILE));
 }
 
 static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
@@ -164,13 +118,57 @@ static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
         round_up(staged ? STAGED_BYTES / (staged * size) : direct_tile(job, layout), SMALLEST_TILE);
     ptrdiff_t longest_line = capacity;
     if (staged && pair_with_transposed_axis(layout, axes)) {
-        capacity = smaller(TRANSPOSED_TILE, SCRATCH_TILE_BYTES / 2 / (staged * size));
-        longest_line = larger(TRANSPOSED_LINE, capacity / layout->axes[1].size);
+        capacity = transposed_tile(layout, staged * size);
+        longest_line = larger(TRANSPOSED_LINE, capacity / layout->axes[1].size / SMALLEST_TILE * SMALLEST_TILE);
     }
     job->line = tiling_of(layout, 0, 1, longest_line);
     /* Lines from one axis only, so that they are evenly spaced in every operand. */
     const ptrdiff_t most_lines = axes > 1 ? layout->axes[1].size : 1;
     job->lines = tiling_of(layout, 1, axes - 1, smaller(capacity / job->line.piece, most_lines));
+}
+
+static ptrdiff_t bytes_touched(const struct layout *layout, int operand) {
+    ptrdiff_t bytes = dtype_size(layout->operands[operand].type);
+    for (int axis = 0; axis < layout->axis_count; axis++) {
+        bytes *= layout->axes[axis].stride[operand] != 0 ? layout->axes[axis].size : 1;
+    }
+    return bytes;
+}
+
+/* Memory that an input shares, or that the kernel has just zeroed, is in the cache already. */
+static bool should_stream(const struct map_job *job) {
+    const struct layout *layout = job->layout;
+    const int output = layout->operand_count - 1;
+    const struct operand *result = &layout->operands[output];
+    if ( layout->operand_count > MOST_STREAMED_OPERANDS || layout->fresh_pages) {
+        return false;
+    }
+    ptrdiff_t bytes = bytes_touched(layout, output);
+    for (int i = 0; i < output; i++) {
+        if (layout->operands[i].data == result->data) {
+            return false;
+        }
+        bytes += bytes_touched(layout, i);
+    }
+    uintptr_t offsets = (uintptr_t)result->data;
+    for (int axis = 1; axis < layout->axis_count; axis++) {
+        offsets |= (uintptr_t)layout->axes[axis].stride[output];
+    }
+    const bool long_runs = layout->axes[0].size * dtype_size(result->type) >= SHORTEST_STREAMED_BYTES;
+    return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
+}
+
+static void run_as_one_line(const struct map *map, const struct layout *layout, char *spare) {
+    struct map_lines line;
+    line.length = layout->axes[0].size;
+    line.count = 1;
+    line.input_count = layout->operand_count - 1;
+    for (int i = 0; i < line.input_count; i++) {
+        line.inputs[i] = layout->operands[i].data;
+    }
+    line.out = (struct lines){layout->operands[line.input_count].data, 0};
+    line.streams = false;
+    map_lines(map, &line, spare);
 }
 
 bool map_run(const struct map *map, struct layout *layout) {
@@ -186,15 +184,11 @@ bool map_run(const struct map *map, struct layout *layout) {
     const double nanoseconds = (double)elements * (map->nanoseconds + 0.1 * staged);
 
     if (layout->axis_count == 1 && staged == 0 && nanoseconds < 2 * TASK_NANOSECONDS) {
-        const char *inputs[MAX_OPERANDS];
-        int i = 0;
-        for (; i + 1 < layout->operand_count; i++) {
-            inputs[i] = layout->operands[i].data;
-        }
-        run_line(map, inputs, i, layout->operands[i].data, elements, scratch->tiles);
+        run_as_one_line(map, layout, scratch->tiles);
         return true;
     }
     plan_tiles(&job, layout, staged);
+ job.streams = should_stream(&job);
     job.tasks = smaller(job.line.blocks * job.lines.blocks, MOST_TASKS);
     pool_run(run_task, &job, job.tasks, nanoseconds);
     return true;

@@ -8,7 +8,7 @@ struct map {
     const void *options;
     ptrdiff_t batch; /* the kernel takes multiples of this many elements */
     enum dtype storage;
-    bool masked;        /* the last input is a mask, which the kernel reads as bytes */
+    int mask; /* the input that the kernel reads as bytes, or NO_MASK */
     double nanoseconds; /* a rough cost per element */
 };
 

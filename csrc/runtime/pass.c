@@ -51,10 +51,6 @@ INLINE void join_totals(const struct pass *pass, enum dtype storage, double *res
     }
 }
 
-static enum dtype wanted_type(const struct reduction *reduction, int operand) {
-    return operand == reduction->mask ? DTYPE_BOOL : reduction->storage;
-}
-
 /* Runs the kernel on one row's line of the tile, folded into COLUMN_GROUP columns. */
 static void fold_row(const struct pass_job *job, const struct column_call *tile, ptrdiff_t row) {
     const struct pass *pass = job->pass;
@@ -78,7 +74,7 @@ static void fold_row(const struct pass_job *job, const struct column_call *tile,
     for (int i = 0; i < COLUMN_OPERANDS; i++) {
         if (tile->data[i]) {
             call.data[i] = tile->data[i] + row * tile->step[i];
-            call.step[i] = COLUMN_GROUP * dtype_size(wanted_type(job->panel->reduction, i));
+            call.step[i] = COLUMN_GROUP * dtype_size(operand_type(call.storage, job->panel->reduction->mask, i));
         }
     }
     pass->kernel(&call);
@@ -138,7 +134,7 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
         } else if (panel->staged) {
             lines = panel->inputs[i];
         } else {
-            lines = stage_input(&tile, i, wanted_type(reduction, i), buffer, spare);
+            lines = stage_input(&tile, i, operand_type(call.storage, reduction->mask, i), buffer, spare);
         }
         if (only_tile) {
             panel->inputs[i] = lines;
@@ -184,7 +180,7 @@ static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double
     for (int i = 0; i < reduction->inputs; i++) {
         lines.offset[i] += panel->rows.offset[i];
         call.data[i] = (char *)scratch->buffers[i];
-        gather_input(&tile, i, wanted_type(reduction, i), call.data[i], (char *)scratch->spare);
+        gather_input(&tile, i, operand_type(call.storage, reduction->mask, i), call.data[i], (char *)scratch->spare);
     }
     fold_row(job, &call, 0);
 }

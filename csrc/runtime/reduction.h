@@ -19,7 +19,7 @@ struct reduction {
     struct layout *layout; /* its reduced axes may be reordered */
     enum dtype storage;
     int inputs;         /* operands [0, inputs) are read by every pass */
-    int mask;           /* the input that kernels read as bytes, or -1 */
+    int mask;           /* the input that kernels read as bytes, or NO_MASK */
     double nanoseconds; /* a rough cost per term, of all passes together */
 
     /* Set by reduction_plan. */

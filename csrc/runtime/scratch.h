@@ -4,7 +4,7 @@
 
 #include "runtime/layout.h"
 
-enum { SCRATCH_TILE_BYTES = 512 << 10, SCRATCH_ROW_BYTES = 512 << 10 };
+enum { SCRATCH_TILE_BYTES = 640 << 10, SCRATCH_ROW_BYTES = 512 << 10 };
 
 struct scratch {
     _Alignas(CACHE_LINE) char tiles[SCRATCH_TILE_BYTES]; /* staged operands */

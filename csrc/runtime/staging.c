@@ -31,31 +31,40 @@ static struct lines own_lines(const struct tile *tile, int operand) {
     return (struct lines){first_element(tile, operand), tile->lines->axes[0].stride[operand]};
 }
 
-/* Copies between the operand and a dense buffer of its own dtype, in the tile's order. */
-static void transfer(const struct tile *tile, int operand, char *dense, bool to_operand) {
+/* Copies between the operand and contiguous lines of its own dtype. */
+static void transfer(const struct tile *tile, int operand, struct lines buffer, bool to_operand) {
     const ptrdiff_t element_size = dtype_size(tile->layout->operands[operand].type);
     struct span spans[MAX_AXES];
     int count = 0;
-    ptrdiff_t dense_stride = element_size;
     const struct block *blocks[] = {tile->line, tile->lines};
     for (int i = 0; i < 2; i++) {
+        ptrdiff_t buffer_stride = i == 0 ? element_size : buffer.step;
         for (int axis = 0; axis <= blocks[i]->cut; axis++) {
             const ptrdiff_t size = block_size(blocks[i], axis);
             const ptrdiff_t stride = blocks[i]->axes[axis].stride[operand];
             if (size > 1) {
-                spans[count++] = to_operand ? (struct span){size, dense_stride, stride}
-                                            : (struct span){size, stride, dense_stride};
+                spans[count++] = to_operand ? (struct span){size, buffer_stride, stride}
+                                            : (struct span){size, stride, buffer_stride};
             }
-            dense_stride *= size;
+            buffer_stride *= size;
         }
     }
     char *strided = first_element(tile, operand);
-    copy_box(to_operand ? dense : strided, to_operand ? strided : dense, element_size, spans,
+    copy_box(to_operand ? buffer.data : strided, to_operand ? strided : buffer.data, element_size, spans,
              count);
 }
 
 static struct lines dense_lines(const struct tile *tile, enum dtype type, char *buffer) {
     return (struct lines){buffer, tile->line->count * dtype_size(type)};
+}
+
+/* A transposition writes many lines at once. A round step would put them all in a few cache sets. */
+static struct lines padded_lines(const struct tile *tile, enum dtype type, char *buffer) {
+    struct lines lines = dense_lines(tile, type, buffer);
+    if (tile->lines->count > 1 && lines.step % (MOST_PADDING_RATIO * CACHE_LINE) == 0) {
+        lines.step += CACHE_LINE;
+    }
+    return lines;
 }
 
 static void convert_lines(const struct tile *tile, enum dtype from_type, struct lines from,
@@ -70,17 +79,16 @@ static void convert_lines(const struct tile *tile, enum dtype from_type, struct 
     }
 }
 
-struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+static struct lines stage(const struct tile *tile, int operand, enum dtype as, bool padded, char *buffer,
                          char *spare) {
     const struct operand *array = &tile->layout->operands[operand];
     const bool same_elements = array->type == as || is_held_as(array, as);
     struct lines source = own_lines(tile, operand);
     if (!has_own_lines(tile, operand)) {
-        source = dense_lines(tile, array->type, same_elements ? buffer : spare);
-        transfer(tile, operand, source.data, false);
-        if (array->swapped) {
-            swap_bytes(source.data, dtype_size(array->type),
-                       tile->line->count * tile->lines->count);
+        source = (padded ? padded_lines : dense_lines)(tile, array->type, same_elements ? buffer : spare);
+        transfer(tile, operand, source, false);
+        for (ptrdiff_t line = 0; array->swapped && line < tile->lines->count; line++) {
+            swap_bytes(source.data + line * source.step, dtype_size(array->type), tile->line->count);
         }
     }
     if (same_elements) {
@@ -91,9 +99,17 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
     return converted;
 }
 
+struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
+    return stage(tile, operand, as, false, buffer, spare);
+}
+
+struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
+    return stage(tile, operand, as, true, buffer, spare);
+}
+
 void gather_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
     if (stage_input(tile, operand, as, buffer, spare).data != buffer) {
-        transfer(tile, operand, buffer, false);
+        transfer(tile, operand, dense_lines(tile, as, buffer), false);
     }
 }
 
@@ -116,6 +132,6 @@ void commit_output(const struct tile *tile, int operand, enum dtype as, char *bu
         if (array->swapped) {
             swap_bytes(dense, dtype_size(array->type), tile->line->count * tile->lines->count);
         }
-        transfer(tile, operand, dense, true);
+        transfer(tile, operand, dense_lines(tile, array->type, dense), true);
     }
 }

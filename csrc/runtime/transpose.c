@@ -11,18 +11,12 @@ typedef uint64_t by8 __attribute__((vector_size(TRANSPOSE_BYTES)));
 /* Alternates the elements of the first (0) or second (1) halves: one instruction on any target. */
 INLINE by8 zip(ptrdiff_t size, int half, by8 a, by8 b) {
     if (size == 2) {
-        const by2 x = (by2)a;
-        const by2 y = (by2)b;
-        const int k = 4 * half;
-        return (by8)(by2){x[k], y[k], x[k + 1], y[k + 1], x[k + 2], y[k + 2], x[k + 3], y[k + 3]};
+        return (by8)(half ? SHUFFLE(by2, a, b, 4, 12, 5, 13, 6, 14, 7, 15) : SHUFFLE(by2, a, b, 0, 8, 1, 9, 2, 10, 3, 11));
     }
     if (size == 4) {
-        const by4 x = (by4)a;
-        const by4 y = (by4)b;
-        const int k = 2 * half;
-        return (by8)(by4){x[k], y[k], x[k + 1], y[k + 1]};
+        return (by8)(half ? SHUFFLE(by4, a, b, 2, 6, 3, 7) : SHUFFLE(by4, a, b, 0, 4, 1, 5));
     }
-    return (by8){a[half], b[half]};
+    return half ? SHUFFLE(by8, a, b, 1, 3) : SHUFFLE(by8, a, b, 0, 2);
 }
 
 /* log2(side) perfect shuffles transpose a square. */
@@ -53,23 +47,28 @@ INLINE void transpose_square(const char *from, ptrdiff_t from_step, char *to, pt
     }
 }
 
-/* Goes by blocks a cache line wide and high, so that each line is used up before it is evicted, as
- * it soon is when steps are powers of two. The source of the next band is prefetched. */
+/* Takes a few source lines at a time, and uses up each cache line of them before the next, because
+ * with a round step they evict each other at once. */
 INLINE void transpose_blocks(const char *from, ptrdiff_t from_step, ptrdiff_t from_lines, char *to,
                              ptrdiff_t to_step, ptrdiff_t to_lines, ptrdiff_t size) {
+    enum { SQUARES = CACHE_LINE / TRANSPOSE_BYTES, LINES_AHEAD = 16 };
     const ptrdiff_t side = TRANSPOSE_BYTES / size;
-    const ptrdiff_t block = CACHE_LINE / size;
-    for (ptrdiff_t band = 0; band < from_lines; band += block) {
-        for (ptrdiff_t first = 0; first < to_lines; first += block) {
-            for (ptrdiff_t i = band; i < smaller(band + block, from_lines); i += side) {
-                for (ptrdiff_t k = 0; k < side; k++) {
-                    prefetch(from + (i + k) * from_step + first * size, block * from_step);
-                }
-                for (ptrdiff_t j = first; j < smaller(first + block, to_lines); j += side) {
-                    transpose_square(from + i * from_step + j * size, from_step,
-                                     to + j * to_step + i * size, to_step, size);
-                }
+    for (ptrdiff_t i = 0; i < from_lines; i += side) {
+        const char *source = from + i * from_step;
+        char *destination = to + i * size;
+        ptrdiff_t j = 0;
+        for (; j + SQUARES * side <= to_lines; j += SQUARES * side) {
+#pragma GCC unroll 8
+            for (ptrdiff_t k = 0; k < side; k++) {
+                prefetch(source + k * from_step + j * size, LINES_AHEAD * from_step);
             }
+#pragma GCC unroll 4
+            for (ptrdiff_t k = j; k < j + SQUARES * side; k += side) {
+                transpose_square(source + k * size, from_step, destination + k * to_step, to_step, size);
+            }
+        }
+        for (; j < to_lines; j += side) {
+            transpose_square(source + j * size, from_step, destination + j * to_step, to_step, size);
         }
     }
 }

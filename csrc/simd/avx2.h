@@ -22,6 +22,10 @@ typedef vreal vmask;
 INLINE vreal v_splat(real x) { return OP(set1)(x); }
 INLINE vreal v_load(const void *from) { return OP(loadu)(from); }
 INLINE void v_store(void *to, vreal x) { OP(storeu)(to, x); }
+INLINE void v_stream(void *to, vreal x) {
+    _mm_stream_si128(to, _mm256_castsi256_si128((__m256i)x));
+    _mm_stream_si128((__m128i *)to + 1, _mm256_extracti128_si256((__m256i)x, 1));
+}
 INLINE vbits v_bits(vreal x) { return (vbits)x; }
 INLINE vreal v_from_bits(vbits x) { return (vreal)x; }
 
@@ -34,6 +38,7 @@ INLINE vmask v_less(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_LT_OQ); }
 INLINE vmask v_equal(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_EQ_OQ); }
 INLINE vmask v_unordered(vreal a, vreal b) { return OP(cmp)(a, b, _CMP_UNORD_Q); }
 INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return OP(blendv)(no, yes, mask); }
+INLINE vmask m_not(vmask mask) { return (vmask)~v_bits(mask); }
 INLINE vmask m_and(vmask a, vmask b) { return (vmask)(v_bits(a) & v_bits(b)); }
 INLINE bool m_any(vmask mask) { return OP(movemask)(mask) != 0; }
 INLINE bool m_all(vmask mask) { return OP(movemask)(mask) == (1 << LANES) - 1; }
@@ -48,9 +53,9 @@ INLINE vreal v_maximum(vreal a, vreal b) {
 INLINE vreal v_exponent(vbits x) {
     return _mm256_cvtepi32_ps(_mm256_srai_epi32((__m256i)x, MANTISSA_BITS));
 }
-INLINE vmask v_nonzero_bytes(const void *from) {
-    return (vmask)_mm256_cmpgt_epi32(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)),
-                                     _mm256_setzero_si256());
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
+    return (vmask)_mm256_cmpeq_epi32(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)),
+                                     _mm256_set1_epi32(byte));
 }
 INLINE vbits v_load_u16(const void *from) {
     return (vbits)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
@@ -71,11 +76,11 @@ INLINE vreal v_exponent(vbits x) {
     const vreal zero_point = v_splat(0x1p52 + 2048);
     return v_from_bits((x >> MANTISSA_BITS) ^ v_bits(zero_point)) - zero_point;
 }
-INLINE vmask v_nonzero_bytes(const void *from) {
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
     int32_t bytes;
     memcpy(&bytes, from, sizeof bytes);
-    return (vmask)_mm256_cmpgt_epi64(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(bytes)),
-                                     _mm256_setzero_si256());
+    return (vmask)_mm256_cmpeq_epi64(_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(bytes)),
+                                     _mm256_set1_epi64x(byte));
 }
 
 #endif

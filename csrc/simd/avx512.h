@@ -28,6 +28,12 @@ typedef BY_PRECISION(uint16_t, uint8_t) vmask;
 INLINE vreal v_splat(real x) { return OP(set1)(x); }
 INLINE vreal v_load(const void *from) { return OP(loadu)(from); }
 INLINE void v_store(void *to, vreal x) { OP(storeu)(to, x); }
+INLINE void v_stream(void *to, vreal x) {
+    _mm_stream_si128(to, _mm512_castsi512_si128((__m512i)x));
+    _mm_stream_si128((__m128i *)to + 1, _mm512_extracti32x4_epi32((__m512i)x, 1));
+    _mm_stream_si128((__m128i *)to + 2, _mm512_extracti32x4_epi32((__m512i)x, 2));
+    _mm_stream_si128((__m128i *)to + 3, _mm512_extracti32x4_epi32((__m512i)x, 3));
+}
 INLINE vbits v_bits(vreal x) { return (vbits)x; }
 INLINE vreal v_from_bits(vbits x) { return (vreal)x; }
 
@@ -40,6 +46,7 @@ INLINE vmask v_less(vreal a, vreal b) { return COMPARE(a, b, _CMP_LT_OQ); }
 INLINE vmask v_equal(vreal a, vreal b) { return COMPARE(a, b, _CMP_EQ_OQ); }
 INLINE vmask v_unordered(vreal a, vreal b) { return COMPARE(a, b, _CMP_UNORD_Q); }
 INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return OP(mask_blend)(mask, no, yes); }
+INLINE vmask m_not(vmask mask) { return (vmask)~mask; }
 INLINE vmask m_and(vmask a, vmask b) { return a & b; }
 INLINE bool m_any(vmask mask) { return mask != 0; }
 INLINE bool m_all(vmask mask) { return mask == (1 << LANES) - 1; }
@@ -55,8 +62,8 @@ INLINE vreal v_maximum(vreal a, vreal b) {
 INLINE vreal v_exponent(vbits x) {
     return _mm512_cvtepi32_ps(_mm512_srai_epi32((__m512i)x, MANTISSA_BITS));
 }
-INLINE vmask v_nonzero_bytes(const void *from) {
-    return (vmask)~_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(from), _mm_setzero_si128()));
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
+    return (vmask)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(from), _mm_set1_epi8((char)byte)));
 }
 INLINE vbits v_load_u16(const void *from) {
     return (vbits)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
@@ -74,8 +81,8 @@ INLINE void v_store_f16(void *to, vreal x) {
 INLINE vreal v_exponent(vbits x) {
     return _mm512_cvtepi64_pd(_mm512_srai_epi64((__m512i)x, MANTISSA_BITS));
 }
-INLINE vmask v_nonzero_bytes(const void *from) {
-    return (vmask)~_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si64(from), _mm_setzero_si128()));
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
+    return (vmask)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si64(from), _mm_set1_epi8((char)byte)));
 }
 
 #endif

@@ -9,7 +9,31 @@
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 
+/* Calls function(size, ...) with a `size` of 1, 2, 4 or 8 as a constant. */
+#define WITH_CONSTANT_SIZE(function, size, ...) ((size) == 1 ? function(1, __VA_ARGS__) : (size) == 2 ? function(2, __VA_ARGS__) : (size) == 4 ? function(4, __VA_ARGS__) : function(8, __VA_ARGS__))
+
+/* Picks lanes of two vectors of unsigned integers, numbered on from the first's. */
+#ifdef __clang__
+#define SHUFFLE(Vector, a, b, ...) __builtin_shufflevector((Vector)(a), (Vector)(b), __VA_ARGS__)
+#else
+#define SHUFFLE(Vector, a, b, ...) __builtin_shuffle((Vector)(a), (Vector)(b), (Vector){__VA_ARGS__})
+#endif
+
 enum { CACHE_LINE = 64 };
+
+INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+INLINE ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
+
+/* Streamed stores go past the caches, which saves reading the lines that they overwrite. Arm cores
+ * notice runs of such stores by themselves. */
+enum { STREAM_ALIGNMENT = 16 };
+
+/* Until this, other threads may not see what was streamed. */
+INLINE void finish_streaming(void) {
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}
 
 /* Asks for the cache line `ahead` bytes from `at`, which need not exist. */
 INLINE void prefetch(const char *at, ptrdiff_t ahead) {

@@ -16,6 +16,7 @@ INLINE vreal v_splat(real x) { return OP(vdupq_n)(x); }
 /* Byte loads and stores, because the typed ones let the compiler assume alignment. */
 INLINE vreal v_load(const void *from) { return (vreal)vld1q_u8(from); }
 INLINE void v_store(void *to, vreal x) { vst1q_u8(to, (uint8x16_t)x); }
+INLINE void v_stream(void *to, vreal x) { v_store(to, x); }
 INLINE vbits v_bits(vreal x) { return (vbits)x; }
 INLINE vreal v_from_bits(vbits x) { return (vreal)x; }
 
@@ -23,6 +24,7 @@ INLINE vmask v_less(vreal a, vreal b) { return OP(vcltq)(a, b); }
 INLINE vmask v_equal(vreal a, vreal b) { return OP(vceqq)(a, b); }
 INLINE vmask v_unordered(vreal a, vreal b) { return ~(v_equal(a, a) & v_equal(b, b)); }
 INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return OP(vbslq)(mask, yes, no); }
+INLINE vmask m_not(vmask mask) { return ~mask; }
 INLINE vmask m_and(vmask a, vmask b) { return a & b; }
 INLINE bool m_any(vmask mask) { return vmaxvq_u32((uint32x4_t)mask) != 0; }
 INLINE bool m_all(vmask mask) { return vminvq_u32((uint32x4_t)mask) != 0; }
@@ -34,11 +36,11 @@ INLINE vreal v_min(vreal a, vreal b) { return v_select(v_less(a, b), a, b); }
 INLINE vreal v_max(vreal a, vreal b) { return v_select(v_less(b, a), a, b); }
 INLINE vreal v_maximum(vreal a, vreal b) { return OP(vmaxq)(a, b); }
 
-INLINE vmask v_nonzero_bytes(const void *from) {
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
     uint64_t bytes = 0;
     memcpy(&bytes, from, LANES);
     const uint32x4_t words = vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
-    return (vmask)(BY_PRECISION(words, vmovl_u32(vget_low_u32(words))) != 0);
+    return (vmask)(BY_PRECISION(words, vmovl_u32(vget_low_u32(words))) == byte);
 }
 
 #if PRECISION == 32

@@ -15,6 +15,7 @@ INLINE vreal v_load(const void *from) {
     return x;
 }
 INLINE void v_store(void *to, vreal x) { memcpy(to, &x, sizeof x); }
+INLINE void v_stream(void *to, vreal x) { v_store(to, x); }
 INLINE vbits v_bits(vreal x) {
     vbits bits;
     v_store(&bits, x);
@@ -33,8 +34,9 @@ INLINE vreal v_max(vreal a, vreal b) { return a > b ? a : b; }
 INLINE vmask v_less(vreal a, vreal b) { return a < b; }
 INLINE vmask v_equal(vreal a, vreal b) { return a == b; }
 INLINE vmask v_unordered(vreal a, vreal b) { return isunordered(a, b); }
-INLINE vmask v_nonzero_bytes(const void *from) { return *(const uint8_t *)from != 0; }
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) { return *(const uint8_t *)from == byte; }
 INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return mask ? yes : no; }
+INLINE vmask m_not(vmask mask) { return !mask; }
 INLINE vmask m_and(vmask a, vmask b) { return a && b; }
 INLINE bool m_any(vmask mask) { return mask; }
 INLINE bool m_all(vmask mask) { return mask; }

@@ -4,14 +4,16 @@
  *
  *   LANES, vreal, vbits, vmask   `+ - * /` work on vreal, and `+ - & | ^ << >>` on vbits
  *   v_splat v_load v_store       any alignment
+ *   v_stream                     a streamed v_store, to a multiple of STREAM_ALIGNMENT
  *   v_bits v_from_bits           reinterpretation
  *   v_exponent                   the signed integer above the mantissa field, as a real
  *   v_fma v_sqrt                 correctly rounded
  *   v_min v_max                  `a < b ? a : b` and `a > b ? a : b`, so `b` if either is NaN
  *   v_maximum                    NaN if either is NaN, and +0 above -0
  *   v_less v_equal v_unordered   comparisons; the first two are false for NaN
- *   v_nonzero_bytes              a mask from LANES bytes
- *   v_select m_and m_any m_all   use of masks
+ *   v_bytes_equal                a mask from LANES bytes
+ *   v_select m_not m_and         use of masks
+ *   m_any m_all
  *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
  *   v_load_f16 v_store_f16       float32 only: float16, rounded to nearest even
  *

@@ -99,17 +99,24 @@ static void check_arithmetic(void) {
     char unaligned[sizeof a + 1];
     v_store(unaligned + 1, x);
     EXPECT_LANES(v_load(unaligned + 1), a[i]);
+
+    _Alignas(CACHE_LINE) char streamed[sizeof a + STREAM_ALIGNMENT];
+    v_stream(streamed + STREAM_ALIGNMENT, x);
+    finish_streaming();
+    EXPECT_LANES(v_load(streamed + STREAM_ALIGNMENT), a[i]);
 }
 
 static void check_every_mask(void) {
     const unsigned full = (1U << LANES) - 1;
     for (unsigned pattern = 0; pattern <= full; pattern++) {
+        const uint8_t byte = (uint8_t)random_bits();
         uint8_t bytes[LANES];
         for (int i = 0; i < LANES; i++) {
-            bytes[i] = (uint8_t)((pattern >> i & 1) << random_bits() % 8);
+            bytes[i] = byte ^ (uint8_t)((~pattern >> i & 1) << random_bits() % 8);
         }
-        const vmask mask = v_nonzero_bytes(bytes);
-        EXPECT_MASK(mask, bytes[i] != 0);
+        const vmask mask = v_bytes_equal(bytes, byte);
+        EXPECT_MASK(mask, bytes[i] == byte);
+        EXPECT_MASK(m_not(mask), bytes[i] != byte);
         expect("m_any", m_any(mask), pattern != 0);
         expect("m_all", m_all(mask), pattern == full);
     }
