@@ -12,6 +12,9 @@ COMPILE_FLAGS = [
     "-fno-fast-math",
     "-ffp-contract=off",
     "-fno-math-errno",
+    # Kernels interleave vectors on purpose. GCC would regroup them and run out of registers.
+    "-fno-tree-ter",
+    "-Wno-ignored-optimization-argument",  # Clang has no such pass
     "-fvisibility=hidden",
     "-pthread",
     "-Wall",

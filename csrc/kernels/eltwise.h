@@ -3,17 +3,37 @@
 #pragma once
 
 #include "kernels/storage.h"
+#include "math/half_maximum.h"
 
 enum { GROUP_INPUTS = 8, ELTWISE_TILE = 8192 / sizeof(real) };
 
-INLINE vreal eltwise_step(enum eltwise_mode mode, bool weighted, vreal so_far, vreal x,
-                          real weight) {
-    switch (mode) {
+/* Constants, which fold away. */
+struct recipe {
+    enum dtype storage;
+    enum eltwise_mode mode;
+    bool weighted;
+};
+
+/* One group's work on one tile. */
+struct group {
+    int count;
+    const char *inputs[GROUP_INPUTS];
+    const real *weights;
+    bool continues; /* from `so_far` */
+    bool finishes;  /* into `out`; otherwise into `so_far` */
+    bool streams;
+    vreal *so_far;
+    char *out;
+};
+
+INLINE vreal eltwise_step(struct recipe recipe, const struct group *group, int input, vreal so_far,
+                          vreal x) {
+    switch (recipe.mode) {
     case ELTWISE_PRODUCT:
         return so_far * x;
     case ELTWISE_SUM:
-        if (weighted) {
-            return v_fma(v_splat(weight), x, so_far);
+        if (recipe.weighted) {
+            return v_fma(v_splat(group->weights[input]), x, so_far);
         }
         return so_far + x;
     default:
@@ -21,62 +41,114 @@ INLINE vreal eltwise_step(enum eltwise_mode mode, bool weighted, vreal so_far, v
     }
 }
 
-/* Joins inputs [first, end) over elements [start, start + count). `so_far` carries the values from
- * one group to the next; the last group writes the result instead. */
-INLINE void eltwise_group(enum dtype storage, enum eltwise_mode mode, const real *weights,
-                          const struct map_call *call, int first, int end, ptrdiff_t start,
-                          ptrdiff_t count, vreal *so_far) {
-    const ptrdiff_t size = dtype_size(storage);
-    for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
-        const ptrdiff_t i = batch_start(start + done, call->count);
-        const ptrdiff_t at = (call->first + i) * size;
-        vreal result[BATCH];
-        if (first == 0) {
-            load_batch(storage, call->inputs[0] + at, result);
-            if (weights) {
-                UNROLLED_FOR (k, BATCH) {
-                    result[k] *= weights[0];
-                }
-            }
-        } else {
-            UNROLLED_FOR (k, BATCH) {
-                result[k] = so_far[done / LANES + k];
-            }
+INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff_t i) {
+    const ptrdiff_t at = i * dtype_size(recipe.storage);
+    vreal result[BATCH];
+    load_batch(recipe.storage, group->inputs[0] + at, result);
+    if (group->continues) {
+        UNROLLED_FOR (k, BATCH) {
+            result[k] =
+                eltwise_step(recipe, group, 0, group->so_far[(size_t)i / LANES + k], result[k]);
         }
-        for (int input = first == 0 ? 1 : first; input < end; input++) {
-            vreal x[BATCH];
-            load_batch(storage, call->inputs[input] + at, x);
-            UNROLLED_FOR (k, BATCH) {
-                result[k] =
-                    eltwise_step(mode, weights, result[k], x[k], weights ? weights[input] : 1);
-            }
+    } else if (recipe.weighted) {
+        UNROLLED_FOR (k, BATCH) {
+            result[k] *= group->weights[0];
         }
-        if (end == call->input_count) {
-            store_or_stream_batch(storage, call->streams, call->out + i * size, result);
-        } else {
-            UNROLLED_FOR (k, BATCH) {
-                so_far[done / LANES + k] = result[k];
-            }
+    }
+#pragma GCC unroll 8
+    for (int input = 1; input < group->count; input++) {
+        vreal x[BATCH];
+        load_batch(recipe.storage, group->inputs[input] + at, x);
+        UNROLLED_FOR (k, BATCH) {
+            result[k] = eltwise_step(recipe, group, input, result[k], x[k]);
+        }
+    }
+    if (group->finishes) {
+        store_or_stream_batch(recipe.storage, group->streams, group->out + at, result);
+    } else {
+        UNROLLED_FOR (k, BATCH) {
+            group->so_far[(size_t)i / LANES + k] = result[k];
         }
     }
 }
 
-INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real *weights,
-                         const struct map_call *shared_call) {
-    /* A copy, so that the compiler knows that stores to the result leave it alone. */
-    struct map_call call = *shared_call;
-    if (call.input_count == 2) {
-        const char *const pair[] = {call.inputs[0], call.inputs[1]};
-        call.inputs = pair;
-        eltwise_group(storage, mode, weights, &call, 0, 2, 0, call.count, NULL);
+#if PRECISION == 32
+INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrdiff_t i) {
+    enum { VECTORS = BATCH / 2 };
+    const ptrdiff_t at = i * dtype_size(storage);
+    char *so_far = (char *)group->so_far + at;
+    struct extremes all[VECTORS];
+    UNROLLED_FOR (k, VECTORS) {
+        all[k] = extremes_of(load_halves(group->inputs[0] + at, k));
+        if (group->continues) {
+            all[k] = extremes_with(all[k], load_halves(so_far, k));
+        }
+    }
+#pragma GCC unroll 8
+    for (int input = 1; input < group->count; input++) {
+        UNROLLED_FOR (k, VECTORS) {
+            all[k] = extremes_with(all[k], load_halves(group->inputs[input] + at, k));
+        }
+    }
+    const uint16_t minus_infinity = storage == DTYPE_BFLOAT16 ? 0xff80 : 0xfc00;
+    UNROLLED_FOR (k, VECTORS) {
+        store_halves(group->finishes ? group->out + at : so_far, k,
+                     maximum_among(all[k], minus_infinity));
+    }
+}
+#endif
+
+INLINE void join_batch(struct recipe recipe, const struct group *group, ptrdiff_t i) {
+#if PRECISION == 32
+    if (recipe.mode == ELTWISE_MAX && dtype_is_half(recipe.storage)) {
+        join_half_maxima(recipe.storage, group, i);
         return;
     }
+#endif
+    join_floats(recipe, group, i);
+}
+
+/* Joins `count` of a call's `total` inputs, from `first` on. */
+INLINE void join_group(struct recipe recipe, const struct map_call *call, const real *weights,
+                       int first, int count, int total, struct stretch tile, vreal *so_far) {
+    const ptrdiff_t size = dtype_size(recipe.storage);
+    struct group group;
+    group.count = count;
+#pragma GCC unroll 8
+    for (int input = 0; input < GROUP_INPUTS; input++) {
+        group.inputs[input] =
+            input < count ? call->inputs[first + input] + (call->first + tile.start) * size : NULL;
+    }
+    group.weights = recipe.weighted ? weights + first : NULL;
+    group.continues = first > 0;
+    group.finishes = first + count == total;
+    group.streams = call->streams;
+    group.so_far = so_far;
+    group.out = call->out + tile.start * size;
+    for (ptrdiff_t i = 0; i < tile.count; i += BATCH_ELEMENTS) {
+        join_batch(recipe, &group, i);
+    }
+}
+
+/* The usual counts are constants, which keeps every input's address in a register. */
+INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, bool weighted,
+                         const real *weights, const struct map_call *call) {
+    const struct recipe recipe = {storage, mode, weighted};
+    const int total = call->input_count;
     vreal so_far[ELTWISE_TILE / LANES];
-    for (ptrdiff_t start = 0; start < call.count; start += ELTWISE_TILE) {
-        const ptrdiff_t count = smaller(call.count - start, ELTWISE_TILE);
-        for (int first = 0; first < call.input_count; first += GROUP_INPUTS) {
-            const int end = (int)smaller(first + GROUP_INPUTS, call.input_count);
-            eltwise_group(storage, mode, weights, &call, first, end, start, count, so_far);
+    if (total == 2) {
+        FOR_EACH_STRETCH (line, call->count, call->count) {
+            join_group(recipe, call, weights, 0, 2, 2, line, so_far);
+        }
+        return;
+    }
+    FOR_EACH_STRETCH (tile, call->count, ELTWISE_TILE) {
+        int first = 0;
+        for (; first + GROUP_INPUTS <= total; first += GROUP_INPUTS) {
+            join_group(recipe, call, weights, first, GROUP_INPUTS, total, tile, so_far);
+        }
+        if (first < total) {
+            join_group(recipe, call, weights, first, total % GROUP_INPUTS, total, tile, so_far);
         }
     }
 }
@@ -84,17 +156,19 @@ INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, const real 
 static void eltwise_kernel(const struct map_call *call) {
     const struct eltwise_options *options = call->options;
     if (options->mode == ELTWISE_PRODUCT) {
-        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_PRODUCT, NULL, call);
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_PRODUCT, false, NULL, call);
     } else if (options->mode == ELTWISE_MAX) {
-        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_MAX, NULL, call);
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_MAX, false, NULL, call);
     } else if (!options->coefficients) {
-        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_SUM, NULL, call);
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_SUM, false, NULL, call);
     } else {
         real weights[ELTWISE_MAX_INPUTS];
-        weights[0] = (real)options->coefficients[0];
-        for (int input = 1; input < call->input_count; input++) {
-            weights[input] = (real)options->coefficients[input];
-        }
-        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_SUM, weights, call);
+        int input = 0;
+        do {
+            /* store_batch cannot take a NaN with just any payload. */
+            const double coefficient = options->coefficients[input];
+            weights[input] = isnan(coefficient) ? NAN : (real)coefficient;
+        } while (++input < call->input_count);
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ELTWISE_SUM, true, weights, call);
     }
 }

@@ -19,7 +19,7 @@ struct map_call {
     ptrdiff_t first;
     ptrdiff_t count; /* at least the table's `batch`, and a multiple of it if `out` is an input */
     char *out;       /* where element `first` goes */
- bool streams; /* the kernel may write `out` with v_stream, and the caller finishes streaming */
+    bool streams; /* the kernel may write `out` with v_stream, and the caller finishes streaming */
 };
 typedef void map_kernel(const struct map_call *call);
 
@@ -109,12 +109,14 @@ struct kernels {
     /* Repeats eight bytes, which hold copies of one element, over whole elements. */
     void (*fill)(char *to, ptrdiff_t bytes, uint64_t word);
     /* Writes adjacent rows of at most SHALLOW_ROW_BYTES. */
-    void (*one_hot_rows)(const struct one_hot_values *values, const char *indices, ptrdiff_t count, char *to);
+    void (*one_hot_rows)(const struct one_hot_values *values, const char *indices, ptrdiff_t count,
+                         char *to);
     /* Narrows indices to bytes. Any that does not fit becomes 255. */
     void (*one_hot_classes)(const char *indices, ptrdiff_t count, uint8_t *classes);
-    /* Writes adjacent elements, which are on where `classes` has `class`. They are 1 or 2 bytes, or of
- * the table's precision. */
-    void (*one_hot_stripe)(const struct one_hot_values *values, const uint8_t *classes, ptrdiff_t count, uint8_t class, char *to);
+    /* Writes adjacent elements, which are on where `classes` has `class`. They are 1 or 2 bytes, or
+     * of the table's precision. */
+    void (*one_hot_stripe)(const struct one_hot_values *values, const uint8_t *classes,
+                           ptrdiff_t count, uint8_t class, char *to);
 
     map_kernel *ndtri;
     map_kernel *eltwise;

@@ -11,22 +11,22 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
     const char *targets = call->inputs[KL_TARGET] + call->first * size;
     const char *mask = masked ? call->inputs[KL_MASK] + call->first : NULL;
     char *out = call->out;
-const bool streams = call->streams;
-    const ptrdiff_t count = call->count;
-    for (ptrdiff_t done = 0; done < count; done += BATCH_ELEMENTS) {
-        const ptrdiff_t i = batch_start(done, count);
-        vreal x[BATCH];
-        vreal target[BATCH];
-        vreal terms[BATCH];
-        load_batch(storage, xs + i * size, x);
-        load_batch(storage, targets + i * size, target);
-        kl_terms(log_target, BATCH, x, target, terms);
-        if (masked) {
-            UNROLLED_FOR (k, BATCH) {
-                terms[k] = v_select(v_bytes_equal(mask + i + k * LANES, 0), v_zero(), terms[k]);
+    const bool streams = call->streams;
+    FOR_EACH_STRETCH (line, call->count, call->count) {
+        for (ptrdiff_t i = line.start; i < line.start + line.count; i += BATCH_ELEMENTS) {
+            vreal x[BATCH];
+            vreal target[BATCH];
+            vreal terms[BATCH];
+            load_batch(storage, xs + i * size, x);
+            load_batch(storage, targets + i * size, target);
+            kl_terms(log_target, BATCH, x, target, terms);
+            if (masked) {
+                UNROLLED_FOR (k, BATCH) {
+                    terms[k] = v_select(v_bytes_equal(mask + i + k * LANES, 0), v_zero(), terms[k]);
+                }
             }
+            store_or_stream_batch(storage, streams, out + i * size, terms);
         }
-        store_or_stream_batch(storage, streams, out + i * size, terms);
     }
 }
 

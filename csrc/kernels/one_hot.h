@@ -3,7 +3,9 @@
 
 #include "kernels/storage.h"
 
-INLINE ptrdiff_t bytes_to_cache_line(const char *at) { return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE); }
+INLINE ptrdiff_t bytes_to_cache_line(const char *at) {
+    return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
+}
 
 static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
     uint64_t line[CACHE_LINE / sizeof word + 1]; /* a line of the pattern from any of its bytes */
@@ -51,7 +53,8 @@ INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *all_off, p
     ptrdiff_t i = 0;
 #pragma GCC unroll 4
     for (; i < with_room; i++) {
-        move_vectors(to + i * row_bytes, all_off + distance_to_end(indices, i, depth) * size, moved);
+        move_vectors(to + i * row_bytes, all_off + distance_to_end(indices, i, depth) * size,
+                     moved);
     }
     for (; i < count; i++) {
         memcpy(to + i * row_bytes, all_off + distance_to_end(indices, i, depth) * size, row_bytes);
@@ -59,7 +62,8 @@ INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *all_off, p
 }
 
 /* Every row is a window on one strip of `off` with a single `on` in its middle. */
-INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const char *indices, ptrdiff_t count, char *to) {
+INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const char *indices,
+                       ptrdiff_t count, char *to) {
     _Alignas(CACHE_LINE) uint64_t strip[2 * (SHALLOW_ROW_BYTES / sizeof(uint64_t))];
     for (size_t i = 0; i < sizeof strip / sizeof *strip; i++) {
         strip[i] = values->off;
@@ -78,12 +82,14 @@ INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, cons
     }
 }
 
-static void one_hot_rows(const struct one_hot_values *values, const char *indices, ptrdiff_t count, char *to) {
+static void one_hot_rows(const struct one_hot_values *values, const char *indices, ptrdiff_t count,
+                         char *to) {
     WITH_CONSTANT_SIZE(write_rows, values->size, values, indices, count, to);
 }
 
 /* Nearly always every index fits a byte, and then no comparison is needed. */
-static void one_hot_classes(const char *restrict indices, ptrdiff_t count, uint8_t *restrict classes) {
+static void one_hot_classes(const char *restrict indices, ptrdiff_t count,
+                            uint8_t *restrict classes) {
     uint64_t all_bits = 0;
     for (ptrdiff_t i = 0; i < count; i++) {
         all_bits |= (uint64_t)index_at(indices, i);
@@ -110,15 +116,16 @@ INLINE vreal splat_word(uint64_t word) {
         break;
 
 /* Elements as wide as a lane are selected as lanes. The compiler vectorises narrower ones well. */
-INLINE void write_stripe_step(ptrdiff_t size, uint64_t on, uint64_t off, const uint8_t *restrict classes,
-                              uint8_t class, char *restrict to) {
+INLINE void write_stripe_step(ptrdiff_t size, uint64_t on, uint64_t off,
+                              const uint8_t *restrict classes, uint8_t class, char *restrict to) {
     switch (size) {
         STRIPE_CASE(uint8_t)
         STRIPE_CASE(uint16_t)
     default:
 #pragma GCC unroll 8
         for (ptrdiff_t i = 0; i < STRIPE_STEP; i += LANES) {
-            v_store(to + i * size, v_select(v_bytes_equal(classes + i, class), splat_word(on), splat_word(off)));
+            v_store(to + i * size,
+                    v_select(v_bytes_equal(classes + i, class), splat_word(on), splat_word(off)));
         }
     }
 }
@@ -134,11 +141,12 @@ INLINE void write_stripe(ptrdiff_t size, struct one_hot_values values, const uin
     write_stripe_step(size, values.on, values.off, classes + last, class, to + last * size);
 }
 
-static void one_hot_stripe(const struct one_hot_values *values, const uint8_t *classes, ptrdiff_t count,
-                           uint8_t class, char *to) {
+static void one_hot_stripe(const struct one_hot_values *values, const uint8_t *classes,
+                           ptrdiff_t count, uint8_t class, char *to) {
     if (count < STRIPE_STEP) {
         for (ptrdiff_t i = 0; i < count; i++) {
-            memcpy(to + i * values->size, classes[i] == class ? &values->on : &values->off, values->size);
+            memcpy(to + i * values->size, classes[i] == class ? &values->on : &values->off,
+                   values->size);
         }
     } else if (values->size == 1) {
         write_stripe(1, *values, classes, count, class, to);

@@ -6,10 +6,26 @@
 
 enum { BATCH_ELEMENTS = BATCH * LANES };
 
-/* Where the batch starts that follows `done` of `count` elements. */
-INLINE ptrdiff_t batch_start(ptrdiff_t done, ptrdiff_t count) {
-    return smaller(done, count - BATCH_ELEMENTS);
+/* A whole number of batches within a line. */
+struct stretch {
+    ptrdiff_t start, count;
+};
+
+/* What follows `done` of a line's `length` elements, up to `most`. A last batch that would be
+ * incomplete moves back to overlap the one before. */
+INLINE struct stretch stretch_after(ptrdiff_t done, ptrdiff_t length, ptrdiff_t most) {
+    const ptrdiff_t whole = smaller(length - done, most) & -BATCH_ELEMENTS;
+    if (whole == 0 && done < length) {
+        return (struct stretch){length - BATCH_ELEMENTS, BATCH_ELEMENTS};
+    }
+    return (struct stretch){done, whole};
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared
+#define FOR_EACH_STRETCH(each, length, most)                                                       \
+    for (struct stretch each = stretch_after(0, length, most); each.count > 0;                     \
+         each = stretch_after(each.start + each.count, length, most))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const enum dtype DTYPE_REAL = BY_PRECISION(DTYPE_FLOAT32, DTYPE_FLOAT64);
 
@@ -29,6 +45,21 @@ static const uint32_t UPPER_HALF = 0xffff0000;
 /* Rounds to nearest even into the upper half of each lane. A NaN's payload could carry into its
  * sign, so it must be replaced first. */
 INLINE vbits round_to_bfloat16(vreal x) { return v_bits(x) + 0x7fff + (v_bits(x) >> 16 & 1); }
+/* The same for two vectors, whose lanes alternate in the result. A lower half carries if it is over
+ * 0x8000, or equal to that under an odd upper half. */
+INLINE vhalves round_pair_to_bfloat16(vreal even, vreal odd) {
+    const vhalves upper = h_upper(v_bits(even), v_bits(odd));
+    const vhalves lower = h_lower(v_bits(even), v_bits(odd));
+    return upper + (h_subtract_to_zero(lower, ~upper & 1) >> 15);
+}
+
+INLINE vhalves load_halves(const char *from, ptrdiff_t vector) {
+    return (vhalves)v_bits(v_load(from + vector * sizeof(vhalves)));
+}
+INLINE void store_halves(char *to, ptrdiff_t vector, vhalves x) {
+    v_store(to + vector * sizeof(vhalves), v_from_bits((vbits)x));
+}
+
 INLINE vreal without_payload(vreal x) { return v_select(v_is_nan(x), v_splat(NAN), x); }
 #endif
 
@@ -66,7 +97,7 @@ INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
         UNROLLED_FOR (pair, BATCH / 2) {
-            const vbits pairs = v_bits(v_load(from + pair * sizeof(vreal)));
+            const vbits pairs = (vbits)load_halves(from, pair);
             x[2 * pair] = v_from_bits(pairs << 16);
             x[2 * pair + 1] = v_from_bits(pairs & UPPER_HALF);
         }
@@ -78,19 +109,13 @@ INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
     }
 }
 
+/* For bfloat16, the lower half of a NaN must be clear. It is in one that arithmetic makes, or
+ * passes on from load_batch. */
 INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
         UNROLLED_FOR (pair, BATCH / 2) {
-            vreal even = x[2 * pair];
-            vreal odd = x[2 * pair + 1];
-            if (__builtin_expect(m_any(v_unordered(even, odd)), 0)) {
-                even = without_payload(even);
-                odd = without_payload(odd);
-            }
-            const vbits pairs =
-                round_to_bfloat16(even) >> 16 | (round_to_bfloat16(odd) & UPPER_HALF);
-            v_store(to + pair * sizeof(vreal), v_from_bits(pairs));
+            store_halves(to, pair, round_pair_to_bfloat16(x[2 * pair], x[2 * pair + 1]));
         }
         return;
     }
@@ -100,7 +125,8 @@ INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
     }
 }
 
-INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to, const vreal x[BATCH]) {
+INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
+                                  const vreal x[BATCH]) {
     if (storage == DTYPE_REAL && __builtin_expect(streams, 0)) {
         UNROLLED_FOR (k, BATCH) {
             v_stream(to + k * sizeof(vreal), x[k]);

@@ -14,7 +14,7 @@ bool op_eltwise(struct layout *layout, enum dtype precision,
         .batch = kernels->batch,
         .storage = shared_storage(layout->operands, layout->operand_count, precision),
         .mask = NO_MASK,
-.nanoseconds = 0.014 * (double)(layout->operand_count * dtype_size(precision)),
+        .nanoseconds = 0.014 * (double)(layout->operand_count * dtype_size(precision)),
     };
     const bool done = map_run(&map, layout);
     float_state_leave(state);

@@ -1,7 +1,8 @@
 /* The result is filled with `off`, then one element per index is set. Where a block of indices
  * owns a compact part of the result, both happen while that part is in the cache. Otherwise the
  * whole result is filled first, in memory order. With few classes that would write much of the
- * result twice, so shallow rows, and the stripes of a shallow leading axis, are written in one go. */
+ * result twice, so shallow rows, and the stripes of a shallow leading axis, are written in one go.
+ */
 #include "ops/one_hot.h"
 
 #include "runtime/copy.h"
@@ -17,8 +18,8 @@ enum {
     STRIPED_BYTES = 256 << 10, /* when it is one stripe for each class */
     SHORTEST_STRIPE = 2048,    /* bytes */
     SHALLOW_CLASSES = 64,
- SHORTEST_SHALLOW_STRIPE = 64, /* elements */
- FILL_BYTES = 64 << 10,
+    SHORTEST_SHALLOW_STRIPE = 64, /* elements */
+    FILL_BYTES = 64 << 10,
     MOST_TASKS = 256,
 };
 
@@ -31,7 +32,7 @@ struct one_hot_job {
     const struct layout *layout;
     const struct one_hot *one_hot;
     const struct kernels *kernels;
- struct one_hot_values values;
+    struct one_hot_values values;
     struct tiling blocks;
     enum method method;
     ptrdiff_t tasks;
@@ -134,11 +135,13 @@ static void write_blocks(void *context, ptrdiff_t task) {
 }
 
 /* Tasks start at different classes, so that two do not fault in the same huge page at once. */
-static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const uint8_t *classes, ptrdiff_t count, char *to) {
+static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const uint8_t *classes,
+                          ptrdiff_t count, char *to) {
     const ptrdiff_t depth = job->values.depth;
     ptrdiff_t class = depth * task / job->tasks;
     for (ptrdiff_t done = 0; done < depth; done++, class = class + 1 < depth ? class + 1 : 0) {
-        job->kernels->one_hot_stripe(&job->values, classes, count, (uint8_t)class, to + class * job->one_hot->depth_stride);
+        job->kernels->one_hot_stripe(&job->values, classes, count, (uint8_t)class,
+                                     to + class * job->one_hot->depth_stride);
     }
 }
 
@@ -153,12 +156,14 @@ static void write_striped_blocks(void *context, ptrdiff_t task) {
          index++) {
         struct block block;
         tiling_block(&job->blocks, index, &block);
-        if (count > 0 && (result_of(job, &block) != to + count * job->values.size || count + block.count > SCRATCH_ROW_BYTES)) {
+        if (count > 0 && (result_of(job, &block) != to + count * job->values.size ||
+                          count + block.count > SCRATCH_ROW_BYTES)) {
             write_stripes(job, task, classes, count, to);
             count = 0;
         }
         to = count == 0 ? result_of(job, &block) : to;
-        job->kernels->one_hot_classes(stage_indices(job->layout, &block), block.count, classes + count);
+        job->kernels->one_hot_classes(stage_indices(job->layout, &block), block.count,
+                                      classes + count);
         count += block.count;
     }
     write_stripes(job, task, classes, count, to);
@@ -185,7 +190,8 @@ static ptrdiff_t filling_capacity(const struct one_hot_job *job) {
     if (slab_bytes <= STRIPED_BYTES && one_hot->depth_stride <= MOST_INDICES * job->values.size) {
         return divide_up(COMPACT_BYTES, slab_bytes) * (one_hot->depth_stride / job->values.size);
     }
-    const ptrdiff_t stripe = smaller(STRIPED_BYTES / row_bytes, one_hot->depth_stride / job->values.size);
+    const ptrdiff_t stripe =
+        smaller(STRIPED_BYTES / row_bytes, one_hot->depth_stride / job->values.size);
     return stripe * job->values.size >= SHORTEST_STRIPE ? stripe : 0;
 }
 
@@ -214,7 +220,8 @@ static ptrdiff_t plan(struct one_hot_job *job, ptrdiff_t indices) {
     return one_hot->zeroed ? divide_up(indices, MOST_TASKS / 4) : MOST_INDICES;
 }
 
-/* A fresh huge page is zeroed whole, so a stripe should cover much of it while it is in the cache. */
+/* A fresh huge page is zeroed whole, so a stripe should cover much of it while it is in the cache.
+ */
 static ptrdiff_t most_tasks(const struct one_hot_job *job, ptrdiff_t indices) {
     if (job->method == SHALLOW_STRIPES && job->layout->fresh_pages) {
         return larger(divide_up(indices, SCRATCH_ROW_BYTES), ascend_ops_get_num_threads());
@@ -233,8 +240,9 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     job.layout = layout;
     job.one_hot = one_hot;
     const ptrdiff_t size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
-job.kernels = kernels_for(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
-job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size), repeat_in_word(one_hot->off, size)};
+    job.kernels = kernels_for(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
+    job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size),
+                                         repeat_in_word(one_hot->off, size)};
     job.bytes = indices * one_hot->depth * size;
     job.blocks =
         tiling_of(layout, 0, layout->axis_count, smaller(plan(&job, indices), MOST_INDICES));
@@ -246,7 +254,8 @@ job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_ho
         pool_run(fill_piece, &job, divide_up(job.bytes, FILL_BYTES), filling);
         filling = 0;
     }
-    pool_run(job.method == SHALLOW_STRIPES ? write_striped_blocks : write_blocks, &job, job.tasks, (double)indices * NANOSECONDS_PER_INDEX + filling);
+    pool_run(job.method == SHALLOW_STRIPES ? write_striped_blocks : write_blocks, &job, job.tasks,
+             (double)indices * NANOSECONDS_PER_INDEX + filling);
     float_state_leave(state);
     return true;
 }

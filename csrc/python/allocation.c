@@ -125,8 +125,9 @@ bool takes_fresh_pages(enum dtype type, int ndim, const npy_intp *shape) {
 }
 
 PyArrayObject *allocate(const struct allocation *allocation) {
-    PyObject *array =
-        takes_fresh_pages(allocation->type, allocation->ndim, allocation->shape) ? new_padded_array(allocation) : new_array(allocation);
+    PyObject *array = takes_fresh_pages(allocation->type, allocation->ndim, allocation->shape)
+                          ? new_padded_array(allocation)
+                          : new_array(allocation);
     /* NumPy raises ValueError for a size that overflows. */
     if (!array && PyErr_ExceptionMatches(PyExc_ValueError)) {
         PyErr_Clear();

@@ -203,7 +203,7 @@ static struct layout *describe_operands(const struct call *call) {
     struct layout *layout = &scratch->layout;
     layout->operand_count = call->count;
     layout->axis_count = layout->reduced_axes = 0;
- layout->fresh_pages = call->fresh_pages;
+    layout->fresh_pages = call->fresh_pages;
     for (int i = 0; i < call->count; i++) {
         PyArrayObject *object = call->arrays[i].object;
         layout->operands[i] =

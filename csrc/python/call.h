@@ -9,11 +9,14 @@ struct call {
     struct array arrays[MAX_OPERANDS]; /* in the order of the operator's operands */
     int ndim;
     npy_intp shape[NPY_MAXDIMS];
-    bool fresh_pages; /* the result is on pages that nothing has touched */
- PyThreadState *suspended; /* while the core runs without the GIL */
+    bool fresh_pages;         /* the result is on pages that nothing has touched */
+    PyThreadState *suspended; /* while the core runs without the GIL */
 };
 
-static inline void call_begin(struct call *call) { call->count = call->ndim = 0; call->fresh_pages = false; }
+static inline void call_begin(struct call *call) {
+    call->count = call->ndim = 0;
+    call->fresh_pages = false;
+}
 
 /* The next operand, absent until something is read into it. */
 static inline struct array *call_add(struct call *call) {

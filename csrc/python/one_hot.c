@@ -127,10 +127,9 @@ static bool add_one_hot_result(struct call *call, int axis, struct one_hot *one_
     }
     shape[axis] = one_hot->depth;
     const ptrdiff_t size = dtype_size(result->type);
-    one_hot->zeroed =
-        !result->out && memcmp(one_hot->off, zeros, sizeof zeros) == 0 &&
-        one_hot->depth >= SPARSE_ROW_BYTES / size &&
-        takes_fresh_pages(result->type, call->ndim + 1, shape);
+    one_hot->zeroed = !result->out && memcmp(one_hot->off, zeros, sizeof zeros) == 0 &&
+                      one_hot->depth >= SPARSE_ROW_BYTES / size &&
+                      takes_fresh_pages(result->type, call->ndim + 1, shape);
     if (!add_result(call, result, call->ndim + 1, shape, one_hot->zeroed)) {
         return false;
     }

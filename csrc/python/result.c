@@ -126,8 +126,9 @@ static bool add_out(struct call *call, struct result *result, int ndim, const np
     return true;
 }
 
-static bool allocate_result(struct call *call, struct result *result, struct allocation allocation) {
- call->fresh_pages = takes_fresh_pages(allocation.type, allocation.ndim, allocation.shape);
+static bool allocate_result(struct call *call, struct result *result,
+                            struct allocation allocation) {
+    call->fresh_pages = takes_fresh_pages(allocation.type, allocation.ndim, allocation.shape);
     result->array->object = allocate(&allocation);
     return result->array->object != NULL;
 }
@@ -138,7 +139,8 @@ bool add_result(struct call *call, struct result *result, int ndim, const npy_in
         return false;
     }
     return result->array->object ||
-           allocate_result(call, result, (struct allocation){result->type, ndim, shape, NULL, zeroed});
+           allocate_result(call, result,
+                           (struct allocation){result->type, ndim, shape, NULL, zeroed});
 }
 
 /* The first input that is not broadcast, whose memory order the result should share; NULL if that
@@ -162,7 +164,9 @@ bool add_elementwise_result(struct call *call, struct result *result) {
         return false;
     }
     return result->array->object ||
-           allocate_result(call, result, (struct allocation){result->type, call->ndim, call->shape, order_model(call), false});
+           allocate_result(call, result,
+                           (struct allocation){result->type, call->ndim, call->shape,
+                                               order_model(call), false});
 }
 
 bool fill_result(const struct result *result, double value) {

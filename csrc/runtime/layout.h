@@ -25,7 +25,7 @@ struct layout {
     int operand_count;
     struct operand operands[MAX_OPERANDS];
     bool fresh_pages; /* the result lies on pages that nothing has touched */
- int axis_count;   /* at least 1 */
+    int axis_count;   /* at least 1 */
     int reduced_axes; /* a reduction sums over this many leading axes: not none, and not all */
     struct axis axes[MAX_AXES + 1];
 };

@@ -4,7 +4,6 @@
 #include "runtime/pool.h"
 #include "runtime/scratch.h"
 
-
 enum {
     SHORTEST_LINE = 64,      /* shorter runs cost less copied together than visited one by one */
     STAGED_BYTES = 16 << 10, /* of all buffers together, so that they stay in the L1 cache */
@@ -25,15 +24,17 @@ enum { STREAMED_CALL_BYTES = 36 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STRE
 
 enum { SPARE_BYTES = SCRATCH_TILE_BYTES / 2 };
 
-_Static_assert(SPARE_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO + MAP_LINES_SPARE_BYTES,
+_Static_assert(SPARE_BYTES >=
+                   TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO + MAP_LINES_SPARE_BYTES,
                "either half must hold the largest buffers, padded and aligned");
 
 struct map_job {
     const struct map *map;
     const struct layout *layout;
+    bool streams;
+    ptrdiff_t range; /* elements in a task, if there are no tiles */
     struct tiling line, lines;
     ptrdiff_t tasks;
-    bool streams;
 };
 
 static void run_tile(const struct map_job *job, const struct tile *tile, char *scratch) {
@@ -56,7 +57,7 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
         }
     }
     lines.out = stage_output(tile, output, map->storage, buffer);
-    lines.streams = job->streams && lines.out.data != buffer && lines.length % map->batch == 0;
+    lines.streams = job->streams && lines.out.data != buffer;
     map_lines(map, &lines, spare);
     commit_output(tile, output, map->storage, buffer, spare);
 }
@@ -100,7 +101,8 @@ static ptrdiff_t transposed_tile(const struct layout *layout, ptrdiff_t staged_b
     for (int i = 0; i < layout->operand_count; i++) {
         widest = larger(widest, dtype_size(layout->operands[i].type));
     }
-    const ptrdiff_t shared = element_count(layout->axes, layout->axis_count) / (4 * (ptrdiff_t)ascend_ops_get_num_threads());
+    const ptrdiff_t shared = element_count(layout->axes, layout->axis_count) /
+                             (4 * (ptrdiff_t)ascend_ops_get_num_threads());
     return smaller(TRANSPOSED_BYTES / widest, larger(shared, SMALLEST_TRANSPOSED_TILE));
 }
 
@@ -119,7 +121,8 @@ static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
     ptrdiff_t longest_line = capacity;
     if (staged && pair_with_transposed_axis(layout, axes)) {
         capacity = transposed_tile(layout, staged * size);
-        longest_line = larger(TRANSPOSED_LINE, capacity / layout->axes[1].size / SMALLEST_TILE * SMALLEST_TILE);
+        longest_line = larger(TRANSPOSED_LINE,
+                              capacity / layout->axes[1].size / SMALLEST_TILE * SMALLEST_TILE);
     }
     job->line = tiling_of(layout, 0, 1, longest_line);
     /* Lines from one axis only, so that they are evenly spaced in every operand. */
@@ -136,11 +139,10 @@ static ptrdiff_t bytes_touched(const struct layout *layout, int operand) {
 }
 
 /* Memory that an input shares, or that the kernel has just zeroed, is in the cache already. */
-static bool should_stream(const struct map_job *job) {
-    const struct layout *layout = job->layout;
+static bool should_stream(const struct layout *layout) {
     const int output = layout->operand_count - 1;
     const struct operand *result = &layout->operands[output];
-    if ( layout->operand_count > MOST_STREAMED_OPERANDS || layout->fresh_pages) {
+    if (layout->operand_count > MOST_STREAMED_OPERANDS || layout->fresh_pages) {
         return false;
     }
     ptrdiff_t bytes = bytes_touched(layout, output);
@@ -154,21 +156,33 @@ static bool should_stream(const struct map_job *job) {
     for (int axis = 1; axis < layout->axis_count; axis++) {
         offsets |= (uintptr_t)layout->axes[axis].stride[output];
     }
-    const bool long_runs = layout->axes[0].size * dtype_size(result->type) >= SHORTEST_STREAMED_BYTES;
+    const bool long_runs =
+        layout->axes[0].size * dtype_size(result->type) >= SHORTEST_STREAMED_BYTES;
     return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
 }
 
-static void run_as_one_line(const struct map *map, const struct layout *layout, char *spare) {
+/* For a call that is one line of operands that need no staging. */
+static void run_range(const struct map *map, const struct layout *layout, ptrdiff_t first,
+                      ptrdiff_t length, bool streams, char *spare) {
+    const ptrdiff_t *strides = layout->axes[0].stride;
+    const int output = layout->operand_count - 1;
     struct map_lines line;
-    line.length = layout->axes[0].size;
+    line.length = length;
     line.count = 1;
-    line.input_count = layout->operand_count - 1;
-    for (int i = 0; i < line.input_count; i++) {
-        line.inputs[i] = layout->operands[i].data;
+    line.input_count = output;
+    for (int i = 0; i < output; i++) {
+        line.inputs[i] = layout->operands[i].data + first * strides[i];
     }
-    line.out = (struct lines){layout->operands[line.input_count].data, 0};
-    line.streams = false;
+    line.out = (struct lines){layout->operands[output].data + first * strides[output], 0};
+    line.streams = streams;
     map_lines(map, &line, spare);
+}
+
+static void run_range_task(void *context, ptrdiff_t task) {
+    const struct map_job *job = context;
+    const ptrdiff_t first = task * job->range;
+    const ptrdiff_t length = smaller(job->range, job->layout->axes[0].size - first);
+    run_range(job->map, job->layout, first, length, job->streams, thread_scratch()->tiles);
 }
 
 bool map_run(const struct map *map, struct layout *layout) {
@@ -183,13 +197,20 @@ bool map_run(const struct map *map, struct layout *layout) {
     const int staged = count_staged(map, layout);
     const double nanoseconds = (double)elements * (map->nanoseconds + 0.1 * staged);
 
-    if (layout->axis_count == 1 && staged == 0 && nanoseconds < 2 * TASK_NANOSECONDS) {
-        run_as_one_line(map, layout, scratch->tiles);
+    const bool one_range = layout->axis_count == 1 && staged == 0;
+    if (one_range && nanoseconds < 2 * TASK_NANOSECONDS) {
+        run_range(map, layout, 0, elements, false, scratch->tiles);
         return true;
     }
-    plan_tiles(&job, layout, staged);
- job.streams = should_stream(&job);
-    job.tasks = smaller(job.line.blocks * job.lines.blocks, MOST_TASKS);
-    pool_run(run_task, &job, job.tasks, nanoseconds);
+    job.streams = should_stream(layout);
+    if (one_range) {
+        job.range =
+            round_up(larger(direct_tile(&job, layout), elements / MOST_TASKS), SMALLEST_TILE);
+        pool_run(run_range_task, &job, divide_up(elements, job.range), nanoseconds);
+    } else {
+        plan_tiles(&job, layout, staged);
+        job.tasks = smaller(job.line.blocks * job.lines.blocks, MOST_TASKS);
+        pool_run(run_task, &job, job.tasks, nanoseconds);
+    }
     return true;
 }

@@ -8,7 +8,7 @@ struct map {
     const void *options;
     ptrdiff_t batch; /* the kernel takes multiples of this many elements */
     enum dtype storage;
-    int mask; /* the input that the kernel reads as bytes, or NO_MASK */
+    int mask;           /* the input that the kernel reads as bytes, or NO_MASK */
     double nanoseconds; /* a rough cost per element */
 };
 

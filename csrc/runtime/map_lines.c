@@ -46,8 +46,8 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
                           char *spare) {
     const int inputs = lines->input_count;
     const ptrdiff_t bytes = lines->length * dtype_size(map->storage);
-    struct map_call line = {map->storage, map->options,  inputs,         lines->inputs,
-                            0,            lines->length, lines->out.data, lines->streams};
+    struct map_call line = {map->storage,  map->options,    inputs,        lines->inputs, 0,
+                            lines->length, lines->out.data, lines->streams};
     bool scattered = false;
     for (int i = 0; i < inputs && lines->count > 1; i++) {
         scattered |= are_scattered(bytes, lines->steps[i]);
@@ -78,12 +78,16 @@ static bool is_in_place(const struct map_lines *lines) {
 }
 
 void map_lines(const struct map *map, struct map_lines *lines, char *spare) {
+    const bool ragged = (lines->length & (map->batch - 1)) != 0;
+    lines->streams &= !ragged;
     if (lines->length < map->batch) {
         run_each_line(run_padded, map, lines, spare);
-    } else if ((lines->length & (map->batch - 1)) != 0 && is_in_place(lines)) {
+    } else if (ragged && is_in_place(lines)) {
         run_each_line(run_in_place, map, lines, spare);
     } else {
         run_each_line(run_directly, map, lines, spare);
     }
-    if (lines->streams) { finish_streaming(); }
+    if (lines->streams) {
+        finish_streaming();
+    }
 }

@@ -74,7 +74,8 @@ static void fold_row(const struct pass_job *job, const struct column_call *tile,
     for (int i = 0; i < COLUMN_OPERANDS; i++) {
         if (tile->data[i]) {
             call.data[i] = tile->data[i] + row * tile->step[i];
-            call.step[i] = COLUMN_GROUP * dtype_size(operand_type(call.storage, job->panel->reduction->mask, i));
+            call.step[i] = COLUMN_GROUP *
+                           dtype_size(operand_type(call.storage, job->panel->reduction->mask, i));
         }
     }
     pass->kernel(&call);
@@ -134,7 +135,8 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
         } else if (panel->staged) {
             lines = panel->inputs[i];
         } else {
-            lines = stage_input(&tile, i, operand_type(call.storage, reduction->mask, i), buffer, spare);
+            lines = stage_input(&tile, i, operand_type(call.storage, reduction->mask, i), buffer,
+                                spare);
         }
         if (only_tile) {
             panel->inputs[i] = lines;
@@ -180,7 +182,8 @@ static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double
     for (int i = 0; i < reduction->inputs; i++) {
         lines.offset[i] += panel->rows.offset[i];
         call.data[i] = (char *)scratch->buffers[i];
-        gather_input(&tile, i, operand_type(call.storage, reduction->mask, i), call.data[i], (char *)scratch->spare);
+        gather_input(&tile, i, operand_type(call.storage, reduction->mask, i), call.data[i],
+                     (char *)scratch->spare);
     }
     fold_row(job, &call, 0);
 }

@@ -1,7 +1,8 @@
 /* Each thread of a job owns a contiguous share of the tasks, so it meets the same data on the next
  * call and is the first to touch its own pages. One that runs out takes from the far end of the
  * others' shares. The caller withdraws the job from workers that have not started, so a sleeping
- * or descheduled worker delays nobody. */
+ * or descheduled worker delays nobody. A cache line can take 150 ns to move between distant cores,
+ * so a worker finds its whole offer in one. */
 #define _POSIX_C_SOURCE 200809L // NOLINT(bugprone-reserved-identifier)
 
 #include "runtime/pool.h"
@@ -27,30 +28,35 @@ enum {
 
 enum worker_state { IDLE, OFFERED, WORKING };
 
+struct job {
+    pool_task *task;
+    void *context;
+    int threads;
+};
+
 /* Slot 0 is the caller's, and uses only the share. */
 struct worker {
-    alignas(128) _Atomic ptrdiff_t unclaimed;
-    _Atomic ptrdiff_t end;
-    ptrdiff_t begin;
-
-    alignas(128) _Atomic enum worker_state state;
+    alignas(2 * CACHE_LINE) _Atomic enum worker_state state;
     atomic_bool asleep;
+    struct job job;
+    ptrdiff_t begin;
+    _Atomic ptrdiff_t end, unclaimed;
+
     pthread_mutex_t mutex;
     pthread_cond_t wake;
 };
 
+_Static_assert(offsetof(struct worker, mutex) <= CACHE_LINE, "an offer should be one cache line");
+
 static struct worker workers[POOL_MAX_THREADS];
 static atomic_int thread_limit = 1;
-static atomic_bool busy;
 
-/* These belong to whichever thread set `busy`. */
-static int started = 1;
-static int64_t last_job_end;
+/* The rest belongs to whichever thread set `busy`. Aligned away from what workers read. */
 static struct {
-    pool_task *task;
-    void *context;
-    int threads;
-} job;
+    alignas(2 * CACHE_LINE) atomic_bool busy;
+    int started;
+    int64_t last_job_end;
+} pool = {.started = 1};
 
 int ascend_ops_get_num_threads(void) { return thread_limit; }
 
@@ -81,12 +87,13 @@ static bool spin(unsigned step) {
 
 static bool claim(struct worker *owner) { return atomic_fetch_sub(&owner->unclaimed, 1) > 0; }
 
-static void work(int self) {
-    for (ptrdiff_t index = workers[self].begin; claim(&workers[self]); index++) {
+static void work(struct worker *self) {
+    const struct job job = self->job;
+    for (ptrdiff_t index = self->begin; claim(self); index++) {
         job.task(job.context, index);
     }
     for (int distance = 1; distance < job.threads; distance++) {
-        struct worker *other = &workers[(self + distance) % job.threads];
+        struct worker *other = &workers[(self - workers + distance) % job.threads];
         while (claim(other)) {
             job.task(job.context, atomic_fetch_sub(&other->end, 1) - 1);
         }
@@ -127,8 +134,8 @@ static void *worker_main(void *slot) {
         if (!spin_until_offered(self)) {
             sleep_until_woken(self);
         } else if (leave_offered(self, WORKING)) {
-            work((int)(self - workers));
-            self->state = IDLE;
+            work(self);
+            atomic_store_explicit(&self->state, IDLE, memory_order_release);
         }
     }
     return NULL;
@@ -146,8 +153,8 @@ static void offer(struct worker *worker, bool wake) {
 
 /* Only the forking thread exists in the child, and it is not inside a job. */
 static void forget_workers(void) {
-    started = 1;
-    busy = false;
+    pool.started = 1;
+    pool.busy = false;
 }
 
 static bool survives_fork;
@@ -175,36 +182,39 @@ static bool start_worker(struct worker *worker) {
     return created;
 }
 
-static void run_on_workers(ptrdiff_t tasks, int wanted, double nanoseconds) {
-    while (started < wanted && start_worker(&workers[started])) {
-        started++;
+static void run_on_workers(struct job job, ptrdiff_t tasks, double nanoseconds) {
+    while (pool.started < job.threads && start_worker(&workers[pool.started])) {
+        pool.started++;
     }
-    job.threads = started < wanted ? started : wanted;
-    for (int i = 0; i < job.threads; i++) {
-        const ptrdiff_t end = tasks * (i + 1) / job.threads;
-        workers[i].begin = tasks * i / job.threads;
-        atomic_store_explicit(&workers[i].end, end, memory_order_relaxed);
-        atomic_store_explicit(&workers[i].unclaimed, end - workers[i].begin, memory_order_relaxed);
-    }
+    job.threads = (int)smaller(job.threads, pool.started);
     /* A small job close behind another is likely one of many, which together pay for waking. */
-    const bool wake = nanoseconds > WAKE_NANOSECONDS || now() - last_job_end < SPIN_NANOSECONDS;
+    const bool wake =
+        nanoseconds > WAKE_NANOSECONDS || now() - pool.last_job_end < SPIN_NANOSECONDS;
+    for (int i = 0; i < job.threads; i++) {
+        const ptrdiff_t begin = tasks * i / job.threads;
+        const ptrdiff_t end = tasks * (i + 1) / job.threads;
+        workers[i].job = job;
+        workers[i].begin = begin;
+        atomic_store_explicit(&workers[i].end, end, memory_order_relaxed);
+        atomic_store_explicit(&workers[i].unclaimed, end - begin, memory_order_relaxed);
+    }
     for (int i = 1; i < job.threads; i++) {
         offer(&workers[i], wake);
     }
-    work(0);
+    work(&workers[0]);
     for (int i = 1; i < job.threads; i++) {
         leave_offered(&workers[i], IDLE);
         for (unsigned step = 1; workers[i].state != IDLE; step++) {
             spin(step);
         }
     }
-    last_job_end = now();
+    pool.last_job_end = now();
 }
 
 static bool acquire_pool(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_fork_handler);
-    return survives_fork && !busy && !atomic_exchange(&busy, true);
+    return survives_fork && !pool.busy && !atomic_exchange(&pool.busy, true);
 }
 
 void pool_run(pool_task *task, void *context, ptrdiff_t tasks, double nanoseconds) {
@@ -214,10 +224,8 @@ void pool_run(pool_task *task, void *context, ptrdiff_t tasks, double nanosecond
         threads = (ptrdiff_t)(nanoseconds / SHARE_NANOSECONDS);
     }
     if (threads > 1 && acquire_pool()) {
-        job.task = task;
-        job.context = context;
-        run_on_workers(tasks, (int)threads, nanoseconds);
-        busy = false;
+        run_on_workers((struct job){task, context, (int)threads}, tasks, nanoseconds);
+        pool.busy = false;
         return;
     }
     for (ptrdiff_t index = 0; index < tasks; index++) {

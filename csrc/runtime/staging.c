@@ -50,15 +50,16 @@ static void transfer(const struct tile *tile, int operand, struct lines buffer, 
         }
     }
     char *strided = first_element(tile, operand);
-    copy_box(to_operand ? buffer.data : strided, to_operand ? strided : buffer.data, element_size, spans,
-             count);
+    copy_box(to_operand ? buffer.data : strided, to_operand ? strided : buffer.data, element_size,
+             spans, count);
 }
 
 static struct lines dense_lines(const struct tile *tile, enum dtype type, char *buffer) {
     return (struct lines){buffer, tile->line->count * dtype_size(type)};
 }
 
-/* A transposition writes many lines at once. A round step would put them all in a few cache sets. */
+/* A transposition writes many lines at once. A round step would put them all in a few cache sets.
+ */
 static struct lines padded_lines(const struct tile *tile, enum dtype type, char *buffer) {
     struct lines lines = dense_lines(tile, type, buffer);
     if (tile->lines->count > 1 && lines.step % (MOST_PADDING_RATIO * CACHE_LINE) == 0) {
@@ -79,16 +80,18 @@ static void convert_lines(const struct tile *tile, enum dtype from_type, struct 
     }
 }
 
-static struct lines stage(const struct tile *tile, int operand, enum dtype as, bool padded, char *buffer,
-                         char *spare) {
+static struct lines stage(const struct tile *tile, int operand, enum dtype as, bool padded,
+                          char *buffer, char *spare) {
     const struct operand *array = &tile->layout->operands[operand];
     const bool same_elements = array->type == as || is_held_as(array, as);
     struct lines source = own_lines(tile, operand);
     if (!has_own_lines(tile, operand)) {
-        source = (padded ? padded_lines : dense_lines)(tile, array->type, same_elements ? buffer : spare);
+        source = (padded ? padded_lines : dense_lines)(tile, array->type,
+                                                       same_elements ? buffer : spare);
         transfer(tile, operand, source, false);
         for (ptrdiff_t line = 0; array->swapped && line < tile->lines->count; line++) {
-            swap_bytes(source.data + line * source.step, dtype_size(array->type), tile->line->count);
+            swap_bytes(source.data + line * source.step, dtype_size(array->type),
+                       tile->line->count);
         }
     }
     if (same_elements) {
@@ -99,11 +102,13 @@ static struct lines stage(const struct tile *tile, int operand, enum dtype as, b
     return converted;
 }
 
-struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
+struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                         char *spare) {
     return stage(tile, operand, as, false, buffer, spare);
 }
 
-struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare) {
+struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                                char *spare) {
     return stage(tile, operand, as, true, buffer, spare);
 }
 

@@ -22,7 +22,8 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
 
 /* The same, but long lines in `buffer` may be padded, by at most one part in MOST_PADDING_RATIO. */
 enum { MOST_PADDING_RATIO = 8 };
-struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
+struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                                char *spare);
 
 /* Like stage_input, but always into `buffer`, with the lines end to end. */
 void gather_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);

@@ -11,7 +11,8 @@ typedef uint64_t by8 __attribute__((vector_size(TRANSPOSE_BYTES)));
 /* Alternates the elements of the first (0) or second (1) halves: one instruction on any target. */
 INLINE by8 zip(ptrdiff_t size, int half, by8 a, by8 b) {
     if (size == 2) {
-        return (by8)(half ? SHUFFLE(by2, a, b, 4, 12, 5, 13, 6, 14, 7, 15) : SHUFFLE(by2, a, b, 0, 8, 1, 9, 2, 10, 3, 11));
+        return (by8)(half ? SHUFFLE(by2, a, b, 4, 12, 5, 13, 6, 14, 7, 15)
+                          : SHUFFLE(by2, a, b, 0, 8, 1, 9, 2, 10, 3, 11));
     }
     if (size == 4) {
         return (by8)(half ? SHUFFLE(by4, a, b, 2, 6, 3, 7) : SHUFFLE(by4, a, b, 0, 4, 1, 5));
@@ -64,11 +65,13 @@ INLINE void transpose_blocks(const char *from, ptrdiff_t from_step, ptrdiff_t fr
             }
 #pragma GCC unroll 4
             for (ptrdiff_t k = j; k < j + SQUARES * side; k += side) {
-                transpose_square(source + k * size, from_step, destination + k * to_step, to_step, size);
+                transpose_square(source + k * size, from_step, destination + k * to_step, to_step,
+                                 size);
             }
         }
         for (; j < to_lines; j += side) {
-            transpose_square(source + j * size, from_step, destination + j * to_step, to_step, size);
+            transpose_square(source + j * size, from_step, destination + j * to_step, to_step,
+                             size);
         }
     }
 }

@@ -43,9 +43,12 @@ INLINE vmask m_and(vmask a, vmask b) { return (vmask)(v_bits(a) & v_bits(b)); }
 INLINE bool m_any(vmask mask) { return OP(movemask)(mask) != 0; }
 INLINE bool m_all(vmask mask) { return OP(movemask)(mask) == (1 << LANES) - 1; }
 
-/* The two orders differ only for zeros, where AND prefers +0, and for NaN, which OR restores. */
+/* The two orders of a minimum differ only for zeros and NaN, where OR gives -0 and NaN. Along a
+ * chain of these, the inner negations cancel. */
 INLINE vreal v_maximum(vreal a, vreal b) {
-    return v_from_bits((v_bits(v_max(a, b)) & v_bits(v_max(b, a))) | v_bits(v_unordered(a, b)));
+    const vreal x = v_from_bits(v_bits(a) ^ SIGN_BIT);
+    const vreal y = v_from_bits(v_bits(b) ^ SIGN_BIT);
+    return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
 #if PRECISION == 32
@@ -68,6 +71,21 @@ INLINE vreal v_load_f16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si1
 INLINE void v_store_f16(void *to, vreal x) {
     _mm_storeu_si128(to, _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
+
+typedef uint16_t vhalves __attribute__((vector_size(32)));
+
+#define HALVES_OP(name, a, b) ((vhalves)_mm256_##name((__m256i)(a), (__m256i)(b)))
+INLINE vhalves h_upper(vbits a, vbits b) {
+    return (vhalves)_mm256_blend_epi16((__m256i)(a >> 16), (__m256i)b, 0xaa);
+}
+INLINE vhalves h_lower(vbits a, vbits b) {
+    return (vhalves)_mm256_blend_epi16((__m256i)a, (__m256i)(b << 16), 0xaa);
+}
+INLINE vhalves h_min(vhalves a, vhalves b) { return HALVES_OP(min_epu16, a, b); }
+INLINE vhalves h_max(vhalves a, vhalves b) { return HALVES_OP(max_epu16, a, b); }
+INLINE vhalves h_max_signed(vhalves a, vhalves b) { return HALVES_OP(max_epi16, a, b); }
+INLINE vhalves h_subtract_to_zero(vhalves a, vhalves b) { return HALVES_OP(subs_epu16, a, b); }
+#undef HALVES_OP
 
 #else
 

@@ -51,10 +51,12 @@ INLINE vmask m_and(vmask a, vmask b) { return a & b; }
 INLINE bool m_any(vmask mask) { return mask != 0; }
 INLINE bool m_all(vmask mask) { return mask == (1 << LANES) - 1; }
 
-/* The two orders differ only for zeros, where AND prefers +0, and for NaN. */
+/* The two orders of a minimum differ only for zeros and NaN, where OR gives -0 and NaN. Along a
+ * chain of these, the inner negations cancel. */
 INLINE vreal v_maximum(vreal a, vreal b) {
-    const vreal larger = v_from_bits(v_bits(v_max(a, b)) & v_bits(v_max(b, a)));
-    return v_select(v_unordered(a, b), v_splat(NAN), larger);
+    const vreal x = v_from_bits(v_bits(a) ^ SIGN_BIT);
+    const vreal y = v_from_bits(v_bits(b) ^ SIGN_BIT);
+    return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
 #if PRECISION == 32
@@ -63,7 +65,8 @@ INLINE vreal v_exponent(vbits x) {
     return _mm512_cvtepi32_ps(_mm512_srai_epi32((__m512i)x, MANTISSA_BITS));
 }
 INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
-    return (vmask)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(from), _mm_set1_epi8((char)byte)));
+    return (vmask)_mm_movemask_epi8(
+        _mm_cmpeq_epi8(_mm_loadu_si128(from), _mm_set1_epi8((char)byte)));
 }
 INLINE vbits v_load_u16(const void *from) {
     return (vbits)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
@@ -76,13 +79,25 @@ INLINE void v_store_f16(void *to, vreal x) {
     _mm256_storeu_si256(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+typedef uint16_t vhalves __attribute__((vector_size(64)));
+
+#define HALVES_OP(name, a, b) ((vhalves)_mm512_##name((__m512i)(a), (__m512i)(b)))
+INLINE vhalves h_upper(vbits a, vbits b) { return (vhalves)(a >> 16 | (b & 0xffff0000)); }
+INLINE vhalves h_lower(vbits a, vbits b) { return (vhalves)((a & 0xffff) | b << 16); }
+INLINE vhalves h_min(vhalves a, vhalves b) { return HALVES_OP(min_epu16, a, b); }
+INLINE vhalves h_max(vhalves a, vhalves b) { return HALVES_OP(max_epu16, a, b); }
+INLINE vhalves h_max_signed(vhalves a, vhalves b) { return HALVES_OP(max_epi16, a, b); }
+INLINE vhalves h_subtract_to_zero(vhalves a, vhalves b) { return HALVES_OP(subs_epu16, a, b); }
+#undef HALVES_OP
+
 #else
 
 INLINE vreal v_exponent(vbits x) {
     return _mm512_cvtepi64_pd(_mm512_srai_epi64((__m512i)x, MANTISSA_BITS));
 }
 INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
-    return (vmask)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si64(from), _mm_set1_epi8((char)byte)));
+    return (vmask)_mm_movemask_epi8(
+        _mm_cmpeq_epi8(_mm_loadu_si64(from), _mm_set1_epi8((char)byte)));
 }
 
 #endif

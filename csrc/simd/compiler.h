@@ -10,13 +10,18 @@
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 
 /* Calls function(size, ...) with a `size` of 1, 2, 4 or 8 as a constant. */
-#define WITH_CONSTANT_SIZE(function, size, ...) ((size) == 1 ? function(1, __VA_ARGS__) : (size) == 2 ? function(2, __VA_ARGS__) : (size) == 4 ? function(4, __VA_ARGS__) : function(8, __VA_ARGS__))
+#define WITH_CONSTANT_SIZE(function, size, ...)                                                    \
+    ((size) == 1   ? function(1, __VA_ARGS__)                                                      \
+     : (size) == 2 ? function(2, __VA_ARGS__)                                                      \
+     : (size) == 4 ? function(4, __VA_ARGS__)                                                      \
+                   : function(8, __VA_ARGS__))
 
 /* Picks lanes of two vectors of unsigned integers, numbered on from the first's. */
 #ifdef __clang__
 #define SHUFFLE(Vector, a, b, ...) __builtin_shufflevector((Vector)(a), (Vector)(b), __VA_ARGS__)
 #else
-#define SHUFFLE(Vector, a, b, ...) __builtin_shuffle((Vector)(a), (Vector)(b), (Vector){__VA_ARGS__})
+#define SHUFFLE(Vector, a, b, ...)                                                                 \
+    __builtin_shuffle((Vector)(a), (Vector)(b), (Vector){__VA_ARGS__})
 #endif
 
 enum { CACHE_LINE = 64 };

@@ -51,6 +51,17 @@ INLINE void v_store_u16(void *to, vbits x) { vst1_u8(to, (uint8x8_t)vmovn_u32(x)
 INLINE vreal v_load_f16(const void *from) { return vcvt_f32_f16((float16x4_t)vld1_u8(from)); }
 INLINE void v_store_f16(void *to, vreal x) { vst1_u8(to, (uint8x8_t)vcvt_f16_f32(x)); }
 
+typedef uint16x8_t vhalves;
+
+INLINE vhalves h_upper(vbits a, vbits b) { return vtrn2q_u16((vhalves)a, (vhalves)b); }
+INLINE vhalves h_lower(vbits a, vbits b) { return vtrn1q_u16((vhalves)a, (vhalves)b); }
+INLINE vhalves h_min(vhalves a, vhalves b) { return vminq_u16(a, b); }
+INLINE vhalves h_max(vhalves a, vhalves b) { return vmaxq_u16(a, b); }
+INLINE vhalves h_max_signed(vhalves a, vhalves b) {
+    return (vhalves)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
+}
+INLINE vhalves h_subtract_to_zero(vhalves a, vhalves b) { return vqsubq_u16(a, b); }
+
 #else
 
 INLINE vreal v_exponent(vbits x) { return vcvtq_f64_s64((int64x2_t)x >> MANTISSA_BITS); }

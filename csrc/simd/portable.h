@@ -34,7 +34,9 @@ INLINE vreal v_max(vreal a, vreal b) { return a > b ? a : b; }
 INLINE vmask v_less(vreal a, vreal b) { return a < b; }
 INLINE vmask v_equal(vreal a, vreal b) { return a == b; }
 INLINE vmask v_unordered(vreal a, vreal b) { return isunordered(a, b); }
-INLINE vmask v_bytes_equal(const void *from, uint8_t byte) { return *(const uint8_t *)from == byte; }
+INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
+    return *(const uint8_t *)from == byte;
+}
 INLINE vreal v_select(vmask mask, vreal yes, vreal no) { return mask ? yes : no; }
 INLINE vmask m_not(vmask mask) { return !mask; }
 INLINE vmask m_and(vmask a, vmask b) { return a && b; }
@@ -84,5 +86,14 @@ INLINE void v_store_f16(void *to, vreal x) {
     }
     v_store_u16(to, half | (v_bits(x) & SIGN_BIT) >> 16);
 }
+
+typedef uint16_t vhalves __attribute__((vector_size(4)));
+
+INLINE vhalves h_upper(vbits a, vbits b) { return (vhalves)(a >> 16 | (b & 0xffff0000)); }
+INLINE vhalves h_lower(vbits a, vbits b) { return (vhalves)((a & 0xffff) | b << 16); }
+INLINE vhalves h_min(vhalves a, vhalves b) { return b ^ ((a ^ b) & (vhalves)(a < b)); }
+INLINE vhalves h_max(vhalves a, vhalves b) { return b ^ ((a ^ b) & (vhalves)(a > b)); }
+INLINE vhalves h_max_signed(vhalves a, vhalves b) { return h_max(a ^ 0x8000, b ^ 0x8000) ^ 0x8000; }
+INLINE vhalves h_subtract_to_zero(vhalves a, vhalves b) { return h_max(a, b) - b; }
 
 #endif

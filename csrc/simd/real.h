@@ -15,6 +15,10 @@
  *   v_select m_not m_and         use of masks
  *   m_any m_all
  *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
+ *   vhalves                      float32 only: a vbits seen as uint16 lanes, with C's operators
+ *   h_upper h_lower              the upper or lower halves of two vbits' lanes, alternating
+ *   h_min h_max h_max_signed     of vhalves; the last reads them as int16
+ *   h_subtract_to_zero           of vhalves, stopping at 0
  *   v_load_f16 v_store_f16       float32 only: float16, rounded to nearest even
  *
  * Each has one exact meaning, which is why every back end gives the same bits. */
