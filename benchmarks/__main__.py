@@ -52,7 +52,7 @@ def _parser(available: list[Suite]) -> argparse.ArgumentParser:
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--no-peers", action="store_true", help="time only ascend_ops and the floor")
     peers.add_argument("--compilers", action="store_true", help="add torch.compile and Numba")
-    add("--rounds", type=_rounds, default=5, help="samples of each contender (default: 5)")
+    add("--rounds", type=_rounds, default=15, help="samples of a quick call (default: 15)")
     add("--json", type=Path, default=Path("build/benchmark.json"), help="default: %(default)s")
     add("--list", action="store_true", help="name the chosen rows and time nothing")
     return parser

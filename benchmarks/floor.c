@@ -11,6 +11,7 @@
 #include <time.h>
 
 enum { MAX_INPUTS = 32, MAX_THREADS = 256, STREAMS = 4, TILE_LINES = 256, SPIN_NS = 200000 };
+enum { SPINS_BETWEEN_YIELDS = 30000 }; /* in case the caller is waiting for this very core */
 
 typedef uint64_t half_line __attribute__((vector_size(32), aligned(1), may_alias));
 enum { LINE = 2 * sizeof(half_line) };
@@ -99,9 +100,10 @@ static int64_t now_ns(void) {
 }
 
 static void await_job(struct worker *self) {
-    for (int64_t deadline = now_ns() + SPIN_NS; now_ns() < deadline;)
-        if (self->busy)
-            return;
+    for (int64_t deadline = now_ns() + SPIN_NS; now_ns() < deadline; sched_yield())
+        for (int spin = 0; spin < SPINS_BETWEEN_YIELDS; spin++)
+            if (self->busy)
+                return;
     pthread_mutex_lock(&lock);
     self->asleep = 1;
     while (!self->busy)

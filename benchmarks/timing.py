@@ -76,11 +76,16 @@ def _in_the_race(contender: Contender, everyone: list[Contender]) -> bool:
     return best <= leader * (_BEHIND if confirmed else _HOPELESS)
 
 
+def _turn_spacing(contender: Contender) -> int:
+    """Return in how many rounds a contender has one turn. A long call varies less."""
+    best = min(contender.samples, default=0.0)
+    return 5 if best > 5 * SLOW_SECONDS else 3 if best > SLOW_SECONDS else 1
+
+
 def take_turns(contenders: list[Contender], rounds: int) -> None:
     """Fill in each contender's samples, in seconds per call."""
-    for _ in range(rounds):
+    for round_number in range(rounds):
         for contender in contenders:
-            slow = min(contender.samples, default=0.0) > 2 * SLOW_SECONDS
-            wanted = (rounds + 1) // 2 if slow else rounds
-            if len(contender.samples) < wanted and _in_the_race(contender, contenders):
+            has_turn = round_number % _turn_spacing(contender) == 0
+            if has_turn and _in_the_race(contender, contenders):
                 contender.samples.append(_sample(contender))

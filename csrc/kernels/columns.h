@@ -106,6 +106,7 @@ struct summand {
     enum dtype storage;
     bool masked;
     bool variant; /* one switch of the operator's own */
+    bool has_quick_terms;
     int sums;
     void *context;
 };
@@ -121,29 +122,51 @@ INLINE void no_column_entry(void *context, const struct column_call *call, ptrdi
     (void)column;
 }
 
-/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. */
-typedef void column_terms(struct summand summand, struct cursor at, ptrdiff_t line, int count,
-                          vreal terms[MAX_SUMS][BATCH]);
+/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. A summand that has
+ * quick terms is first asked for those. If it returns false, or the first sum of the run is not
+ * finite, the run starts again `carefully`. */
+typedef bool column_terms(struct summand summand, bool carefully, struct cursor at, ptrdiff_t line,
+                          int count, vreal terms[MAX_SUMS][BATCH]);
 
-INLINE void add_batch(struct summand summand, column_terms *terms_of, struct cursor at,
-                      ptrdiff_t line, vreal sums[MAX_SUMS]) {
+INLINE bool add_batch(struct summand summand, column_terms *terms_of, bool carefully,
+                      struct cursor at, ptrdiff_t line, vreal sums[MAX_SUMS]) {
     vreal terms[MAX_SUMS][BATCH];
-    terms_of(summand, at, line, BATCH, terms);
-    UNROLLED_FOR (s, summand.sums) {
-        sums[s] += (terms[s][0] + terms[s][1]) + (terms[s][2] + terms[s][3]);
+    if (!terms_of(summand, carefully, at, line, BATCH, terms)) {
+        return false;
     }
+    UNROLLED_FOR (s, summand.sums) {
+        sums[s] += sum_of_batch(terms[s]);
+    }
+    return true;
 }
 
-INLINE void add_to_totals(struct summand summand, const struct column_call *call, ptrdiff_t column,
-                          const vreal sums[MAX_SUMS]) {
+INLINE bool finish_run(struct summand summand, bool carefully, const struct column_call *call,
+                       ptrdiff_t column, const vreal sums[MAX_SUMS]) {
+    if (!carefully && __builtin_expect(!all_finite(sums[0]), 0)) {
+        return false;
+    }
     UNROLLED_FOR (s, summand.sums) {
         add_to_total(call->totals + 2 * s * call->pitch + column, call->pitch, sums[s]);
+    }
+    return true;
+}
+
+/* A folded run is contiguous, so each batch asks for the next few cache lines of a later one. */
+INLINE void prefetch_folded(enum dtype storage, const struct column_call *call, ptrdiff_t first,
+                            ptrdiff_t line, ptrdiff_t column) {
+    const ptrdiff_t size = dtype_size(storage);
+    const ptrdiff_t done = first * COLUMN_GROUP + column * RUN_LINES + line * LANES;
+    UNROLLED_FOR (input, 2) {
+        UNROLLED_FOR (k,
+                      BATCH_ELEMENTS * size / CACHE_LINE + (BATCH_ELEMENTS * size < CACHE_LINE)) {
+            prefetch(call->data[input], call->ahead[input] + done * size + k * CACHE_LINE);
+        }
     }
 }
 
 /* A run of RUN_LINES lines that all fill the vector. `folded` promises that lines are COLUMN_GROUP
  * elements apart, which as a constant frees the registers that the steps would take. */
-INLINE void sum_whole_run(struct summand summand, column_terms *terms_of,
+INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool carefully,
                           const struct column_call *call, bool folded, ptrdiff_t first,
                           ptrdiff_t column) {
     vreal sums[MAX_SUMS] = {0};
@@ -154,13 +177,19 @@ INLINE void sum_whole_run(struct summand summand, column_terms *terms_of,
     }
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
-        prefetch_ahead(call, at, line, BATCH);
-        add_batch(summand, terms_of, at, line, sums);
+        if (folded) {
+            prefetch_folded(summand.storage, call, first, line, column);
+        } else {
+            prefetch_ahead(call, at, line, BATCH);
+        }
+        if (!add_batch(summand, terms_of, carefully, at, line, sums)) {
+            return false;
+        }
     }
-    add_to_totals(summand, call, column, sums);
+    return finish_run(summand, carefully, call, column, sums);
 }
 
-INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
+INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool carefully,
                            const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
     struct padding padding;
     vreal sums[MAX_SUMS] = {0};
@@ -171,7 +200,9 @@ INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
                                  smaller(call->width - column, LANES), &padding);
     ptrdiff_t line = 0;
     for (; line + BATCH <= full_lines; line += BATCH) {
-        add_batch(summand, terms_of, at, line, sums);
+        if (!add_batch(summand, terms_of, carefully, at, line, sums)) {
+            return false;
+        }
     }
     for (; line < lines; line++) {
         const bool incomplete = line == full_lines;
@@ -181,7 +212,9 @@ INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
                            &padding);
         }
         vreal terms[MAX_SUMS][BATCH];
-        terms_of(summand, at, incomplete ? 0 : line, 1, terms);
+        if (!terms_of(summand, carefully, at, incomplete ? 0 : line, 1, terms)) {
+            return false;
+        }
         UNROLLED_FOR (s, summand.sums) {
             if (incomplete) {
                 terms[s][0] = v_select(first_lanes(lanes), terms[s][0], v_zero());
@@ -192,7 +225,7 @@ INLINE void sum_ragged_run(struct summand summand, column_terms *terms_of,
     UNROLLED_FOR (s, summand.sums) {
         sums[s] += rest[s];
     }
-    add_to_totals(summand, call, column, sums);
+    return finish_run(summand, carefully, call, column, sums);
 }
 
 /* Adds each column's terms to its totals. */
@@ -204,13 +237,15 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
     const ptrdiff_t whole_width = call.width - call.width % LANES;
     const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(summand.storage);
     const bool folded = call.step[0] == folded_step && call.step[1] == folded_step;
+    const bool quick = summand.has_quick_terms;
     for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
             enter(summand.context, &call, column);
-            if (folded) {
-                sum_whole_run(summand, terms_of, &call, true, line, column);
-            } else {
-                sum_whole_run(summand, terms_of, &call, false, line, column);
+            const bool done =
+                folded ? sum_whole_run(summand, terms_of, !quick, &call, true, line, column)
+                       : sum_whole_run(summand, terms_of, !quick, &call, false, line, column);
+            if (quick && __builtin_expect(!done, 0)) {
+                sum_whole_run(summand, terms_of, true, &call, false, line, column);
             }
         }
     }
@@ -220,7 +255,9 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
         for (ptrdiff_t column = line < whole_depth ? whole_width : 0; column < call.width;
              column += LANES) {
             enter(summand.context, &call, column);
-            sum_ragged_run(summand, terms_of, &call, line, column);
+            if (!quick || !sum_ragged_run(summand, terms_of, false, &call, line, column)) {
+                sum_ragged_run(summand, terms_of, true, &call, line, column);
+            }
         }
     }
 }

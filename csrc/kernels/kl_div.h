@@ -1,31 +1,65 @@
-/* The loops of kl_div: its terms, stored or summed. */
+/* The loops of kl_div: its terms, stored or summed.
+ *
+ * The general formulas have loops of their own, so that they take no registers from the short ones.
+ */
 #pragma once
 
 #include "kernels/columns.h"
 #include "math/kl_terms.h"
 
+/* Constants, which fold away. */
+struct kl_form {
+    enum dtype storage;
+    bool log_target, masked;
+};
+
+struct kl_line {
+    const char *x, *target, *mask;
+    char *out;
+    bool streams;
+};
+
+/* False, with nothing stored, if the batch needs more care than was asked for. */
+INLINE bool store_terms(struct kl_form form, bool carefully, struct kl_line line, ptrdiff_t i) {
+    const ptrdiff_t at = i * dtype_size(form.storage);
+    vreal x[BATCH];
+    vreal target[BATCH];
+    vreal terms[BATCH];
+    load_batch(form.storage, line.target + at, target);
+    if (!carefully &&
+        __builtin_expect(!kl_targets_are_ordinary(form.log_target, BATCH, target), 0)) {
+        return false;
+    }
+    load_batch(form.storage, line.x + at, x);
+    kl_terms(form.log_target, carefully, BATCH, x, target, terms);
+    if (form.masked) {
+        UNROLLED_FOR (k, BATCH) {
+            terms[k] = v_select(v_bytes_equal(line.mask + i + k * LANES, 0), v_zero(), terms[k]);
+        }
+    }
+    store_or_stream_batch(form.storage, line.streams, line.out + at, terms);
+    return true;
+}
+
 INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
                           const struct map_call *call) {
-    const ptrdiff_t size = dtype_size(storage);
-    const char *xs = call->inputs[KL_X] + call->first * size;
-    const char *targets = call->inputs[KL_TARGET] + call->first * size;
-    const char *mask = masked ? call->inputs[KL_MASK] + call->first : NULL;
-    char *out = call->out;
-    const bool streams = call->streams;
-    FOR_EACH_STRETCH (line, call->count, call->count) {
-        for (ptrdiff_t i = line.start; i < line.start + line.count; i += BATCH_ELEMENTS) {
-            vreal x[BATCH];
-            vreal target[BATCH];
-            vreal terms[BATCH];
-            load_batch(storage, xs + i * size, x);
-            load_batch(storage, targets + i * size, target);
-            kl_terms(log_target, BATCH, x, target, terms);
-            if (masked) {
-                UNROLLED_FOR (k, BATCH) {
-                    terms[k] = v_select(v_bytes_equal(mask + i + k * LANES, 0), v_zero(), terms[k]);
-                }
+    /* Unusual values tend to come together. */
+    enum { CAREFUL_ELEMENTS = 4 * BATCH_ELEMENTS };
+    const struct kl_form form = {storage, log_target, masked};
+    const ptrdiff_t skipped = call->first * dtype_size(storage);
+    const struct kl_line line = {call->inputs[KL_X] + skipped, call->inputs[KL_TARGET] + skipped,
+                                 masked ? call->inputs[KL_MASK] + call->first : NULL, call->out,
+                                 call->streams};
+    FOR_EACH_STRETCH (stretch, call->count, call->count) {
+        const ptrdiff_t end = stretch.start + stretch.count;
+        for (ptrdiff_t i = stretch.start; i < end;) {
+            while (i < end && __builtin_expect(store_terms(form, false, line, i), 1)) {
+                i += BATCH_ELEMENTS;
             }
-            store_or_stream_batch(storage, streams, out + i * size, terms);
+            for (const ptrdiff_t stop = smaller(i + CAREFUL_ELEMENTS, end); i < stop;
+                 i += BATCH_ELEMENTS) {
+                store_terms(form, true, line, i);
+            }
         }
     }
 }
@@ -42,15 +76,20 @@ static void kl_div_terms_kernel(const struct map_call *call) {
     }
 }
 
-INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
-                        vreal terms[MAX_SUMS][BATCH]) {
+INLINE bool kl_summands(struct summand self, bool carefully, struct cursor at, ptrdiff_t line,
+                        int count, vreal terms[MAX_SUMS][BATCH]) {
     vreal x[BATCH];
     vreal target[BATCH];
     UNROLLED_FOR (k, count) {
-        x[k] = load_vector(self.storage, cursor_line(at, KL_X, line + k));
         target[k] = load_vector(self.storage, cursor_line(at, KL_TARGET, line + k));
     }
-    kl_terms(self.variant, count, x, target, terms[KL_SUM]);
+    if (!carefully && __builtin_expect(!kl_targets_are_summable(self.variant, count, target), 0)) {
+        return false;
+    }
+    UNROLLED_FOR (k, count) {
+        x[k] = load_vector(self.storage, cursor_line(at, KL_X, line + k));
+    }
+    kl_terms(self.variant, carefully, count, x, target, terms[KL_SUM]);
     if (self.masked) {
         UNROLLED_FOR (k, count) {
             const vmask outside = v_bytes_equal(cursor_line(at, KL_MASK, line + k), 0);
@@ -58,12 +97,13 @@ INLINE void kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
             terms[KL_COUNT][k] = v_select(outside, v_zero(), v_splat(1));
         }
     }
+    return true;
 }
 
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
-    sum_columns((struct summand){storage, masked, log_target, 1 + masked, NULL}, no_column_entry,
-                kl_summands, call);
+    sum_columns((struct summand){storage, masked, log_target, true, 1 + masked, NULL},
+                no_column_entry, kl_summands, call);
 }
 
 static void kl_div_sums_kernel(const struct column_call *call) {

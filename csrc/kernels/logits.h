@@ -102,8 +102,9 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
     }
 }
 
-INLINE void logits_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
-                            vreal terms[MAX_SUMS][BATCH]) {
+INLINE bool logits_summands(struct summand self, bool carefully, struct cursor at, ptrdiff_t line,
+                            int count, vreal terms[MAX_SUMS][BATCH]) {
+    (void)carefully;
     const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
     UNROLLED_FOR (group, count / together) {
         const ptrdiff_t first = group * together;
@@ -115,11 +116,12 @@ INLINE void logits_summands(struct summand self, struct cursor at, ptrdiff_t lin
             terms[SUM_SECOND][first + k] = classes[k].second;
         }
     }
+    return true;
 }
 
 INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
     struct row_frame row = frame_for(call);
-    sum_columns((struct summand){storage, false, recentred, LOGITS_SUMS, &row}, enter_rows,
+    sum_columns((struct summand){storage, false, recentred, false, LOGITS_SUMS, &row}, enter_rows,
                 logits_summands, call);
 }
 

@@ -17,6 +17,9 @@ INLINE vreal v_abs(vreal x) { return v_from_bits(v_bits(x) & ~SIGN_BIT); }
 INLINE vmask v_is_nan(vreal x) { return v_unordered(x, x); }
 INLINE vmask v_is_finite(vreal x) { return v_less(v_abs(x), v_splat(INFINITY)); }
 
+INLINE bool all_finite(vreal x) { return m_all(v_is_finite(x)); }
+INLINE vreal sum_of_batch(const vreal x[BATCH]) { return (x[0] + x[1]) + (x[2] + x[3]); }
+
 INLINE vreal v_with_sign_of(vreal magnitude, vreal sign) {
     return v_from_bits(v_bits(magnitude) | (v_bits(sign) & SIGN_BIT));
 }
@@ -33,15 +36,14 @@ INLINE struct exact exact_difference(vreal a, vreal b) {
     return (struct exact){high, (a - (high + b_used)) + (b_used - b)};
 }
 
-/* Horner's rule. A long polynomial takes its high terms in pairs, which halves the chain; its low
- * terms, whose roundings decide the error, still go one by one. */
-INLINE void horner(int count, const vreal *x, const real *coefficients, int terms, vreal *sum) {
-    enum { LONG = 11, SINGLE_TERMS = 2 };
+/* Horner's rule. Terms from `lowest_paired` up go in pairs, which halves the chain for one more
+ * multiplication. */
+INLINE void horner(int count, const vreal *x, const real *coefficients, int terms,
+                   int lowest_paired, vreal *sum) {
     int power = terms - 1;
     UNROLLED_FOR (k, count) {
         sum[k] = v_splat(coefficients[power]);
     }
-    const int lowest_paired = terms >= LONG ? SINGLE_TERMS : terms;
 #pragma GCC unroll 16
     for (; power - 2 >= lowest_paired; power -= 2) {
         UNROLLED_FOR (k, count) {
@@ -58,5 +60,12 @@ INLINE void horner(int count, const vreal *x, const real *coefficients, int term
     }
 }
 
+#define TERMS_OF(coefficients) ((int)(sizeof(coefficients) / sizeof(real)))
 #define POLYNOMIAL(count, x, coefficients, sum)                                                    \
-    horner(count, x, coefficients, sizeof(coefficients) / sizeof(real), sum)
+    horner(count, x, coefficients, TERMS_OF(coefficients), TERMS_OF(coefficients), sum)
+
+/* Pairs pay in a long polynomial. Its two lowest terms, whose roundings decide the error, stay
+ * single. */
+#define PAIRED_POLYNOMIAL(count, x, coefficients, sum)                                             \
+    horner(count, x, coefficients, TERMS_OF(coefficients),                                         \
+           TERMS_OF(coefficients) > 10 ? 2 : TERMS_OF(coefficients), sum)

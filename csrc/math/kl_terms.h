@@ -1,12 +1,13 @@
 /* The terms of kl_div.
  *
- * A batch whose targets are all ordinary takes the short formulas. Any other takes the general
- * ones, which give ordinary lanes the same bits, so a term never depends on its neighbours. */
+ * The short formulas hold for a batch whose targets are all ordinary. The general
+ * ones give ordinary lanes the same bits, so a term never depends on its neighbours. */
 #pragma once
 
 #include "math/exp.h"
 #include "math/log.h"
 
+/* For p = 0 and a finite x, this gives a zero of either sign. */
 INLINE void kl_terms_ordinary(int count, const vreal *x, const vreal *p, vreal *terms) {
     struct log_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
@@ -36,10 +37,13 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
 }
 
 INLINE void kl_log_terms_ordinary(int count, const vreal *x, const vreal *log_p, vreal *terms) {
-    struct exp_parts parts[BATCH];
-    exp_split(count, log_p, parts);
+    vreal p[BATCH];
     UNROLLED_FOR (k, count) {
-        terms[k] = exp_join(parts[k]) * (log_p[k] - x[k]);
+        terms[k] = log_p[k] - x[k];
+    }
+    exp_normal(count, log_p, p);
+    UNROLLED_FOR (k, count) {
+        terms[k] *= p[k];
     }
 }
 
@@ -76,38 +80,28 @@ INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *tar
     return m_all(m_and(v_less(v_splat(REAL_MIN), lowest), v_less(sum, v_splat(INFINITY))));
 }
 
-struct kl_batch {
-    vreal x[BATCH], target[BATCH], terms[BATCH];
-};
-
-/* Out of line, so that it takes no registers from the short formulas. */
-OUT_OF_LINE void kl_terms_unusual(bool log_target, int count, struct kl_batch *batch) {
-    if (log_target && count == BATCH) {
-        kl_log_terms_general(BATCH, batch->x, batch->target, batch->terms);
-    } else if (log_target) {
-        kl_log_terms_general(1, batch->x, batch->target, batch->terms);
-    } else if (count == BATCH) {
-        kl_terms_general(BATCH, batch->x, batch->target, batch->terms);
-    } else {
-        kl_terms_general(1, batch->x, batch->target, batch->terms);
+/* A weaker test that lets zeros pass. If the short formulas' terms then have a finite sum, it is
+ * right. */
+INLINE bool kl_targets_are_summable(bool log_target, int count, const vreal *target) {
+    if (log_target) {
+        return kl_targets_are_ordinary(true, count, target);
     }
+    vreal lowest = v_splat(1);
+    UNROLLED_FOR (k, count) {
+        /* One step down turns either zero into a NaN, which v_min passes over. */
+        lowest = v_min(v_from_bits(v_bits(target[k]) - 1), lowest);
+    }
+    return m_all(v_less(v_splat(REAL_MIN), lowest));
 }
 
-/* `count` is 1 or BATCH. */
-INLINE void kl_terms(bool log_target, int count, const vreal *x, const vreal *target,
+INLINE void kl_terms(bool log_target, bool general, int count, const vreal *x, const vreal *target,
                      vreal *terms) {
-    if (__builtin_expect(!kl_targets_are_ordinary(log_target, count, target), 0)) {
-        struct kl_batch batch;
-        UNROLLED_FOR (k, count) {
-            batch.x[k] = x[k];
-            batch.target[k] = target[k];
-        }
-        kl_terms_unusual(log_target, count, &batch);
-        UNROLLED_FOR (k, count) {
-            terms[k] = batch.terms[k];
-        }
+    if (log_target && general) {
+        kl_log_terms_general(count, x, target, terms);
     } else if (log_target) {
         kl_log_terms_ordinary(count, x, target, terms);
+    } else if (general) {
+        kl_terms_general(count, x, target, terms);
     } else {
         kl_terms_ordinary(count, x, target, terms);
     }

@@ -24,7 +24,7 @@ INLINE void ndtri_central(const vreal p[BATCH], vreal x[BATCH]) {
         l[k] = parts[k].exponent * LN2;
     }
     add_log_of_fraction(BATCH, parts, l);
-    POLYNOMIAL(BATCH, l, NDTRI_CENTRAL_COEFFICIENTS, varying);
+    PAIRED_POLYNOMIAL(BATCH, l, NDTRI_CENTRAL_COEFFICIENTS, varying);
     /* The constant term stays out of the polynomial, and the rounding error of p - 1/2 is put
      * back, so that only the last step rounds at the size of the result. */
     const vreal constant = v_splat(NDTRI_CENTRAL_CONSTANT);
@@ -59,7 +59,7 @@ INLINE void ndtri_tail(const vreal p[BATCH], vreal x[BATCH]) {
         s_low[k] = (v_fma(-s[k], s[k], square_high) + square_low) * (inverse * (real)0.5);
         variable[k] = v_sqrt(inverse) - NDTRI_TAIL_CENTRE;
     }
-    POLYNOMIAL(BATCH, variable, NDTRI_TAIL_COEFFICIENTS, correction);
+    PAIRED_POLYNOMIAL(BATCH, variable, NDTRI_TAIL_COEFFICIENTS, correction);
 
     UNROLLED_FOR (k, BATCH) {
         const vreal mass = v_min(1 - p[k], p[k]);

@@ -57,7 +57,7 @@ void reduction_plan(struct reduction *reduction) {
     } else {
         reduction->rows_are_columns = false;
         rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;
-        terms = run >= LONG_RUN ? smaller(run, PANEL_TERMS) : PANEL_TERMS;
+        terms = run >= LONG_RUN ? smaller(run, rows == 1 ? TILE_TERMS : PANEL_TERMS) : PANEL_TERMS;
     }
     reduction->terms = tiling_of(layout, 0, reduction->stacked ? 1 : reduced, terms);
     reduction->tiles = reduction->terms.blocks;
