@@ -164,20 +164,33 @@ INLINE void prefetch_folded(enum dtype storage, const struct column_call *call, 
     }
 }
 
-/* A run of RUN_LINES lines that all fill the vector. `folded` promises that lines are COLUMN_GROUP
- * elements apart, which as a constant frees the registers that the steps would take. */
+/* What is known of the float inputs' steps. Constant ones free registers, and with a step of 0 the
+ * compiler works out what depends on that input only once. */
+enum spacing { ANY_STEPS, FOLDED, SECOND_REPEATS };
+
+INLINE enum spacing spacing_of(enum dtype storage, const struct column_call *call) {
+    const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(storage);
+    if (call->step[0] == folded_step && call->step[1] == folded_step) {
+        return FOLDED;
+    }
+    return call->step[1] == 0 ? SECOND_REPEATS : ANY_STEPS;
+}
+
+/* A run of RUN_LINES lines that all fill the vector. */
 INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool carefully,
-                          const struct column_call *call, bool folded, ptrdiff_t first,
+                          const struct column_call *call, enum spacing spacing, ptrdiff_t first,
                           ptrdiff_t column) {
     vreal sums[MAX_SUMS] = {0};
     struct cursor at =
         cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
-    if (folded) {
+    if (spacing == FOLDED) {
         at.step[0] = at.step[1] = COLUMN_GROUP * dtype_size(summand.storage);
+    } else if (spacing == SECOND_REPEATS) {
+        at.step[1] = 0;
     }
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
-        if (folded) {
+        if (spacing == FOLDED) {
             prefetch_folded(summand.storage, call, first, line, column);
         } else {
             prefetch_ahead(call, at, line, BATCH);
@@ -235,17 +248,21 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
     const struct column_call call = *shared_call;
     const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
     const ptrdiff_t whole_width = call.width - call.width % LANES;
-    const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(summand.storage);
-    const bool folded = call.step[0] == folded_step && call.step[1] == folded_step;
+    const enum spacing spacing = spacing_of(summand.storage, &call);
     const bool quick = summand.has_quick_terms;
     for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
             enter(summand.context, &call, column);
-            const bool done =
-                folded ? sum_whole_run(summand, terms_of, !quick, &call, true, line, column)
-                       : sum_whole_run(summand, terms_of, !quick, &call, false, line, column);
+            bool done;
+            if (spacing == FOLDED) {
+                done = sum_whole_run(summand, terms_of, !quick, &call, FOLDED, line, column);
+            } else if (spacing == SECOND_REPEATS && quick) {
+                done = sum_whole_run(summand, terms_of, false, &call, SECOND_REPEATS, line, column);
+            } else {
+                done = sum_whole_run(summand, terms_of, !quick, &call, ANY_STEPS, line, column);
+            }
             if (quick && __builtin_expect(!done, 0)) {
-                sum_whole_run(summand, terms_of, true, &call, false, line, column);
+                sum_whole_run(summand, terms_of, true, &call, ANY_STEPS, line, column);
             }
         }
     }

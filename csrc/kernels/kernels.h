@@ -9,6 +9,14 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Where a kernel may keep what it has worked out from a line of at most MEMO_ELEMENTS. */
+enum { MEMO_ELEMENTS = 1024, MEMO_BYTES = 5 * sizeof(double) * MEMO_ELEMENTS };
+enum memo_state { MEMO_EMPTY, MEMO_FILLED, MEMO_USELESS };
+struct memo {
+    _Alignas(64) char bytes[MEMO_BYTES];
+    enum memo_state state;
+};
+
 /* Elementwise work on elements [first, first + count) of each contiguous input. A last batch that
  * is incomplete moves back to overlap the one before. */
 struct map_call {
@@ -20,6 +28,7 @@ struct map_call {
     ptrdiff_t count; /* at least the table's `batch`, and a multiple of it if `out` is an input */
     char *out;       /* where element `first` goes */
     bool streams; /* the kernel may write `out` with v_stream, and the caller finishes streaming */
+    struct memo *memo; /* NULL unless the last input repeats from call to call */
 };
 typedef void map_kernel(const struct map_call *call);
 

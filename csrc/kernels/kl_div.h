@@ -64,15 +64,63 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
     }
 }
 
+_Static_assert(MEMO_ELEMENTS / LANES * sizeof(struct kl_target) <= MEMO_BYTES, "a line must fit");
+
+INLINE enum memo_state prepare_targets(enum dtype storage, bool log_target,
+                                       const struct map_call *call) {
+    struct kl_target *prepared = (struct kl_target *)call->memo->bytes;
+    FOR_EACH_STRETCH (batch, call->count, BATCH_ELEMENTS) {
+        vreal target[BATCH];
+        load_batch(storage,
+                   call->inputs[KL_TARGET] + (call->first + batch.start) * dtype_size(storage),
+                   target);
+        if (!kl_targets_are_ordinary(log_target, BATCH, target)) {
+            return MEMO_USELESS;
+        }
+        kl_prepare_targets(log_target, target, prepared);
+        prepared += BATCH;
+    }
+    return MEMO_FILLED;
+}
+
+INLINE void prepared_terms_loop(enum dtype storage, bool log_target, const struct map_call *call) {
+    const ptrdiff_t size = dtype_size(storage);
+    const struct kl_target *prepared = (const struct kl_target *)call->memo->bytes;
+    const char *xs = call->inputs[KL_X] + call->first * size;
+    char *out = call->out;
+    const bool streams = call->streams;
+    FOR_EACH_STRETCH (line, call->count, call->count) {
+        for (ptrdiff_t i = line.start; i < line.start + line.count; i += BATCH_ELEMENTS) {
+            vreal values[BATCH];
+            load_batch(storage, xs + i * size, values);
+            UNROLLED_FOR (k, BATCH) {
+                values[k] = kl_prepared_term(log_target, prepared++, values[k]);
+            }
+            store_or_stream_batch(storage, streams, out + i * size, values);
+        }
+    }
+}
+
+INLINE void unmasked_terms(enum dtype storage, bool log_target, const struct map_call *call) {
+    if (call->memo && call->memo->state == MEMO_EMPTY) {
+        call->memo->state = prepare_targets(storage, log_target, call);
+    }
+    if (call->memo && call->memo->state == MEMO_FILLED) {
+        prepared_terms_loop(storage, log_target, call);
+    } else {
+        kl_terms_loop(storage, log_target, false, call);
+    }
+}
+
 /* With a mask the storage is never a half type, whose batches are not in the mask's order. */
 static void kl_div_terms_kernel(const struct map_call *call) {
     const bool log_target = ((const struct kl_div_options *)call->options)->log_target;
     if (call->input_count > KL_MASK) {
         kl_terms_loop(DTYPE_REAL, log_target, true, call);
     } else if (log_target) {
-        WITH_CONSTANT_STORAGE(kl_terms_loop, call->storage, true, false, call);
+        WITH_CONSTANT_STORAGE(unmasked_terms, call->storage, true, call);
     } else {
-        WITH_CONSTANT_STORAGE(kl_terms_loop, call->storage, false, false, call);
+        WITH_CONSTANT_STORAGE(unmasked_terms, call->storage, false, call);
     }
 }
 

@@ -106,3 +106,48 @@ INLINE void kl_terms(bool log_target, bool general, int count, const vreal *x, c
         kl_terms_ordinary(count, x, target, terms);
     }
 }
+
+/* The part of the short formulas that does not need x, for a target that meets many. */
+struct kl_target {
+    vreal p;
+    union {
+        vreal log_p;
+        struct {
+            struct log_parts parts;
+            struct log_product fraction;
+        };
+    };
+};
+
+INLINE void kl_prepare_targets(bool log_target, const vreal target[BATCH],
+                               struct kl_target prepared[BATCH]) {
+    if (log_target) {
+        vreal p[BATCH];
+        exp_normal(BATCH, target, p);
+        UNROLLED_FOR (k, BATCH) {
+            prepared[k].p = p[k];
+            prepared[k].log_p = target[k];
+        }
+        return;
+    }
+    struct log_parts parts[BATCH];
+    struct log_product fractions[BATCH];
+    UNROLLED_FOR (k, BATCH) {
+        parts[k] = log_split(target[k], 0);
+    }
+    log_of_fraction(BATCH, parts, fractions);
+    UNROLLED_FOR (k, BATCH) {
+        prepared[k].p = target[k];
+        prepared[k].parts = parts[k];
+        prepared[k].fraction = fractions[k];
+    }
+}
+
+INLINE vreal kl_prepared_term(bool log_target, const struct kl_target *target, vreal x) {
+    if (log_target) {
+        return (target->log_p - x) * target->p;
+    }
+    return v_fma(target->fraction.factor, target->fraction.series,
+                 log_of_exponent_minus(target->parts, x)) *
+           target->p;
+}

@@ -29,19 +29,32 @@ INLINE struct log_parts log_split_subnormal(vreal x, int shift) {
     return parts;
 }
 
-/* Adds log(1 + fraction) to `sum`, with one rounding. Float32 takes a polynomial in the fraction;
- * float64 one in the square of fraction / (2 + fraction), which needs a third of the terms. */
-INLINE void add_log_of_fraction(int count, const struct log_parts *x, vreal *sum) {
-    vreal factor[BATCH];
+/* log(1 + fraction) = factor * series. */
+struct log_product {
+    vreal factor, series;
+};
+
+/* Float32 takes a polynomial in the fraction; float64 one in the square of fraction / (2 +
+ * fraction), which needs a third of the terms. */
+INLINE void log_of_fraction(int count, const struct log_parts *x, struct log_product *logs) {
     vreal variable[BATCH];
     vreal series[BATCH];
     UNROLLED_FOR (k, count) {
-        factor[k] = BY_PRECISION(x[k].fraction, x[k].fraction / (x[k].fraction + 2));
-        variable[k] = BY_PRECISION(factor[k], factor[k] * factor[k]);
+        logs[k].factor = BY_PRECISION(x[k].fraction, x[k].fraction / (x[k].fraction + 2));
+        variable[k] = BY_PRECISION(logs[k].factor, logs[k].factor * logs[k].factor);
     }
     POLYNOMIAL(count, variable, LOG_COEFFICIENTS, series);
     UNROLLED_FOR (k, count) {
-        sum[k] = v_fma(factor[k], series[k], sum[k]);
+        logs[k].series = series[k];
+    }
+}
+
+/* Adds log(1 + fraction) to `sum`, with one rounding. */
+INLINE void add_log_of_fraction(int count, const struct log_parts *x, vreal *sum) {
+    struct log_product logs[BATCH];
+    log_of_fraction(count, x, logs);
+    UNROLLED_FOR (k, count) {
+        sum[k] = v_fma(logs[k].factor, logs[k].series, sum[k]);
     }
 }
 

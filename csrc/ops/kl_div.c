@@ -23,6 +23,7 @@ bool op_kl_div_terms(struct layout *layout, enum dtype precision, bool log_targe
         .storage =
             masked ? precision : shared_storage(layout->operands, layout->operand_count, precision),
         .mask = masked ? KL_MASK : NO_MASK,
+        .memoises = !masked,
         .nanoseconds = nanoseconds_per_term(precision),
     };
     const bool done = map_run(&map, layout);

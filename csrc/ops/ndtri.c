@@ -24,8 +24,8 @@ static void fill_table(enum dtype type) {
         }
         convert(type, (char *)(table + first), DTYPE_FLOAT64, (char *)values, STEP);
         const char *input = (char *)values;
-        const struct map_call call = {DTYPE_FLOAT64, NULL,           1,    &input, 0,
-                                      STEP,          (char *)values, false};
+        const struct map_call call = {DTYPE_FLOAT64, NULL,           1,     &input, 0,
+                                      STEP,          (char *)values, false, NULL};
         kernels_for(DTYPE_FLOAT64)->ndtri(&call);
         convert(DTYPE_FLOAT64, (char *)values, type, (char *)(table + first), STEP);
     }
@@ -65,10 +65,18 @@ bool op_ndtri(struct layout *layout, enum dtype precision) {
     const float_state state = float_state_enter();
     const struct kernels *kernels = kernels_for(precision);
     const enum dtype storage = shared_storage(layout->operands, 2, precision);
-    struct map map = {kernels->ndtri, NULL,    kernels->batch,
-                      precision,      NO_MASK, precision == DTYPE_FLOAT64 ? 2 : 0.6};
+    struct map map = {.kernel = kernels->ndtri,
+                      .batch = kernels->batch,
+                      .storage = precision,
+                      .mask = NO_MASK,
+                      .nanoseconds = precision == DTYPE_FLOAT64 ? 2 : 0.6};
     if (dtype_is_half(storage)) {
-        map = (struct map){look_up, table_for(storage), LOOKUP_BATCH, storage, NO_MASK, 0.3};
+        map = (struct map){.kernel = look_up,
+                           .options = table_for(storage),
+                           .batch = LOOKUP_BATCH,
+                           .storage = storage,
+                           .mask = NO_MASK,
+                           .nanoseconds = 0.3};
     }
     const bool done = map_run(&map, layout);
     float_state_leave(state);

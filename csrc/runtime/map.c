@@ -12,15 +12,21 @@ enum {
     TASK_NANOSECONDS = 2000,
     TASKS_PER_THREAD = 16,
     MOST_TASKS = 1024,
+    FEWEST_REPEATS = 4, /* of a line that is worth a memo */
 };
 
 /* With a transposed operand, a tile is a rectangle. Memory wants long runs along both of its sides,
  * so its buffers may take up much of the L2 cache. */
-enum { TRANSPOSED_LINE = 256, TRANSPOSED_BYTES = 256 << 10, SMALLEST_TRANSPOSED_TILE = 16384 };
+enum {
+    TRANSPOSED_LINE = 1024,
+    FEWEST_TRANSPOSED_LINES = 32,
+    TRANSPOSED_BYTES = 256 << 10,
+    SMALLEST_TRANSPOSED_TILE = 16384
+};
 
 /* Streaming pays where a call's arrays overflow the last cache, and the result is a good part of
  * them. */
-enum { STREAMED_CALL_BYTES = 36 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
+enum { STREAMED_CALL_BYTES = 32 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
 
 enum { SPARE_BYTES = SCRATCH_TILE_BYTES / 2 };
 
@@ -31,7 +37,7 @@ _Static_assert(SPARE_BYTES >=
 struct map_job {
     const struct map *map;
     const struct layout *layout;
-    bool streams;
+    bool streams, memoises;
     ptrdiff_t range; /* elements in a task, if there are no tiles */
     struct tiling line, lines;
     ptrdiff_t tasks;
@@ -58,6 +64,11 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
     }
     lines.out = stage_output(tile, output, map->storage, buffer);
     lines.streams = job->streams && lines.out.data != buffer;
+    lines.memo = NULL;
+    if (job->memoises) {
+        lines.memo = (struct memo *)thread_scratch()->rows;
+        lines.memo->state = MEMO_EMPTY;
+    }
     map_lines(map, &lines, spare);
     commit_output(tile, output, map->storage, buffer, spare);
 }
@@ -102,14 +113,20 @@ static ptrdiff_t transposed_tile(const struct layout *layout, ptrdiff_t staged_b
         widest = larger(widest, dtype_size(layout->operands[i].type));
     }
     const ptrdiff_t shared = element_count(layout->axes, layout->axis_count) /
-                             (4 * (ptrdiff_t)ascend_ops_get_num_threads());
+                             (8 * (ptrdiff_t)ascend_ops_get_num_threads());
     return smaller(TRANSPOSED_BYTES / widest, larger(shared, SMALLEST_TRANSPOSED_TILE));
+}
+
+static bool last_input_repeats(const struct layout *layout) {
+    return layout->axis_count > 1 && layout->axes[1].size >= FEWEST_REPEATS &&
+           layout->axes[1].stride[layout->operand_count - 2] == 0;
 }
 
 static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
     const ptrdiff_t size = dtype_size(job->map->storage);
     const ptrdiff_t run = layout->axes[0].size;
     const int axes = layout->axis_count;
+    job->memoises = false;
     if (run < SHORTEST_LINE) {
         const ptrdiff_t capacity = STAGED_BYTES / (layout->operand_count * size);
         job->line = tiling_of(layout, 0, axes, round_up(capacity, SMALLEST_TILE));
@@ -121,8 +138,13 @@ static void plan_tiles(struct map_job *job, struct layout *layout, int staged) {
     ptrdiff_t longest_line = capacity;
     if (staged && pair_with_transposed_axis(layout, axes)) {
         capacity = transposed_tile(layout, staged * size);
-        longest_line = larger(TRANSPOSED_LINE,
-                              capacity / layout->axes[1].size / SMALLEST_TILE * SMALLEST_TILE);
+        longest_line = larger(smaller(TRANSPOSED_LINE, capacity / FEWEST_TRANSPOSED_LINES),
+                              capacity / layout->axes[1].size);
+        longest_line = larger(longest_line / SHORTEST_LINE, 1) * SHORTEST_LINE;
+    }
+    if (job->map->memoises && last_input_repeats(layout)) {
+        job->memoises = true;
+        longest_line = smaller(longest_line, MEMO_ELEMENTS);
     }
     job->line = tiling_of(layout, 0, 1, longest_line);
     /* Lines from one axis only, so that they are evenly spaced in every operand. */
@@ -175,6 +197,7 @@ static void run_range(const struct map *map, const struct layout *layout, ptrdif
     }
     line.out = (struct lines){layout->operands[output].data + first * strides[output], 0};
     line.streams = streams;
+    line.memo = NULL;
     map_lines(map, &line, spare);
 }
 

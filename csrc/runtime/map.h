@@ -9,6 +9,7 @@ struct map {
     ptrdiff_t batch; /* the kernel takes multiples of this many elements */
     enum dtype storage;
     int mask;           /* the input that the kernel reads as bytes, or NO_MASK */
+    bool memoises;      /* the kernel gains from a memo */
     double nanoseconds; /* a rough cost per element */
 };
 

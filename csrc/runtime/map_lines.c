@@ -35,6 +35,7 @@ static void run_in_place(const struct map *map, const struct map_call *line, cha
     last.first = line->count - map->batch;
     last.count = map->batch;
     last.out = spare;
+    last.memo = NULL;
     map->kernel(&last);
     struct map_call rest = *line;
     rest.count &= -map->batch;
@@ -46,8 +47,8 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
                           char *spare) {
     const int inputs = lines->input_count;
     const ptrdiff_t bytes = lines->length * dtype_size(map->storage);
-    struct map_call line = {map->storage,  map->options,    inputs,        lines->inputs, 0,
-                            lines->length, lines->out.data, lines->streams};
+    struct map_call line = {map->storage,  map->options,    inputs,         lines->inputs, 0,
+                            lines->length, lines->out.data, lines->streams, lines->memo};
     bool scattered = false;
     for (int i = 0; i < inputs && lines->count > 1; i++) {
         scattered |= are_scattered(bytes, lines->steps[i]);

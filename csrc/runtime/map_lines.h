@@ -10,7 +10,9 @@ struct map_lines {
     const char *inputs[MAX_OPERANDS];
     ptrdiff_t steps[MAX_OPERANDS];
     struct lines out;
-    bool streams; /* as in a map_call */
+    /* As in a map_call. */
+    bool streams;
+    struct memo *memo;
 };
 
 enum { MAP_LINES_SPARE_BYTES = MAX_OPERANDS * LARGEST_BATCH_BYTES };

@@ -51,6 +51,21 @@ INLINE void join_totals(const struct pass *pass, enum dtype storage, double *res
     }
 }
 
+/* Joins the totals of a call whose columns are all parts of one row into that row's. */
+INLINE void join_columns(const struct pass *pass, const struct column_call *call,
+                         double *row_totals, ptrdiff_t row_pitch) {
+    const ptrdiff_t pitch = call->pitch;
+    double *totals = call->totals;
+    for (ptrdiff_t column = COLUMN_GROUP; column < pitch; column += COLUMN_GROUP) {
+        join_totals(pass, call->storage, totals, pitch, totals + column, pitch, COLUMN_GROUP);
+    }
+#pragma GCC unroll 4
+    for (ptrdiff_t half = COLUMN_GROUP / 2; half > 0; half /= 2) {
+        join_totals(pass, call->storage, totals, pitch, totals + half, pitch, half);
+    }
+    join_totals(pass, call->storage, row_totals, row_pitch, totals, pitch, 1);
+}
+
 /* Runs the kernel on one row's line of the tile, folded into COLUMN_GROUP columns. */
 static void fold_row(const struct pass_job *job, const struct column_call *tile, ptrdiff_t row) {
     const struct pass *pass = job->pass;
@@ -79,11 +94,7 @@ static void fold_row(const struct pass_job *job, const struct column_call *tile,
         }
     }
     pass->kernel(&call);
-#pragma GCC unroll 4
-    for (ptrdiff_t half = COLUMN_GROUP / 2; half > 0; half /= 2) {
-        join_totals(pass, call.storage, totals, COLUMN_GROUP, totals + half, COLUMN_GROUP, half);
-    }
-    join_totals(pass, call.storage, tile->totals + row, tile->pitch, totals, COLUMN_GROUP, 1);
+    join_columns(pass, &call, tile->totals + row, tile->pitch);
 }
 
 static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdiff_t step) {
@@ -167,25 +178,33 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
     }
 }
 
-/* Gathers a rectangle of the panel's one row into a single line. Only passes with no outputs have
- * several reduced axes. */
+/* Sums the columns of a rectangle of the panel's one row. Only passes with no outputs or parameters
+ * have several reduced axes. */
 static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double *totals) {
     const struct panel *panel = job->panel;
     const struct reduction *reduction = panel->reduction;
     struct block line;
     struct block lines;
-    tiling_block(&reduction->terms, index % reduction->terms.blocks, &line);
-    tiling_block(&reduction->stack, index / reduction->terms.blocks, &lines);
+    tiling_block(&reduction->terms, index / reduction->stack.blocks, &line);
+    tiling_block(&reduction->stack, index % reduction->stack.blocks, &lines);
     const struct tile tile = {reduction->layout, &line, &lines};
     struct tile_scratch *scratch = thread_tiles();
-    struct column_call call = start_call(job, line.count * lines.count, 1, totals);
+    struct column_call call = start_call(job, line.count, lines.count, scratch->spare);
     for (int i = 0; i < reduction->inputs; i++) {
         lines.offset[i] += panel->rows.offset[i];
-        call.data[i] = (char *)scratch->buffers[i];
-        gather_input(&tile, i, operand_type(call.storage, reduction->mask, i), call.data[i],
-                     (char *)scratch->spare);
+        const struct lines staged =
+            stage_padded_input(&tile, i, operand_type(call.storage, reduction->mask, i),
+                               (char *)scratch->buffers[i], (char *)scratch->spare);
+        call.data[i] = staged.data;
+        call.step[i] = staged.step;
     }
-    fold_row(job, &call, 0);
+    for (int i = 0; i < 2; i++) {
+        call.ahead[i] = RUN_LINES * call.step[i];
+    }
+    call.pitch = round_up(line.count, COLUMN_GROUP);
+    clear_totals(job->pass, call.totals, call.pitch);
+    job->pass->kernel(&call);
+    join_columns(job->pass, &call, totals, panel->pitch);
 }
 
 static double *totals_of_segment(const struct pass_job *job, ptrdiff_t segment) {

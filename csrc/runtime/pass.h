@@ -6,6 +6,7 @@
 
 enum {
     TILE_TERMS = 8192,
+    PADDED_TILE_TERMS = TILE_TERMS + TILE_TERMS / MOST_PADDING_RATIO,
     SEGMENT_ROWS = 8192, /* segments times pitch */
 };
 
@@ -15,8 +16,8 @@ struct row_scratch {
 };
 
 struct tile_scratch {
-    double buffers[COLUMN_OPERANDS][TILE_TERMS];
-    double spare[TILE_TERMS];
+    double buffers[COLUMN_OPERANDS][PADDED_TILE_TERMS];
+    double spare[PADDED_TILE_TERMS];
 };
 
 _Static_assert(sizeof(struct row_scratch) <= SCRATCH_ROW_BYTES, "rows must fit the scratch");

@@ -13,6 +13,7 @@ enum {
     PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
     LONG_RUN = 1024,    /* a run this long is better read in place than copied to fill a tile */
     STACKED_LINE = 64,
+    REPEATED_LINE = 256,
     SEGMENT_TERMS = 8192,
     MOST_SEGMENTS = 256,
 };
@@ -31,12 +32,19 @@ static bool rows_are_adjacent(const struct reduction *reduction) {
     return row->size > 1 && votes > 0;
 }
 
+/* Whether input 1 is the same line throughout a run, so that a kernel can work on it once. */
+static bool second_input_repeats(const struct layout *layout) {
+    return layout->reduced_axes > 1 && layout->axes[1].size >= RUN_LINES &&
+           layout->axes[1].stride[1] == 0;
+}
+
 void reduction_plan(struct reduction *reduction) {
     struct layout *layout = reduction->layout;
     const int reduced = layout->reduced_axes;
     const ptrdiff_t length = element_count(layout->axes, reduced);
     const ptrdiff_t run = layout->axes[0].size;
     const ptrdiff_t side_by_side = layout->axes[reduced].size;
+    const bool repeats = second_input_repeats(layout);
 
     ptrdiff_t rows = 0;
     ptrdiff_t terms = 0;
@@ -49,11 +57,11 @@ void reduction_plan(struct reduction *reduction) {
         reduction->rows_are_columns = side_by_side >= FEW_ROWS;
         rows = smaller(side_by_side, TILE_TERMS / RUN_LINES);
         terms = TILE_TERMS / rows / RUN_LINES * RUN_LINES;
-    } else if (run >= STACKED_LINE && pair_with_transposed_axis(layout, reduced)) {
+    } else if (run >= STACKED_LINE && (repeats || pair_with_transposed_axis(layout, reduced))) {
         reduction->rows_are_columns = false;
         reduction->stacked = true;
         rows = 1;
-        terms = STACKED_LINE;
+        terms = repeats ? smaller(run, REPEATED_LINE) : STACKED_LINE;
     } else {
         reduction->rows_are_columns = false;
         rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;
@@ -62,7 +70,8 @@ void reduction_plan(struct reduction *reduction) {
     reduction->terms = tiling_of(layout, 0, reduction->stacked ? 1 : reduced, terms);
     reduction->tiles = reduction->terms.blocks;
     if (reduction->stacked) {
-        reduction->stack = tiling_of(layout, 1, reduced - 1, TILE_TERMS / STACKED_LINE);
+        reduction->stack =
+            tiling_of(layout, 1, reduced - 1, TILE_TERMS / terms / RUN_LINES * RUN_LINES);
         reduction->tiles *= reduction->stack.blocks;
     }
     reduction->rows = tiling_of(layout, reduced, layout->axis_count - reduced, rows);

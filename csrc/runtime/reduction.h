@@ -26,8 +26,9 @@ struct reduction {
     bool rows_are_columns;
     struct tiling terms, rows;
     struct tiling stack; /* further reduced axes, if `stacked` */
-    bool stacked;        /* an input is transposed, so a tile is a rectangle of one row's terms */
-    ptrdiff_t tiles;     /* in a panel */
+    bool stacked; /* an input is transposed or repeats, so a tile is a rectangle of one row's terms
+                   */
+    ptrdiff_t tiles; /* in a panel */
     ptrdiff_t segments;
     ptrdiff_t groups; /* of consecutive panels; at most MOST_PANEL_GROUPS */
 };

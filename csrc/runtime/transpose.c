@@ -52,7 +52,7 @@ INLINE void transpose_square(const char *from, ptrdiff_t from_step, char *to, pt
  * with a round step they evict each other at once. */
 INLINE void transpose_blocks(const char *from, ptrdiff_t from_step, ptrdiff_t from_lines, char *to,
                              ptrdiff_t to_step, ptrdiff_t to_lines, ptrdiff_t size) {
-    enum { SQUARES = CACHE_LINE / TRANSPOSE_BYTES, LINES_AHEAD = 16 };
+    enum { SQUARES = CACHE_LINE / TRANSPOSE_BYTES, LINES_AHEAD = 8 };
     const ptrdiff_t side = TRANSPOSE_BYTES / size;
     for (ptrdiff_t i = 0; i < from_lines; i += side) {
         const char *source = from + i * from_step;
