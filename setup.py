@@ -16,6 +16,7 @@ COMPILE_FLAGS = [
     "-fno-tree-ter",
     "-Wno-ignored-optimization-argument",  # Clang has no such pass
     "-fvisibility=hidden",
+    "-fno-plt",
     "-pthread",
     "-Wall",
     "-Wextra",

@@ -19,7 +19,13 @@ def _logits_gradient(logits: Array, target_logits: Array) -> Callable[[], Any]:
 def bind(operator: str, call: Call) -> Callable[[], Any]:
     if operator == "logits_gradient":
         return _logits_gradient(*call.args)
-    return partial(getattr(ascend_ops, operator), *call.args, **call.options)
+    function = getattr(ascend_ops, operator)
+    if not call.options:
+        return partial(function, *call.args)
+    # `partial` copies and unpacks keywords on every call, which no peer and no program pays for.
+    positional = {f"argument{i}": argument for i, argument in enumerate(call.args)}
+    source = ", ".join([*positional, *(f"{name}={name}" for name in call.options)])
+    return eval(f"lambda: function({source})", {"function": function, **positional, **call.options})
 
 
 @contextmanager

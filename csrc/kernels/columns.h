@@ -180,7 +180,7 @@ INLINE enum spacing spacing_of(enum dtype storage, const struct column_call *cal
 INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool carefully,
                           const struct column_call *call, enum spacing spacing, ptrdiff_t first,
                           ptrdiff_t column) {
-    vreal sums[MAX_SUMS] = {0};
+    vreal sums[MAX_SUMS] = {v_zero(), v_zero(), v_zero()};
     struct cursor at =
         cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
     if (spacing == FOLDED) {
@@ -205,8 +205,8 @@ INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool c
 INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool carefully,
                            const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
     struct padding padding;
-    vreal sums[MAX_SUMS] = {0};
-    vreal rest[MAX_SUMS] = {0};
+    vreal sums[MAX_SUMS] = {v_zero(), v_zero(), v_zero()};
+    vreal rest[MAX_SUMS] = {v_zero(), v_zero(), v_zero()};
     const ptrdiff_t full_lines = smaller(call->depth - first, RUN_LINES);
     const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
     struct cursor at = cursor_at(summand.storage, call, summand.masked, first, full_lines, column,

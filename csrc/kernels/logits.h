@@ -24,10 +24,13 @@ INLINE void maxima_run(enum dtype storage, const struct column_call *call, ptrdi
     }
     for (; line < end && lanes_in_line(call, line, column) > 0; line++) {
         const ptrdiff_t lanes = lanes_in_line(call, line, column);
+        /* Spare lanes of a whole line keep their copies, so that their classes are ordinary too. */
+        const ptrdiff_t counted = line < call->depth ? LANES : lanes;
         const struct cursor at = cursor_at(storage, call, false, line, 1, column, lanes, &padding);
         UNROLLED_FOR (input, 2) {
             const vreal logit = load_vector(storage, cursor_line(at, input, 0));
-            maxima[input][0] = v_max(v_select(first_lanes(lanes), logit, lowest), maxima[input][0]);
+            maxima[input][0] =
+                v_max(v_select(first_lanes(counted), logit, lowest), maxima[input][0]);
         }
     }
     UNROLLED_FOR (input, 2) {
@@ -55,8 +58,8 @@ INLINE struct row_frame frame_for(const struct column_call *call) {
     const real temperature = (real)((const struct logits_options *)call->options)->temperature;
     const struct coldness coldness = coldness_of(temperature);
     const bool extreme = coldness.before != 1 || coldness.after != 1;
-    return (struct row_frame){.inverse_temperature = v_splat(extreme ? NAN : coldness.inverse),
-                              .coldness = coldness};
+    return (struct row_frame){v_zero(), v_zero(), v_zero(),
+                              v_splat(extreme ? NAN : coldness.inverse), coldness};
 }
 
 INLINE void enter_rows(void *context, const struct column_call *call, ptrdiff_t column) {

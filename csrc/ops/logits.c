@@ -124,22 +124,20 @@ static void write_gradients(void *context, struct panel *panel, ptrdiff_t group)
     panel_pass(panel, &gradients);
 }
 
-static struct reduction plan(struct layout *layout, enum dtype precision) {
-    struct reduction reduction = {
-        .layout = layout,
-        .storage = shared_storage(layout->operands, COLUMN_OPERANDS, precision),
-        .inputs = 2,
-        .mask = NO_MASK,
-        .nanoseconds = precision == DTYPE_FLOAT64 ? 2.5 : 1,
-    };
-    reduction_plan(&reduction);
-    return reduction;
+static void plan(struct reduction *reduction, struct layout *layout, enum dtype precision) {
+    reduction->layout = layout;
+    reduction->storage = shared_storage(layout->operands, COLUMN_OPERANDS, precision);
+    reduction->inputs = 2;
+    reduction->mask = NO_MASK;
+    reduction->nanoseconds = precision == DTYPE_FLOAT64 ? 2.5 : 1;
+    reduction_plan(reduction);
 }
 
 static bool visit_panels(struct layout *layout, enum dtype precision, double temperature,
                          panel_visitor *visit) {
     const float_state state = float_state_enter();
-    const struct reduction reduction = plan(layout, precision);
+    struct reduction reduction;
+    plan(&reduction, layout, precision);
     struct logits_job job = {.kernels = kernels_for(precision), .temperature = temperature};
     const bool done = reduction_run(&reduction, visit, &job);
     float_state_leave(state);
@@ -156,7 +154,8 @@ bool op_logits_backward(struct layout *layout, enum dtype precision, double temp
 
 bool op_logits_total(struct layout *layout, enum dtype precision, double temperature, bool mean) {
     const float_state state = float_state_enter();
-    const struct reduction reduction = plan(layout, precision);
+    struct reduction reduction;
+    plan(&reduction, layout, precision);
     struct total sums[MOST_PANEL_GROUPS];
     ptrdiff_t counts[MOST_PANEL_GROUPS];
     memset(sums, 0, reduction.groups * sizeof *sums);

@@ -20,8 +20,15 @@ static inline void call_begin(struct call *call) {
 
 /* The next operand, absent until something is read into it. */
 static inline struct array *call_add(struct call *call) {
-    call->arrays[call->count] = (struct array){0};
-    return &call->arrays[call->count++];
+    struct array *array = &call->arrays[call->count++];
+    /* Member by member: GCC clears a struct with a slow string instruction in code it thinks cold.
+     */
+    array->object = NULL;
+    array->name = NULL;
+    array->type = DTYPE_FLOAT32;
+    array->python_scalar = false;
+    array->lacks = array->adds = 0;
+    return array;
 }
 
 /* Releases the arrays and passes `result` on. */

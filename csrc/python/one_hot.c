@@ -46,8 +46,8 @@ static bool parse_depth(PyObject *given, ptrdiff_t *depth) {
 }
 
 static bool parse_out_of_range(PyObject *given, enum out_of_range *policy) {
-    static const char *const names[] = {"off", "raise", "wrap", NULL};
-    const int choice = PyUnicode_Check(given) ? find_choice(given, names) : -1;
+    static struct choices names = {.names = {"off", "raise", "wrap"}};
+    const int choice = PyUnicode_Check(given) ? find_choice(given, &names) : -1;
     if (choice < 0) {
         return FAIL_VALUE(PyUnicode_Check(given) ? PyExc_ValueError : PyExc_TypeError,
                           "out_of_range", "'off', 'raise' or 'wrap'", given);

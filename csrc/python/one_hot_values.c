@@ -7,6 +7,8 @@
 /* In the order in which Python numbers promote. */
 enum python_kind { OMITTED, PYTHON_BOOL, PYTHON_INT, PYTHON_FLOAT };
 
+enum { LARGEST_FLOAT16 = 65504 };
+
 struct value {
     const char *name;
     PyObject *number; /* a Python bool, int or float */
@@ -68,6 +70,10 @@ static bool store_float(const struct value *value, enum dtype type, char *to) {
     if (PyLong_Check(value->number) && type != DTYPE_FLOAT64 && fabs(number) >= 0x1p53 &&
         !mark_if_inexact(value->number, &number)) {
         return false;
+    }
+    if (fabs(number) <= LARGEST_FLOAT16) {
+        convert(DTYPE_FLOAT64, (const char *)&number, type, to, 1);
+        return true;
     }
     return round_scalar(number, type, to) != OVERFLOWED || fail_to_fit(value, type);
 }

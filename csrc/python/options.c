@@ -10,9 +10,18 @@ bool is_integer(PyObject *value) {
 /* Values beyond Py_ssize_t saturate, so they fail the range check that follows. */
 static Py_ssize_t saturated(PyObject *integer) { return PyNumber_AsSsize_t(integer, NULL); }
 
-int find_choice(PyObject *string, const char *const *choices) {
-    for (int i = 0; choices[i]; i++) {
-        if (PyUnicode_CompareWithASCIIString(string, choices[i]) == 0) {
+int find_choice(PyObject *string, struct choices *choices) {
+    for (int i = 0; choices->names[i]; i++) {
+        if (choices->last_seen[i] == string) {
+            return i;
+        }
+    }
+    for (int i = 0; choices->names[i]; i++) {
+        if (PyUnicode_CompareWithASCIIString(string, choices->names[i]) == 0) {
+            if (PyUnicode_CheckExact(string)) {
+                Py_XDECREF(choices->last_seen[i]);
+                choices->last_seen[i] = Py_NewRef(string);
+            }
             return i;
         }
     }
@@ -20,7 +29,7 @@ int find_choice(PyObject *string, const char *const *choices) {
 }
 
 /* Another enum is refused because its number would silently mean something else here. */
-static int parse_enum(PyObject *value, const char *name, const char *const *choices, int count,
+static int parse_enum(PyObject *value, const char *name, struct choices *choices, int count,
                       PyObject *own_enum, const char *allowed) {
     Py_ssize_t choice = -1;
     if (PyUnicode_Check(value)) {
@@ -41,8 +50,8 @@ static int parse_enum(PyObject *value, const char *name, const char *const *choi
 
 static bool parse_any_reduction(PyObject *value, const char *allowed,
                                 enum reduction_kind *reduction) {
-    static const char *const names[] = {"none", "mean", "sum", "batchmean", NULL};
-    const int choice = parse_enum(value, "reduction", names, 4, imported.reduction_enum, allowed);
+    static struct choices names = {.names = {"none", "mean", "sum", "batchmean"}};
+    const int choice = parse_enum(value, "reduction", &names, 4, imported.reduction_enum, allowed);
     *reduction = choice < 0 ? REDUCE_NONE : (enum reduction_kind)choice;
     return choice >= 0;
 }
@@ -60,15 +69,19 @@ bool parse_row_reduction(PyObject *value, enum reduction_kind *reduction) {
 }
 
 bool parse_mode(PyObject *value, enum eltwise_mode *mode) {
-    static const char *const names[] = {"product", "sum", "max", NULL};
-    const int choice = parse_enum(value, "mode", names, 3, imported.mode_enum,
+    static struct choices names = {.names = {"product", "sum", "max"}};
+    const int choice = parse_enum(value, "mode", &names, 3, imported.mode_enum,
                                   "'product', 'sum', 'max', 0 to 2 or an EltwiseMode");
     *mode = choice < 0 ? ELTWISE_SUM : (enum eltwise_mode)choice;
     return choice >= 0;
 }
 
 bool parse_flag(PyObject *value, const char *name, bool *flag) {
-    if (!PyBool_Check(value) && !PyArray_IsScalar(value, Bool) &&
+    if (PyBool_Check(value)) {
+        *flag = value == Py_True;
+        return true;
+    }
+    if (!PyArray_IsScalar(value, Bool) &&
         !(is_integer(value) && (saturated(value) == 0 || saturated(value) == 1))) {
         return FAIL_VALUE(PyExc_TypeError, name, "True or False", value);
     }

@@ -22,8 +22,16 @@ bool parse_reduction(PyObject *value, enum reduction_kind *reduction);
 bool parse_row_reduction(PyObject *value, enum reduction_kind *reduction); /* no batchmean */
 bool parse_mode(PyObject *value, enum eltwise_mode *mode);
 
-/* The position of a string among `choices`, which end with NULL; -1, with no error, if absent. */
-int find_choice(PyObject *string, const char *const *choices);
+enum { MOST_CHOICES = 4 };
+
+/* A string in source code is the same object on every call, so it is compared only once. */
+struct choices {
+    const char *names[MOST_CHOICES + 1];
+    PyObject *last_seen[MOST_CHOICES];
+};
+
+/* The position of a string among the names; -1, with no error, if absent. */
+int find_choice(PyObject *string, struct choices *choices);
 
 bool parse_flag(PyObject *value, const char *name, bool *flag);
 

@@ -108,15 +108,21 @@ static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdif
     return job->pass->rereads && fits ? next_panel : PREFETCH_BYTES;
 }
 
-static struct column_call start_call(const struct pass_job *job, ptrdiff_t width, ptrdiff_t depth,
-                                     double *totals) {
-    return (struct column_call){.storage = job->panel->reduction->storage,
-                                .options = job->pass->options,
-                                .width = width,
-                                .depth = depth,
-                                .pitch = job->panel->pitch,
-                                .parameters = job->panel->parameters,
-                                .totals = totals};
+/* Member by member, because zeroing the whole first would be a tenth of a tiny call. */
+INLINE void start_call(struct column_call *call, const struct pass_job *job, ptrdiff_t width,
+                       ptrdiff_t depth, double *totals) {
+    call->storage = job->panel->reduction->storage;
+    call->options = job->pass->options;
+    for (int i = 0; i < COLUMN_OPERANDS; i++) {
+        call->data[i] = NULL;
+        call->step[i] = 0;
+    }
+    call->width = width;
+    call->depth = depth;
+    call->extra = 0;
+    call->pitch = job->panel->pitch;
+    call->parameters = job->panel->parameters;
+    call->totals = totals;
 }
 
 static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals) {
@@ -131,7 +137,8 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
                               across ? &terms : &panel->rows};
     struct tile_scratch *scratch = thread_tiles();
     char *spare = (char *)scratch->spare;
-    struct column_call call = start_call(job, tile.line->count, tile.lines->count, totals);
+    struct column_call call;
+    start_call(&call, job, tile.line->count, tile.lines->count, totals);
 
     const int used = reduction->inputs + pass->outputs;
     const bool only_tile = reduction->tiles == 1;
@@ -189,7 +196,8 @@ static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double
     tiling_block(&reduction->stack, index % reduction->stack.blocks, &lines);
     const struct tile tile = {reduction->layout, &line, &lines};
     struct tile_scratch *scratch = thread_tiles();
-    struct column_call call = start_call(job, line.count, lines.count, scratch->spare);
+    struct column_call call;
+    start_call(&call, job, line.count, lines.count, scratch->spare);
     for (int i = 0; i < reduction->inputs; i++) {
         lines.offset[i] += panel->rows.offset[i];
         const struct lines staged =
