@@ -1,11 +1,13 @@
 /* The eltwise loop. A batch stays in registers while a group of inputs joins it. Prefetchers lose
- * track of more streams than a group has, so further groups take turns over a small tile. */
+ * track of more streams than a group has, so further groups take turns over a tile. */
 #pragma once
 
 #include "kernels/storage.h"
 #include "math/half_maximum.h"
 
-enum { GROUP_INPUTS = 8, ELTWISE_TILE = 8192 / sizeof(real) };
+enum { GROUP_INPUTS = 8, ELTWISE_TILE = 32768 / sizeof(real) };
+
+_Static_assert(ELTWISE_TILE * sizeof(real) <= WORKSPACE_BYTES, "a tile must fit");
 
 /* Constants, which fold away. */
 struct recipe {
@@ -22,8 +24,7 @@ struct group {
     bool continues; /* from `so_far` */
     bool finishes;  /* into `out`; otherwise into `so_far` */
     bool streams;
-    vreal *so_far;
-    char *out;
+    char *so_far, *out;
 };
 
 INLINE vreal eltwise_step(struct recipe recipe, const struct group *group, int input, vreal so_far,
@@ -43,12 +44,13 @@ INLINE vreal eltwise_step(struct recipe recipe, const struct group *group, int i
 
 INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff_t i) {
     const ptrdiff_t at = i * dtype_size(recipe.storage);
+    char *so_far = group->so_far + i * sizeof(real);
     vreal result[BATCH];
     load_batch(recipe.storage, group->inputs[0] + at, result);
     if (group->continues) {
         UNROLLED_FOR (k, BATCH) {
             result[k] =
-                eltwise_step(recipe, group, 0, group->so_far[(size_t)i / LANES + k], result[k]);
+                eltwise_step(recipe, group, 0, v_load(so_far + k * sizeof(vreal)), result[k]);
         }
     } else if (recipe.weighted) {
         UNROLLED_FOR (k, BATCH) {
@@ -67,7 +69,7 @@ INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff
         store_or_stream_batch(recipe.storage, group->streams, group->out + at, result);
     } else {
         UNROLLED_FOR (k, BATCH) {
-            group->so_far[(size_t)i / LANES + k] = result[k];
+            v_store(so_far + k * sizeof(vreal), result[k]);
         }
     }
 }
@@ -76,7 +78,7 @@ INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff
 INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrdiff_t i) {
     enum { VECTORS = BATCH / 2 };
     const ptrdiff_t at = i * dtype_size(storage);
-    char *so_far = (char *)group->so_far + at;
+    char *so_far = group->so_far + at;
     struct extremes all[VECTORS];
     UNROLLED_FOR (k, VECTORS) {
         all[k] = extremes_of(load_halves(group->inputs[0] + at, k));
@@ -110,7 +112,7 @@ INLINE void join_batch(struct recipe recipe, const struct group *group, ptrdiff_
 
 /* Joins `count` of a call's `total` inputs, from `first` on. */
 INLINE void join_group(struct recipe recipe, const struct map_call *call, const real *weights,
-                       int first, int count, int total, struct stretch tile, vreal *so_far) {
+                       int first, int count, int total, struct stretch tile) {
     const ptrdiff_t size = dtype_size(recipe.storage);
     struct group group;
     group.count = count;
@@ -123,7 +125,7 @@ INLINE void join_group(struct recipe recipe, const struct map_call *call, const 
     group.continues = first > 0;
     group.finishes = first + count == total;
     group.streams = call->streams;
-    group.so_far = so_far;
+    group.so_far = call->workspace->bytes;
     group.out = call->out + tile.start * size;
     for (ptrdiff_t i = 0; i < tile.count; i += BATCH_ELEMENTS) {
         join_batch(recipe, &group, i);
@@ -135,20 +137,20 @@ INLINE void eltwise_loop(enum dtype storage, enum eltwise_mode mode, bool weight
                          const real *weights, const struct map_call *call) {
     const struct recipe recipe = {storage, mode, weighted};
     const int total = call->input_count;
-    vreal so_far[ELTWISE_TILE / LANES];
+
     if (total == 2) {
         FOR_EACH_STRETCH (line, call->count, call->count) {
-            join_group(recipe, call, weights, 0, 2, 2, line, so_far);
+            join_group(recipe, call, weights, 0, 2, 2, line);
         }
         return;
     }
     FOR_EACH_STRETCH (tile, call->count, ELTWISE_TILE) {
         int first = 0;
         for (; first + GROUP_INPUTS <= total; first += GROUP_INPUTS) {
-            join_group(recipe, call, weights, first, GROUP_INPUTS, total, tile, so_far);
+            join_group(recipe, call, weights, first, GROUP_INPUTS, total, tile);
         }
         if (first < total) {
-            join_group(recipe, call, weights, first, total % GROUP_INPUTS, total, tile, so_far);
+            join_group(recipe, call, weights, first, total % GROUP_INPUTS, total, tile);
         }
     }
 }

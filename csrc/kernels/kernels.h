@@ -5,16 +5,20 @@
 #pragma once
 
 #include "kernels/dtype.h"
+#include "simd/compiler.h"
 
 #include <stdint.h>
 #include <string.h>
 
-/* Where a kernel may keep what it has worked out from a line of at most MEMO_ELEMENTS. */
-enum { MEMO_ELEMENTS = 1024, MEMO_BYTES = 5 * sizeof(double) * MEMO_ELEMENTS };
-enum memo_state { MEMO_EMPTY, MEMO_FILLED, MEMO_USELESS };
-struct memo {
-    _Alignas(64) char bytes[MEMO_BYTES];
-    enum memo_state state;
+/* Working memory for an elementwise kernel. */
+enum { MEMO_ELEMENTS = 1024, WORKSPACE_BYTES = 5 * sizeof(double) * MEMO_ELEMENTS };
+enum memo_state { NO_MEMO, MEMO_EMPTY, MEMO_FILLED };
+struct workspace {
+    _Alignas(CACHE_LINE) char bytes[WORKSPACE_BYTES];
+    /* The caller sets MEMO_EMPTY before a series of calls whose last input is one and the same
+     * line, of at most MEMO_ELEMENTS. The kernel may then keep in `bytes` what it works out from
+     * that. */
+    enum memo_state memo;
 };
 
 /* Elementwise work on elements [first, first + count) of each contiguous input. A last batch that
@@ -28,7 +32,7 @@ struct map_call {
     ptrdiff_t count; /* at least the table's `batch`, and a multiple of it if `out` is an input */
     char *out;       /* where element `first` goes */
     bool streams; /* the kernel may write `out` with v_stream, and the caller finishes streaming */
-    struct memo *memo; /* NULL unless the last input repeats from call to call */
+    struct workspace *workspace;
 };
 typedef void map_kernel(const struct map_call *call);
 

@@ -64,18 +64,19 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
     }
 }
 
-_Static_assert(MEMO_ELEMENTS / LANES * sizeof(struct kl_target) <= MEMO_BYTES, "a line must fit");
+_Static_assert(MEMO_ELEMENTS / LANES * sizeof(struct kl_target) <= WORKSPACE_BYTES,
+               "a line must fit");
 
 INLINE enum memo_state prepare_targets(enum dtype storage, bool log_target,
                                        const struct map_call *call) {
-    struct kl_target *prepared = (struct kl_target *)call->memo->bytes;
+    struct kl_target *prepared = (struct kl_target *)call->workspace->bytes;
     FOR_EACH_STRETCH (batch, call->count, BATCH_ELEMENTS) {
         vreal target[BATCH];
         load_batch(storage,
                    call->inputs[KL_TARGET] + (call->first + batch.start) * dtype_size(storage),
                    target);
         if (!kl_targets_are_ordinary(log_target, BATCH, target)) {
-            return MEMO_USELESS;
+            return NO_MEMO;
         }
         kl_prepare_targets(log_target, target, prepared);
         prepared += BATCH;
@@ -85,7 +86,7 @@ INLINE enum memo_state prepare_targets(enum dtype storage, bool log_target,
 
 INLINE void prepared_terms_loop(enum dtype storage, bool log_target, const struct map_call *call) {
     const ptrdiff_t size = dtype_size(storage);
-    const struct kl_target *prepared = (const struct kl_target *)call->memo->bytes;
+    const struct kl_target *prepared = (const struct kl_target *)call->workspace->bytes;
     const char *xs = call->inputs[KL_X] + call->first * size;
     char *out = call->out;
     const bool streams = call->streams;
@@ -102,10 +103,10 @@ INLINE void prepared_terms_loop(enum dtype storage, bool log_target, const struc
 }
 
 INLINE void unmasked_terms(enum dtype storage, bool log_target, const struct map_call *call) {
-    if (call->memo && call->memo->state == MEMO_EMPTY) {
-        call->memo->state = prepare_targets(storage, log_target, call);
+    if (call->workspace->memo == MEMO_EMPTY) {
+        call->workspace->memo = prepare_targets(storage, log_target, call);
     }
-    if (call->memo && call->memo->state == MEMO_FILLED) {
+    if (call->workspace->memo == MEMO_FILLED) {
         prepared_terms_loop(storage, log_target, call);
     } else {
         kl_terms_loop(storage, log_target, false, call);

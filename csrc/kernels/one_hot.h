@@ -39,46 +39,61 @@ INLINE void move_vectors(char *to, const char *from, ptrdiff_t bytes) {
     }
 }
 
-/* How far an index lies before the end of its row; 0 if it is outside. */
-INLINE uint64_t distance_to_end(const char *indices, ptrdiff_t i, uint64_t depth) {
+INLINE uint64_t all_bits_of(const char *indices, ptrdiff_t count) {
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < count; i++) {
+        bits |= (uint64_t)index_at(indices, i);
+    }
+    return bits;
+}
+
+INLINE ptrdiff_t index_up_to(const char *indices, ptrdiff_t i, ptrdiff_t limit) {
     const uint64_t index = (uint64_t)index_at(indices, i);
-    return depth - (index < depth ? index : depth);
+    return index < (uint64_t)limit ? (ptrdiff_t)index : limit;
 }
 
 /* Each row is written as `moved` bytes, and what runs over is overwritten by the next. */
-INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *all_off, ptrdiff_t depth,
+INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *on, ptrdiff_t depth,
                          const char *indices, ptrdiff_t count, char *to) {
     const ptrdiff_t row_bytes = depth * size;
     const ptrdiff_t with_room = moved == row_bytes ? count : count - (moved - 1) / row_bytes;
+    const bool within_strip = all_bits_of(indices, count) < (uint64_t)(SHALLOW_ROW_BYTES / size);
     ptrdiff_t i = 0;
+    if (within_strip) {
 #pragma GCC unroll 4
+        for (; i < with_room; i++) {
+            move_vectors(to + i * row_bytes, on - index_at(indices, i) * size, moved);
+        }
+    }
     for (; i < with_room; i++) {
-        move_vectors(to + i * row_bytes, all_off + distance_to_end(indices, i, depth) * size,
-                     moved);
+        move_vectors(to + i * row_bytes, on - index_up_to(indices, i, depth) * size, moved);
     }
     for (; i < count; i++) {
-        memcpy(to + i * row_bytes, all_off + distance_to_end(indices, i, depth) * size, row_bytes);
+        memcpy(to + i * row_bytes, on - index_up_to(indices, i, depth) * size, row_bytes);
     }
 }
 
 /* Every row is a window on one strip of `off` with a single `on` in its middle. */
 INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const char *indices,
                        ptrdiff_t count, char *to) {
-    _Alignas(CACHE_LINE) uint64_t strip[2 * (SHALLOW_ROW_BYTES / sizeof(uint64_t))];
+    /* With `on` in the middle of a cache line, no window of half a line straddles two. */
+    enum { MIDDLE = SHALLOW_ROW_BYTES + CACHE_LINE / 2 };
+    _Alignas(CACHE_LINE) uint64_t strip[2 * (MIDDLE / sizeof(uint64_t))];
     for (size_t i = 0; i < sizeof strip / sizeof *strip; i++) {
         strip[i] = values->off;
     }
-    memcpy((char *)strip + SHALLOW_ROW_BYTES, &values->on, size);
+    const char *on = memcpy((char *)strip + MIDDLE, &values->on, size);
     const ptrdiff_t depth = values->depth;
-    const char *all_off = (char *)strip + SHALLOW_ROW_BYTES - depth * size;
+
     if (depth * size <= 16) {
-        copy_windows(size, 16, all_off, depth, indices, count, to);
+        copy_windows(size, 16, on, depth, indices, count, to);
     } else if (depth * size <= 32) {
-        copy_windows(size, 32, all_off, depth, indices, count, to);
+        copy_windows(size, 32, on, depth, indices, count, to);
     } else if (depth * size <= 64) {
-        copy_windows(size, 64, all_off, depth, indices, count, to);
+        copy_windows(size, 64, on, depth, indices, count, to);
     } else {
-        copy_windows(size, SHALLOW_ROW_BYTES, all_off, depth, indices, count, to);
+        copy_windows(size, SHALLOW_ROW_BYTES, on, depth, indices, count, to);
     }
 }
 
@@ -96,7 +111,7 @@ static void one_hot_classes(const char *restrict indices, ptrdiff_t count,
         classes[i] = (uint8_t)index_at(indices, i);
     }
     for (ptrdiff_t i = 0; all_bits > UINT8_MAX && i < count; i++) {
-        classes[i] = (uint8_t)(UINT8_MAX - distance_to_end(indices, i, UINT8_MAX));
+        classes[i] = (uint8_t)index_up_to(indices, i, UINT8_MAX);
     }
 }
 

@@ -1,10 +1,7 @@
-/* The result is filled with `off`, then one element per index is set. Where a block of indices
- * owns a compact part of the result, both happen while that part is in the cache. Otherwise the
- * whole result is filled first, in memory order. With few classes that would write much of the
- * result twice, so shallow rows, and the stripes of a shallow leading axis, are written in one go.
- */
+/* Writes a one_hot result in the way that one_hot_plan.h chooses. */
 #include "ops/one_hot.h"
 
+#include "ops/one_hot_plan.h"
 #include "runtime/copy.h"
 #include "runtime/dispatch.h"
 #include "runtime/float_state.h"
@@ -13,31 +10,38 @@
 
 #include <string.h>
 
-enum {
-    COMPACT_BYTES = 32 << 10,  /* of the result in a block, when that is one run */
-    STRIPED_BYTES = 256 << 10, /* when it is one stripe for each class */
-    SHORTEST_STRIPE = 2048,    /* bytes */
-    SHALLOW_CLASSES = 64,
-    SHORTEST_SHALLOW_STRIPE = 64, /* elements */
-    FILL_BYTES = 64 << 10,
-    MOST_TASKS = 256,
-};
+enum { FILL_BYTES = 64 << 10 };
 
-static const double NANOSECONDS_PER_BYTE = 0.02;
-
-/* What a block of indices writes. */
-enum method { MARKS, FILL_AND_MARKS, SHALLOW_ROWS, SHALLOW_STRIPES };
+static const double NANOSECONDS_PER_BYTE = 0.025;
 
 struct one_hot_job {
     const struct layout *layout;
     const struct one_hot *one_hot;
     const struct kernels *kernels;
     struct one_hot_values values;
-    struct tiling blocks;
-    enum method method;
-    ptrdiff_t tasks;
-    ptrdiff_t bytes; /* of the result */
+    struct one_hot_plan plan;
 };
+
+struct range {
+    ptrdiff_t first, end;
+};
+
+static struct range share_of(ptrdiff_t count, bool divided, const struct one_hot_job *job,
+                             ptrdiff_t task) {
+    if (!divided) {
+        return (struct range){0, count};
+    }
+    return (struct range){share_start(count, job->plan.tasks, task),
+                          share_start(count, job->plan.tasks, task + 1)};
+}
+
+static struct range blocks_of(const struct one_hot_job *job, ptrdiff_t task) {
+    return share_of(job->plan.blocks.blocks, !job->plan.by_classes, job, task);
+}
+
+static struct range classes_of(const struct one_hot_job *job, ptrdiff_t task) {
+    return share_of(job->values.depth, job->plan.by_classes, job, task);
+}
 
 static const char ZERO[8];
 
@@ -70,42 +74,46 @@ static void fill_block(const struct one_hot_job *job, const struct block *block,
 }
 
 /* `plain` promises that no index wraps or is ignored. */
-INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, const char *indices,
-                     ptrdiff_t count, char *row, ptrdiff_t row_stride) {
+INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, struct range classes,
+                     const char *indices, ptrdiff_t count, char *row, ptrdiff_t row_stride) {
     const struct one_hot one_hot = *shared;
+    char unwanted[8]; /* takes the place of a branch that could not be predicted */
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t index = index_at(indices, i);
         if (!plain && one_hot.ignored.given && index == one_hot.ignored.bits) {
             if (memcmp(shared->off, ZERO, size) != 0) {
-                struct span classes = {one_hot.depth, 0, one_hot.depth_stride};
-                copy_box(ZERO, row + i * row_stride, size, &classes, 1);
+                struct span whole_row = {one_hot.depth, 0, one_hot.depth_stride};
+                copy_box(ZERO, row + i * row_stride, size, &whole_row, 1);
             }
             continue;
         }
         index += !plain && one_hot.wrap && index < 0 ? one_hot.depth : 0;
-        if ((uint64_t)index < (uint64_t)one_hot.depth) {
-            memcpy(row + i * row_stride + index * one_hot.depth_stride, one_hot.on, size);
-        }
+        const bool wanted =
+            (uint64_t)index - classes.first < (uint64_t)(classes.end - classes.first);
+        const ptrdiff_t class = wanted ? index : 0;
+        char *const places[] = {unwanted, row + i * row_stride + class * one_hot.depth_stride};
+        memcpy(places[wanted], one_hot.on, size);
     }
 }
 
 /* Marks the part of a block that axes [0, axis] span. Returns the indices that follow it. */
-static const char *mark_box(const struct one_hot_job *job, const struct block *block, int axis,
-                            const char *indices, char *row) {
+static const char *mark_box(const struct one_hot_job *job, struct range classes,
+                            const struct block *block, int axis, const char *indices, char *row) {
     const struct one_hot *one_hot = job->one_hot;
     const ptrdiff_t count = block_size(block, axis);
     const ptrdiff_t stride = block->axes[axis].stride[ONE_HOT_RESULT];
     if (axis > 0) {
         for (ptrdiff_t i = 0; i < count; i++) {
-            indices = mark_box(job, block, axis - 1, indices, row + i * stride);
+            indices = mark_box(job, classes, block, axis - 1, indices, row + i * stride);
         }
         return indices;
     }
     if (one_hot->wrap || one_hot->ignored.given) {
-        mark_run(job->values.size, one_hot, false, indices, count, row, stride);
+        mark_run(job->values.size, one_hot, false, classes, indices, count, row, stride);
     } else {
-        WITH_CONSTANT_SIZE(mark_run, job->values.size, one_hot, true, indices, count, row, stride);
+        WITH_CONSTANT_SIZE(mark_run, job->values.size, one_hot, true, classes, indices, count, row,
+                           stride);
     }
     return indices + count * sizeof(int64_t);
 }
@@ -116,20 +124,25 @@ static char *result_of(const struct one_hot_job *job, const struct block *block)
 
 static void write_blocks(void *context, ptrdiff_t task) {
     const struct one_hot_job *job = context;
-    const ptrdiff_t end = share_start(job->blocks.blocks, job->tasks, task + 1);
-    for (ptrdiff_t index = share_start(job->blocks.blocks, job->tasks, task); index < end;
-         index++) {
+    const struct range classes = classes_of(job, task);
+    if (job->plan.method == FILL_BY_CLASSES) {
+        const ptrdiff_t stride = job->one_hot->depth_stride;
+        fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + classes.first * stride,
+                 (classes.end - classes.first) * stride);
+    }
+    const struct range blocks = blocks_of(job, task);
+    for (ptrdiff_t index = blocks.first; index < blocks.end; index++) {
         struct block block;
-        tiling_block(&job->blocks, index, &block);
+        tiling_block(&job->plan.blocks, index, &block);
         const char *indices = stage_indices(job->layout, &block);
         char *to = result_of(job, &block);
-        if (job->method == SHALLOW_ROWS) {
+        if (job->plan.method == SHALLOW_ROWS) {
             job->kernels->one_hot_rows(&job->values, indices, block.count, to);
         } else {
-            if (job->method == FILL_AND_MARKS) {
+            if (job->plan.method == FILL_BY_BLOCKS) {
                 fill_block(job, &block, to);
             }
-            mark_box(job, &block, block.cut, indices, to);
+            mark_box(job, classes, &block, block.cut, indices, to);
         }
     }
 }
@@ -137,9 +150,10 @@ static void write_blocks(void *context, ptrdiff_t task) {
 /* Tasks start at different classes, so that two do not fault in the same huge page at once. */
 static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const uint8_t *classes,
                           ptrdiff_t count, char *to) {
-    const ptrdiff_t depth = job->values.depth;
-    ptrdiff_t class = depth * task / job->tasks;
-    for (ptrdiff_t done = 0; done < depth; done++, class = class + 1 < depth ? class + 1 : 0) {
+    const struct range own = classes_of(job, task);
+    ptrdiff_t class = job->plan.by_classes ? own.first : own.end * task / job->plan.tasks;
+    for (ptrdiff_t left = own.end - own.first; left > 0;
+         left--, class = class + 1 < own.end ? class + 1 : 0) {
         job->kernels->one_hot_stripe(&job->values, classes, count, (uint8_t)class,
                                      to + class * job->one_hot->depth_stride);
     }
@@ -151,11 +165,10 @@ static void write_striped_blocks(void *context, ptrdiff_t task) {
     uint8_t *classes = (uint8_t *)thread_scratch()->rows;
     char *to = NULL;
     ptrdiff_t count = 0;
-    const ptrdiff_t end = share_start(job->blocks.blocks, job->tasks, task + 1);
-    for (ptrdiff_t index = share_start(job->blocks.blocks, job->tasks, task); index < end;
-         index++) {
+    const struct range blocks = blocks_of(job, task);
+    for (ptrdiff_t index = blocks.first; index < blocks.end; index++) {
         struct block block;
-        tiling_block(&job->blocks, index, &block);
+        tiling_block(&job->plan.blocks, index, &block);
         if (count > 0 && (result_of(job, &block) != to + count * job->values.size ||
                           count + block.count > SCRATCH_ROW_BYTES)) {
             write_stripes(job, task, classes, count, to);
@@ -173,60 +186,7 @@ static void fill_piece(void *context, ptrdiff_t piece) {
     const struct one_hot_job *job = context;
     const ptrdiff_t start = piece * FILL_BYTES;
     fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + start,
-             smaller(FILL_BYTES, job->bytes - start));
-}
-
-/* How many indices a block that fills its own part should hold, or 0 if that cannot pay. */
-static ptrdiff_t filling_capacity(const struct one_hot_job *job) {
-    const struct one_hot *one_hot = job->one_hot;
-    const ptrdiff_t row_bytes = one_hot->depth * job->values.size;
-    const ptrdiff_t slab_bytes = one_hot->depth * one_hot->depth_stride;
-    if (job->bytes <= COMPACT_BYTES) {
-        return MOST_INDICES;
-    }
-    if (!one_hot->c_contiguous) {
-        return divide_up(STRIPED_BYTES, row_bytes);
-    }
-    if (slab_bytes <= STRIPED_BYTES && one_hot->depth_stride <= MOST_INDICES * job->values.size) {
-        return divide_up(COMPACT_BYTES, slab_bytes) * (one_hot->depth_stride / job->values.size);
-    }
-    const ptrdiff_t stripe =
-        smaller(STRIPED_BYTES / row_bytes, one_hot->depth_stride / job->values.size);
-    return stripe * job->values.size >= SHORTEST_STRIPE ? stripe : 0;
-}
-
-/* Sets the method, and returns how many indices a block should hold. */
-static ptrdiff_t plan(struct one_hot_job *job, ptrdiff_t indices) {
-    const struct one_hot *one_hot = job->one_hot;
-    const bool plain =
-        one_hot->c_contiguous && !one_hot->wrap && !one_hot->ignored.given && !one_hot->zeroed;
-    if (plain && one_hot->depth_stride == job->values.size &&
-        one_hot->depth * job->values.size <= SHALLOW_ROW_BYTES) {
-        job->method = SHALLOW_ROWS;
-        return MOST_INDICES / 2;
-    }
-    if (plain && one_hot->depth <= SHALLOW_CLASSES &&
-        one_hot->depth_stride >= SHORTEST_SHALLOW_STRIPE * job->values.size) {
-        job->method = SHALLOW_STRIPES;
-        return one_hot->depth_stride / job->values.size;
-    }
-    const ptrdiff_t capacity = one_hot->zeroed ? 0 : filling_capacity(job);
-    if (capacity > 0) {
-        job->method = FILL_AND_MARKS;
-        return capacity;
-    }
-    job->method = MARKS;
-    /* A mark in a zeroed result can cost a page fault, so even a few are worth sharing. */
-    return one_hot->zeroed ? divide_up(indices, MOST_TASKS / 4) : MOST_INDICES;
-}
-
-/* A fresh huge page is zeroed whole, so a stripe should cover much of it while it is in the cache.
- */
-static ptrdiff_t most_tasks(const struct one_hot_job *job, ptrdiff_t indices) {
-    if (job->method == SHALLOW_STRIPES && job->layout->fresh_pages) {
-        return larger(divide_up(indices, SCRATCH_ROW_BYTES), ascend_ops_get_num_threads());
-    }
-    return MOST_TASKS;
+             smaller(FILL_BYTES, job->plan.bytes - start));
 }
 
 bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
@@ -235,7 +195,6 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     }
     /* Even the estimates of cost would raise the caller's inexact flag. */
     const float_state state = float_state_enter();
-    const ptrdiff_t indices = element_count(layout->axes, layout->axis_count);
     struct one_hot_job job;
     job.layout = layout;
     job.one_hot = one_hot;
@@ -243,19 +202,17 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     job.kernels = kernels_for(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
     job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size),
                                          repeat_in_word(one_hot->off, size)};
-    job.bytes = indices * one_hot->depth * size;
-    job.blocks =
-        tiling_of(layout, 0, layout->axis_count, smaller(plan(&job, indices), MOST_INDICES));
-    job.tasks = smaller(job.blocks.blocks, most_tasks(&job, indices));
+    plan_one_hot(layout, one_hot, &job.plan);
+    const struct one_hot_plan *plan = &job.plan;
 
     /* In a zeroed result, the marks pay for the pages that they touch. */
-    double filling = (double)job.bytes * NANOSECONDS_PER_BYTE;
-    if (job.method == MARKS && !one_hot->zeroed) {
-        pool_run(fill_piece, &job, divide_up(job.bytes, FILL_BYTES), filling);
+    double filling = (double)plan->bytes * NANOSECONDS_PER_BYTE;
+    if (plan->method == FILL_FIRST) {
+        pool_run(fill_piece, &job, divide_up(plan->bytes, FILL_BYTES), filling);
         filling = 0;
     }
-    pool_run(job.method == SHALLOW_STRIPES ? write_striped_blocks : write_blocks, &job, job.tasks,
-             (double)indices * NANOSECONDS_PER_INDEX + filling);
+    pool_run(plan->method == SHALLOW_STRIPES ? write_striped_blocks : write_blocks, &job,
+             plan->tasks, (double)plan->indices * NANOSECONDS_PER_INDEX + filling);
     float_state_leave(state);
     return true;
 }

@@ -30,8 +30,8 @@ enum { STREAMED_CALL_BYTES = 32 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STRE
 
 enum { SPARE_BYTES = SCRATCH_TILE_BYTES / 2 };
 
-_Static_assert(SPARE_BYTES >=
-                   TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO + MAP_LINES_SPARE_BYTES,
+_Static_assert(SPARE_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO +
+                                  MAX_OPERANDS * LARGEST_BATCH_BYTES,
                "either half must hold the largest buffers, padded and aligned");
 
 struct map_job {
@@ -43,10 +43,10 @@ struct map_job {
     ptrdiff_t tasks;
 };
 
-static void run_tile(const struct map_job *job, const struct tile *tile, char *scratch) {
+static void run_tile(const struct map_job *job, const struct tile *tile, struct scratch *scratch) {
     const struct map *map = job->map;
     const int output = job->layout->operand_count - 1;
-    char *spare = scratch;
+    char *spare = scratch->tiles;
     char *buffer = spare + SPARE_BYTES;
 
     struct map_lines lines;
@@ -64,12 +64,8 @@ static void run_tile(const struct map_job *job, const struct tile *tile, char *s
     }
     lines.out = stage_output(tile, output, map->storage, buffer);
     lines.streams = job->streams && lines.out.data != buffer;
-    lines.memo = NULL;
-    if (job->memoises) {
-        lines.memo = (struct memo *)thread_scratch()->rows;
-        lines.memo->state = MEMO_EMPTY;
-    }
-    map_lines(map, &lines, spare);
+    lines.memoises = job->memoises;
+    map_lines(map, &lines, scratch);
     commit_output(tile, output, map->storage, buffer, spare);
 }
 
@@ -77,7 +73,7 @@ static void run_task(void *context, ptrdiff_t task) {
     const struct map_job *job = context;
     const ptrdiff_t tiles = job->line.blocks * job->lines.blocks;
     const ptrdiff_t end = share_start(tiles, job->tasks, task + 1);
-    char *scratch = thread_scratch()->tiles;
+    struct scratch *scratch = thread_scratch();
     struct block line;
     struct block lines;
     const struct tile tile = {job->layout, &line, &lines};
@@ -185,7 +181,7 @@ static bool should_stream(const struct layout *layout) {
 
 /* For a call that is one line of operands that need no staging. */
 static void run_range(const struct map *map, const struct layout *layout, ptrdiff_t first,
-                      ptrdiff_t length, bool streams, char *spare) {
+                      ptrdiff_t length, bool streams, struct scratch *scratch) {
     const ptrdiff_t *strides = layout->axes[0].stride;
     const int output = layout->operand_count - 1;
     struct map_lines line;
@@ -197,15 +193,15 @@ static void run_range(const struct map *map, const struct layout *layout, ptrdif
     }
     line.out = (struct lines){layout->operands[output].data + first * strides[output], 0};
     line.streams = streams;
-    line.memo = NULL;
-    map_lines(map, &line, spare);
+    line.memoises = false;
+    map_lines(map, &line, scratch);
 }
 
 static void run_range_task(void *context, ptrdiff_t task) {
     const struct map_job *job = context;
     const ptrdiff_t first = task * job->range;
     const ptrdiff_t length = smaller(job->range, job->layout->axes[0].size - first);
-    run_range(job->map, job->layout, first, length, job->streams, thread_scratch()->tiles);
+    run_range(job->map, job->layout, first, length, job->streams, thread_scratch());
 }
 
 bool map_run(const struct map *map, struct layout *layout) {
@@ -222,7 +218,7 @@ bool map_run(const struct map *map, struct layout *layout) {
 
     const bool one_range = layout->axis_count == 1 && staged == 0;
     if (one_range && nanoseconds < 2 * TASK_NANOSECONDS) {
-        run_range(map, layout, 0, elements, false, scratch->tiles);
+        run_range(map, layout, 0, elements, false, scratch);
         return true;
     }
     job.streams = should_stream(layout);

@@ -2,6 +2,13 @@
 
 #include "runtime/copy.h"
 
+struct line_scratch {
+    char batches[MAX_OPERANDS * LARGEST_BATCH_BYTES];
+    struct workspace workspace;
+};
+
+_Static_assert(sizeof(struct line_scratch) <= SCRATCH_ROW_BYTES, "it must fit the scratch");
+
 typedef void line_runner(const struct map *map, const struct map_call *line, char *spare);
 
 INLINE void run_directly(const struct map *map, const struct map_call *line, char *spare) {
@@ -35,7 +42,7 @@ static void run_in_place(const struct map *map, const struct map_call *line, cha
     last.first = line->count - map->batch;
     last.count = map->batch;
     last.out = spare;
-    last.memo = NULL;
+
     map->kernel(&last);
     struct map_call rest = *line;
     rest.count &= -map->batch;
@@ -44,17 +51,17 @@ static void run_in_place(const struct map *map, const struct map_call *line, cha
 }
 
 INLINE void run_each_line(line_runner *run, const struct map *map, struct map_lines *lines,
-                          char *spare) {
+                          struct line_scratch *scratch) {
     const int inputs = lines->input_count;
     const ptrdiff_t bytes = lines->length * dtype_size(map->storage);
-    struct map_call line = {map->storage,  map->options,    inputs,         lines->inputs, 0,
-                            lines->length, lines->out.data, lines->streams, lines->memo};
+    struct map_call line = {map->storage,  map->options,    inputs,         lines->inputs,      0,
+                            lines->length, lines->out.data, lines->streams, &scratch->workspace};
     bool scattered = false;
     for (int i = 0; i < inputs && lines->count > 1; i++) {
         scattered |= are_scattered(bytes, lines->steps[i]);
     }
     const bool out_scattered = !lines->streams && are_scattered(bytes, lines->out.step);
-    run(map, &line, spare);
+    run(map, &line, scratch->batches);
     for (ptrdiff_t done = 1; done < lines->count; done++) {
         for (int i = 0; i < inputs; i++) {
             lines->inputs[i] += lines->steps[i];
@@ -66,7 +73,7 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
         if (out_scattered) {
             prefetch_line(line.out, bytes, lines->out.step);
         }
-        run(map, &line, spare);
+        run(map, &line, scratch->batches);
     }
 }
 
@@ -78,15 +85,19 @@ static bool is_in_place(const struct map_lines *lines) {
     return in_place;
 }
 
-void map_lines(const struct map *map, struct map_lines *lines, char *spare) {
+void map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch) {
+    struct line_scratch *own = (struct line_scratch *)scratch->rows;
     const bool ragged = (lines->length & (map->batch - 1)) != 0;
-    lines->streams &= !ragged;
+    const bool split = ragged && is_in_place(lines);
+    own->workspace.memo = lines->memoises && !split ? MEMO_EMPTY : NO_MEMO;
+    /* An overlapping last batch would send its cache lines to memory twice. */
+    lines->streams = lines->streams && !ragged;
     if (lines->length < map->batch) {
-        run_each_line(run_padded, map, lines, spare);
-    } else if (ragged && is_in_place(lines)) {
-        run_each_line(run_in_place, map, lines, spare);
+        run_each_line(run_padded, map, lines, own);
+    } else if (split) {
+        run_each_line(run_in_place, map, lines, own);
     } else {
-        run_each_line(run_directly, map, lines, spare);
+        run_each_line(run_directly, map, lines, own);
     }
     if (lines->streams) {
         finish_streaming();

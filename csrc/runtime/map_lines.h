@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/map.h"
+#include "runtime/scratch.h"
 #include "runtime/staging.h"
 
 struct map_lines {
@@ -10,12 +11,9 @@ struct map_lines {
     const char *inputs[MAX_OPERANDS];
     ptrdiff_t steps[MAX_OPERANDS];
     struct lines out;
-    /* As in a map_call. */
-    bool streams;
-    struct memo *memo;
+    bool streams;  /* as in a map_call */
+    bool memoises; /* the last input suits a memo */
 };
 
-enum { MAP_LINES_SPARE_BYTES = MAX_OPERANDS * LARGEST_BATCH_BYTES };
-
-/* Moves `inputs` on as it goes. */
-void map_lines(const struct map *map, struct map_lines *lines, char *spare);
+/* Moves `inputs` on as it goes, and takes over the scratch's `rows`. */
+void map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch);
