@@ -68,7 +68,7 @@ def measure(row: Row, rounds: int) -> Result:
         for library, graph in graphs.items():
             reference.check(library, np.asarray(graph.compute()), expected, row.dtype, True)
             result.samples[library] = {"": []}
-        for _ in range((rounds + 1) // 2):
+        for _ in range((rounds + 4) // 5):
             for library, graph in graphs.items():
                 client.run(memory.reset_peak)
                 start = time.perf_counter()

@@ -8,7 +8,7 @@ import pytest
 
 from ascend_ops import EltwiseMode, bfloat16, eltwise
 from tests import references
-from tests.arrays import FLOATS, each_float, each_half, normal, special_values
+from tests.arrays import FLOATS, each_float, each_half, from_bits, normal, special_values
 from tests.checks import assert_same_bits
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -61,6 +61,32 @@ def test_max_puts_positive_zero_above_negative_zero(dtype):
 def test_max_keeps_a_nan_from_any_input(dtype):
     inputs = np.where(np.eye(32, dtype=bool), np.nan, np.inf).astype(dtype)
     assert np.isnan(eltwise(inputs, "max")).all()
+
+
+@each_half
+@pytest.mark.parametrize("count", [2, 9])
+def test_max_of_every_half_value_and_each_special_one(dtype, count):
+    every = from_bits(np.arange(2**16), dtype)
+    for other in [*special_values(dtype), *from_bits([0x7FFF, 0xFFFF, 0xFF81, 0xFC01], dtype)]:
+        inputs = [every, *[np.full_like(every, other)] * (count - 1)]
+        expected = references.round_to(references.eltwise(inputs[:2], "max", np.float32), dtype)
+        assert_same_bits(eltwise(inputs, "max"), expected)
+        assert_same_bits(eltwise(inputs[::-1], "max"), expected)
+
+
+@pytest.mark.parametrize("weight", [1 + 2**-8, 1 + 2**-8 + 2**-23, 1 + 2**-8 - 2**-23, 1.5, 0.3])
+def test_every_bfloat16_product_rounds_to_nearest_even(weight):
+    every = from_bits(np.arange(2**16), bfloat16)
+    for values in (every, np.roll(every, 1)):
+        with np.errstate(all="ignore"):
+            product = values.astype(np.float32) * np.float32(weight)
+        assert_same_bits(eltwise([values], coeff=[weight]), references.round_to(product, bfloat16))
+
+
+@each_float
+def test_a_nan_weight_gives_nan_whatever_its_payload(dtype):
+    for weight in np.uint64([2**63 - 1, 2**64 - 1]).view(np.float64):
+        assert np.isnan(eltwise(np.ones((2, 70), dtype), coeff=[1, weight])).all()
 
 
 @each_float

@@ -83,6 +83,33 @@ def test_a_special_term_counts_at_any_position_of_a_sum(dtype, x, target, log_ta
     np.testing.assert_array_equal(float(kl_div(xs, targets, "sum", log_target)), term)
 
 
+@each_working
+@pytest.mark.parametrize("shape", [(4096,), (32, 128)])
+def test_each_special_pair_counts_among_zero_targets(dtype, shape):
+    for special in itertools.product(special_values(dtype), repeat=2):
+        x, target = np.full(shape, -1, dtype), np.zeros(shape[-1], dtype)
+        x[..., 77], target[77] = special
+        check_kl_div(x, target, "sum")
+
+
+@each_float
+@each_target_form
+@pytest.mark.parametrize("shape", [(4, 64), (19, 67), (35, 1024), (5, 2100), (2, 17, 300)])
+def test_a_broadcast_target_gives_what_its_copies_do(dtype, log_target, shape):
+    x, targets = kl_inputs(shape, dtype, log_target)
+    ordinary = targets[..., :1, :]
+    unusual = ordinary.copy()
+    unusual[..., -3] = -np.inf if log_target else 0
+    x[..., 1, 5] = -np.inf
+    for target in ordinary, unusual:
+        expected = kl_div(x, np.broadcast_to(target, shape).copy(), "none", log_target)
+        assert_same_bits(kl_div(x, target, "none", log_target), expected)
+        in_place = x.copy()
+        assert_same_bits(kl_div(in_place, target, "none", log_target, out=in_place), expected)
+        for where in None, coin_flips(shape):
+            check_kl_div(np.maximum(x, dtype(-9)), target, "mean", log_target, where=where)
+
+
 @each_float
 @each_target_form
 def test_sums_of_every_short_length(dtype, log_target):

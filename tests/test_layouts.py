@@ -66,6 +66,17 @@ def test_transposed_tiles_with_every_ragged_edge(dtype):
         assert_same_bits(eltwise([a, b], out=np.zeros_like(a, order="F")), expected)
 
 
+@pytest.mark.parametrize("count", [1, 3, 32])
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, ">f4", np.int64])
+def test_the_largest_transposed_tiles(count, dtype, threads):
+    threads(1)
+    a = (8 * uniform((520, 1024))).astype(np.int8)
+    turned = np.asfortranarray(a.astype(dtype))
+    for result_dtype in np.float16, np.float32:
+        out = np.zeros(a.shape, result_dtype)
+        assert np.array_equal(eltwise([turned] * count, out=out), count * a.astype(int))
+
+
 @pytest.mark.usefixtures("isa")
 @each_float
 @pytest.mark.parametrize(

@@ -61,6 +61,33 @@ def test_every_count_and_depth(axis, dtype, off):
             assert_same_bits(one_hot(x, depth, 1, off, axis, dtype=dtype), expected)
 
 
+@pytest.mark.usefixtures("isa")
+@each_end_axis
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.int64])
+def test_an_index_that_only_looks_in_range_when_narrowed(axis, dtype):
+    for depth, outside in itertools.product(
+        [3, 16, 64], [64, 127, 128, 255, 256, 257, 2**32 + 1, -255, -(2**63), 2**63 - 1]
+    ):
+        x = indices(99, 0, depth)
+        x[40] = outside
+        expected = references.one_hot(x, depth, 5, 2, axis, dtype=dtype)
+        assert_same_bits(one_hot(x, depth, 5, 2, axis, dtype=dtype), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.int64])
+@pytest.mark.parametrize(
+    ("shape", "depth"), [((30_011,), 2), ((71, 73), 16), ((40_009,), 7), ((7, 37), 1031)]
+)
+def test_threads_share_a_leading_axis(dtype, shape, depth, threads):
+    x = indices(shape, -1, depth + 1, np.int32)
+    expected = references.one_hot(x, depth, 5, 2, 0, dtype=dtype)
+    for count in (1, 2, 5):
+        threads(count)
+        assert_same_bits(
+            one_hot(x, depth, 5, 2, 0, out=np.zeros_like(expected, order="C")), expected
+        )
+
+
 @pytest.mark.parametrize("off", [0, 0.25])
 @pytest.mark.parametrize(("shape", "depth"), [((37, 41), 1024), ((301, 307), 16), ((2, 3), 300001)])
 def test_large_results_fresh_and_over_old_contents(shape, depth, off, threads):

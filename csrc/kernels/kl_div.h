@@ -7,7 +7,7 @@
 #include "kernels/columns.h"
 #include "math/kl_terms.h"
 
-/* Constants, which fold away. */
+/* Constants in the short loops, where they fold away. */
 struct kl_form {
     enum dtype storage;
     bool log_target, masked;
@@ -41,6 +41,19 @@ INLINE bool store_terms(struct kl_form form, bool carefully, struct kl_line line
     return true;
 }
 
+INLINE void careful_terms_loop(enum dtype storage, struct kl_form form, const struct kl_line *line,
+                               ptrdiff_t i, ptrdiff_t end) {
+    form.storage = storage;
+    for (; i < end; i += BATCH_ELEMENTS) {
+        store_terms(form, true, *line, i);
+    }
+}
+
+OUT_OF_LINE void store_terms_carefully(struct kl_form form, struct kl_line line, ptrdiff_t i,
+                                       ptrdiff_t end) {
+    WITH_CONSTANT_STORAGE(careful_terms_loop, form.storage, form, &line, i, end);
+}
+
 INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
                           const struct map_call *call) {
     /* Unusual values tend to come together. */
@@ -56,9 +69,10 @@ INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
             while (i < end && __builtin_expect(store_terms(form, false, line, i), 1)) {
                 i += BATCH_ELEMENTS;
             }
-            for (const ptrdiff_t stop = smaller(i + CAREFUL_ELEMENTS, end); i < stop;
-                 i += BATCH_ELEMENTS) {
-                store_terms(form, true, line, i);
+            if (i < end) {
+                const ptrdiff_t stop = smaller(i + CAREFUL_ELEMENTS, end);
+                store_terms_carefully(form, line, i, stop);
+                i = stop;
             }
         }
     }

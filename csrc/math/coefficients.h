@@ -28,18 +28,8 @@ static const real LOG_COEFFICIENTS[] = {
     -0x1.91b6dap-4F,
 };
 
-/* Relative error of the fit: 1.77 * 2^-24. */
-static const real EXP_COEFFICIENTS[] = {
-    0x1p+0F,
-    0x1.fffffp-1F,
-    0x1.fffdbcp-2F,
-    0x1.555d04p-3F,
-    0x1.573d7ap-5F,
-    0x1.0eb152p-7F,
-};
-
 /* Relative error of the fit: 2.22 * 2^-24. */
-static const real EXP_CURVE_COEFFICIENTS[] = {
+static const real EXP_COEFFICIENTS[] = {
     0x1p-1F,
     0x1.5554dcp-3F,
     0x1.55558p-5F,
@@ -98,24 +88,8 @@ static const real LOG_COEFFICIENTS[] = {
     0x1.58840f2a0f8c7p-3,
 };
 
-/* Relative error of the fit: 0.04 * 2^-53. */
-static const real EXP_COEFFICIENTS[] = {
-    0x1p+0,
-    0x1p+0,
-    0x1.000000000000cp-1,
-    0x1.5555555555516p-3,
-    0x1.555555554fe51p-5,
-    0x1.1111111120dcdp-7,
-    0x1.6c16c185f16ecp-10,
-    0x1.a01a014ef476fp-13,
-    0x1.a01995f8be364p-16,
-    0x1.71ded490c4b6cp-19,
-    0x1.28b0be84d2535p-22,
-    0x1.adfe141d541afp-26,
-};
-
 /* Relative error of the fit: 2.01 * 2^-53. */
-static const real EXP_CURVE_COEFFICIENTS[] = {
+static const real EXP_COEFFICIENTS[] = {
     0x1.0000000000001p-1,
     0x1.555555555554cp-3,
     0x1.5555555553cd2p-5,

@@ -1,4 +1,4 @@
-/* The exponential: x = n ln 2 + r with |r| <= ln(2) / 2, and exp x = 2^n exp r. */
+/* The exponential: x = n ln 2 + r with |r| <= ln(2) / 2, and exp x = 2^n * (1 + r + r^2 Q(r)). */
 #pragma once
 
 #include "math/basic.h"
@@ -7,69 +7,34 @@
 /* exp(x) is a normal number for |x| below this. */
 #define EXP_NORMAL_LIMIT BY_PRECISION(87.0F, 708.0)
 
-/* `power` holds n, plus `bias`, in its low bits. */
-INLINE void exp_reduce(int count, const vreal *x, real bias, vreal *power, vreal *r) {
-    /* Adding this leaves no bits for a fraction, and so rounds to an integer. */
-    const vreal rounder = v_splat(BY_PRECISION(0x1.8p23F, 0x1.8p52) + bias);
-    UNROLLED_FOR (k, count) {
-        power[k] = v_fma(x[k], v_splat(INVERSE_LN2), rounder);
-    }
-    UNROLLED_FOR (k, count) {
-        const vreal n = power[k] - rounder;
-        r[k] = v_fma(n, v_splat(-LN2_LOW), v_fma(n, v_splat(-LN2_HIGH), x[k]));
-    }
-}
-
-/* x * 2^n, which must be a normal number, for a `power` with no bias. */
-INLINE vreal times_power(vreal x, vreal power) {
-    return v_from_bits(v_bits(x) + (v_bits(power) << MANTISSA_BITS));
-}
-
-/* exp(x), which must be a normal number. */
-INLINE void exp_normal(int count, const vreal *x, vreal *result) {
-    vreal power[BATCH];
-    vreal r[BATCH];
-    exp_reduce(count, x, 0, power, r);
-    POLYNOMIAL(count, r, EXP_COEFFICIENTS, result);
-    UNROLLED_FOR (k, count) {
-        result[k] = times_power(result[k], power[k]);
-    }
-}
-
-/* exp(x) for any x but NaN, with gradual underflow. */
-INLINE void exp_anywhere(int count, const vreal *x, vreal *result) {
-    const vreal limit = v_splat(EXP_NORMAL_LIMIT + 40);
-    vreal power[BATCH];
-    vreal r[BATCH];
-    UNROLLED_FOR (k, count) {
-        result[k] = v_min(v_max(x[k], -limit), limit);
-    }
-    exp_reduce(count, result, 0, power, r);
-    POLYNOMIAL(count, r, EXP_COEFFICIENTS, result);
-    UNROLLED_FOR (k, count) {
-        const vmask negative = v_less(x[k], v_zero());
-        result[k] =
-            times_power(result[k], power[k] + v_select(negative, v_splat(64), v_splat(-64))) *
-            v_select(negative, v_splat(0x1p-64F), v_splat(0x1p64F));
-    }
-}
-
-/* For callers that also need exp x - 1 - x: exp r = 1 + r + r^2 Q(r). */
 struct exp_parts {
     vreal power;     /* holds n, as the biased exponent of 2^n in its low bits */
     vreal remainder; /* r */
     vreal curve;     /* Q(r) */
 };
 
-INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {
-    vreal power[BATCH];
+/* exp_split, with n + bias in the low bits of `power`. */
+INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_parts *parts) {
+    /* Adding this leaves no bits for a fraction, and so rounds to an integer. */
+    const vreal rounder = v_splat(BY_PRECISION(0x1.8p23F, 0x1.8p52) + bias);
     vreal r[BATCH];
     vreal curve[BATCH];
-    exp_reduce(count, x, EXPONENT_BIAS, power, r);
-    POLYNOMIAL(count, r, EXP_CURVE_COEFFICIENTS, curve);
     UNROLLED_FOR (k, count) {
-        parts[k] = (struct exp_parts){power[k], r[k], curve[k]};
+        parts[k].power = v_fma(x[k], v_splat(INVERSE_LN2), rounder);
     }
+    UNROLLED_FOR (k, count) {
+        const vreal n = parts[k].power - rounder;
+        r[k] = v_fma(n, v_splat(-LN2_LOW), v_fma(n, v_splat(-LN2_HIGH), x[k]));
+    }
+    POLYNOMIAL(count, r, EXP_COEFFICIENTS, curve);
+    UNROLLED_FOR (k, count) {
+        parts[k].remainder = r[k];
+        parts[k].curve = curve[k];
+    }
+}
+
+INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {
+    exp_split_biased(count, x, EXPONENT_BIAS, parts);
 }
 
 INLINE vreal exp_scale(struct exp_parts x) { return v_from_bits(v_bits(x.power) << MANTISSA_BITS); }
@@ -79,6 +44,36 @@ INLINE vreal exp_join_shifted(struct exp_parts x, vreal shift) {
     const vreal one = v_splat(1);
     x.power += shift;
     return v_fma(v_fma(x.remainder, x.curve, one), x.remainder, one) * exp_scale(x);
+}
+
+/* exp(x), which must be a normal number. Adding n to its exponent spares the multipliers. */
+INLINE void exp_normal(int count, const vreal *x, vreal *result) {
+    struct exp_parts parts[BATCH];
+    exp_split_biased(count, x, 0, parts);
+    UNROLLED_FOR (k, count) {
+        result[k] = v_fma(parts[k].remainder, parts[k].curve, v_splat(1));
+    }
+    UNROLLED_FOR (k, count) {
+        result[k] = v_fma(result[k], parts[k].remainder, v_splat(1));
+    }
+    UNROLLED_FOR (k, count) {
+        result[k] = v_from_bits(v_bits(result[k]) + (v_bits(parts[k].power) << MANTISSA_BITS));
+    }
+}
+
+/* exp(x) for any x but NaN, with gradual underflow. */
+INLINE void exp_anywhere(int count, const vreal *x, vreal *result) {
+    const vreal limit = v_splat(EXP_NORMAL_LIMIT + 40);
+    struct exp_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        result[k] = v_min(v_max(x[k], -limit), limit);
+    }
+    exp_split(count, result, parts);
+    UNROLLED_FOR (k, count) {
+        const vmask negative = v_less(x[k], v_zero());
+        result[k] = exp_join_shifted(parts[k], v_select(negative, v_splat(64), v_splat(-64))) *
+                    v_select(negative, v_splat(0x1p-64F), v_splat(0x1p64F));
+    }
 }
 
 /* What remains of exp(x) after its first Taylor terms. Neither cancels near 0. */

@@ -26,7 +26,6 @@ class Precision:
     suffix: str
     log_degree: int
     exp_degree: int
-    exp_curve_degree: int
     central_degree: int
     central_shift: int
     tail_degree: int
@@ -40,8 +39,8 @@ class Precision:
         return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{self.suffix}"
 
 
-FLOAT32 = Precision(32, 24, -149, "F", 7, 5, 4, 10, 4, 6)
-FLOAT64 = Precision(64, 53, -1074, "", 6, 11, 9, 23, 4, 20)
+FLOAT32 = Precision(32, 24, -149, "F", 7, 4, 10, 4, 6)
+FLOAT64 = Precision(64, 53, -1074, "", 6, 9, 23, 4, 20)
 
 
 @dataclass(frozen=True)
@@ -96,17 +95,12 @@ def fit_log(precision: Precision) -> Fit:
 
 
 def fit_exp(precision: Precision) -> Fit:
-    """exp(r), exact at 0."""
-    return fit(mp.exp, (-mp.ln2 / 2, mp.ln2 / 2), precision.exp_degree, precision, mp.exp, (1,))
-
-
-def fit_exp_curve(precision: Precision) -> Fit:
     """(exp(r) - 1 - r) / r^2, to a small relative error, as kl_div_with_logits needs."""
 
     def curve(r: mpf) -> mpf:
         return (mp.expm1(r) - r) / r**2
 
-    return fit(curve, (-mp.ln2 / 2, mp.ln2 / 2), precision.exp_curve_degree, precision, curve)
+    return fit(curve, (-mp.ln2 / 2, mp.ln2 / 2), precision.exp_degree, precision, curve)
 
 
 def central_slope(logarithm: mpf, precision: Precision) -> mpf:
@@ -169,7 +163,6 @@ def section(precision: Precision) -> list[str]:
     fits = {
         "LOG": fit_log(precision),
         "EXP": fit_exp(precision),
-        "EXP_CURVE": fit_exp_curve(precision),
         "NDTRI_CENTRAL": fit_central(precision, central_constant),
         "NDTRI_TAIL": fit_tail(precision, tail_centre),
     }

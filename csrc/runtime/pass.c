@@ -212,6 +212,11 @@ static void run_stacked_tile(const struct pass_job *job, ptrdiff_t index, double
     call.pitch = round_up(line.count, COLUMN_GROUP);
     clear_totals(job->pass, call.totals, call.pitch);
     job->pass->kernel(&call);
+    /* Spare lanes have left copies there. */
+    for (ptrdiff_t slot = 0; slot < total_slots(job->pass); slot++) {
+        memset(call.totals + slot * call.pitch + call.width, 0,
+               (call.pitch - call.width) * sizeof(double));
+    }
     join_columns(job->pass, &call, totals, panel->pitch);
 }
 

@@ -146,6 +146,28 @@ static vreal through_f16(vreal x) {
     return v_load_f16(halves);
 }
 
+/* `scalar` is an expression in the number of a half lane, i. */
+#define EXPECT_HALVES(vector, scalar)                                                              \
+    for (int i = 0; i < 2 * LANES; i++) {                                                          \
+        expect(#vector, (vector)[i], (real)(scalar));                                              \
+    }
+
+static void check_half_lanes(void) {
+    uint16_t a[2 * LANES], b[2 * LANES];
+    for (int i = 0; i < 2 * LANES; i++) {
+        a[i] = (uint16_t)random_bits();
+        b[i] = (uint16_t)(random_bits() % 2 ? random_bits() : a[i] + random_bits() % 3 - 1);
+    }
+    const vbits x = v_bits(v_load(a)), y = v_bits(v_load(b));
+    EXPECT_HALVES(h_upper(x, y), i % 2 ? b[i] : a[i + 1]);
+    EXPECT_HALVES(h_lower(x, y), i % 2 ? b[i - 1] : a[i]);
+    const vhalves p = (vhalves)x, q = (vhalves)y;
+    EXPECT_HALVES(h_min(p, q), a[i] < b[i] ? a[i] : b[i]);
+    EXPECT_HALVES(h_max(p, q), a[i] > b[i] ? a[i] : b[i]);
+    EXPECT_HALVES(h_max_signed(p, q), (int16_t)a[i] > (int16_t)b[i] ? a[i] : b[i]);
+    EXPECT_HALVES(h_subtract_to_zero(p, q), a[i] > b[i] ? a[i] - b[i] : 0);
+}
+
 static void check_every_half(void) {
     for (unsigned first = 0; first < 1 << 16; first += LANES) {
         uint16_t halves[LANES], stored[LANES];
@@ -177,6 +199,9 @@ static void check_every_half(void) {
 int main(void) {
     for (int round = 0; round < 100000 / LANES; round++) {
         check_arithmetic();
+#if PRECISION == 32
+        check_half_lanes();
+#endif
     }
     check_every_mask();
 #if PRECISION == 32
