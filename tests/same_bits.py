@@ -108,6 +108,7 @@ def kl_div_calls(dtype):
     x, target = uniform(LARGE, 7, dtype, -2), uniform(LARGE, 8, dtype)
     yield call(kl, x, target, "sum")
     yield call(kl, x, np.asfortranarray(target), "sum")
+    yield call(kl, x, target[0], "sum")
     if dtype.itemsize > 2:
         yield call(kl, x, target, "none")
         yield call(kl, x, target, "mean", True, where=integers(LARGE, 9, 4) > 0)
