@@ -12,6 +12,7 @@ import ascend_ops
 from . import cases, memory, reference
 from .results import OURS, Result
 from .rows import Row, Suite
+from .timing import samples_wanted
 
 WORKERS = 2
 WORKER_BYTES = 384 * 2**20
@@ -68,7 +69,7 @@ def measure(row: Row, rounds: int) -> Result:
         for library, graph in graphs.items():
             reference.check(library, np.asarray(graph.compute()), expected, row.dtype, True)
             result.samples[library] = {"": []}
-        for _ in range((rounds + 4) // 5):
+        for _ in range(samples_wanted(seconds=1, rounds=rounds)):
             for library, graph in graphs.items():
                 client.run(memory.reset_peak)
                 start = time.perf_counter()

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import ascend_ops
 
+from .binding import bound
 from .rows import Array, Call
 
 
@@ -19,13 +19,7 @@ def _logits_gradient(logits: Array, target_logits: Array) -> Callable[[], Any]:
 def bind(operator: str, call: Call) -> Callable[[], Any]:
     if operator == "logits_gradient":
         return _logits_gradient(*call.args)
-    function = getattr(ascend_ops, operator)
-    if not call.options:
-        return partial(function, *call.args)
-    # `partial` copies and unpacks keywords on every call, which no peer and no program pays for.
-    positional = {f"argument{i}": argument for i, argument in enumerate(call.args)}
-    source = ", ".join([*positional, *(f"{name}={name}" for name in call.options)])
-    return eval(f"lambda: function({source})", {"function": function, **positional, **call.options})
+    return bound(getattr(ascend_ops, operator), *call.args, **call.options)
 
 
 @contextmanager

@@ -76,16 +76,17 @@ def _in_the_race(contender: Contender, everyone: list[Contender]) -> bool:
     return best <= leader * (_BEHIND if confirmed else _HOPELESS)
 
 
-def _turn_spacing(contender: Contender) -> int:
-    """Return in how many rounds a contender has one turn. A long call varies less."""
-    best = min(contender.samples, default=0.0)
-    return 5 if best > 5 * SLOW_SECONDS else 3 if best > SLOW_SECONDS else 1
+def samples_wanted(seconds: float, rounds: int) -> int:
+    """Return in how many of the rounds a call of this length is timed. A long call varies less."""
+    share = 5 if seconds > 5 * SLOW_SECONDS else 3 if seconds > SLOW_SECONDS else 1
+    return max(rounds // share, min(rounds, 3))
 
 
 def take_turns(contenders: list[Contender], rounds: int) -> None:
-    """Fill in each contender's samples, in seconds per call."""
+    """Fill in each contender's samples, in seconds per call, spread evenly over the rounds."""
     for round_number in range(rounds):
         for contender in contenders:
-            has_turn = round_number % _turn_spacing(contender) == 0
-            if has_turn and _in_the_race(contender, contenders):
+            wanted = samples_wanted(min(contender.samples, default=0.0), rounds)
+            is_due = len(contender.samples) * rounds < wanted * (round_number + 1)
+            if is_due and _in_the_race(contender, contenders):
                 contender.samples.append(_sample(contender))

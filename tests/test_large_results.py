@@ -10,6 +10,7 @@ from ascend_ops import eltwise, kl_div, one_hot
 from tests import references
 from tests.arrays import each_working, uniform
 from tests.checks import assert_same_bits
+from tests.processes import linux_only, memory_in_use
 
 MIB = 2**20
 ROWS = (4099, 2053)  # of float32, a little over the 32 MiB from which results take huge pages
@@ -35,6 +36,17 @@ def test_a_large_result_can_be_resized(size):
     result.resize(size, refcheck=False)
     assert np.all(result[:kept] == 1)
     assert not result[kept:].any()
+
+
+@linux_only
+@pytest.mark.uninstrumented
+def test_a_shrunk_result_keeps_no_huge_page():
+    large_ones()
+    before, kept = memory_in_use("VmSize"), []
+    for _ in range(16):
+        kept.append(large_ones())
+        kept[-1].resize(10, refcheck=False)
+    assert memory_in_use("VmSize") - before < 32 * MIB
 
 
 def test_a_large_result_is_traced_until_it_is_freed():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from ..binding import bound
 from ..rows import Idioms
 
 
@@ -12,7 +13,7 @@ def fold(operation: Callable[..., Any], inputs: list[Any], size: int, out: Any) 
     first, second, *rest = inputs
     destination = {} if out is None else {"out": out}
     if not rest:
-        return {"one call": partial(operation, first, second, **destination)}
+        return {"one call": bound(operation, first, second, **destination)}
 
     def accumulate() -> Any:
         total = operation(first, second, **destination)

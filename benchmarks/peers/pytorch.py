@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..binding import bound
 from ..rows import Array, Idioms
 from .eager import fold
 
@@ -32,7 +33,7 @@ def ndtri(p: Array, out: Array | None = None) -> Idioms:
     values = tensor(p)
     if p.itemsize == 2:  # there is no CPU kernel for these
         return {"widened": lambda: torch.special.ndtri(values.float()).to(values.dtype)}
-    return {"ndtri": partial(torch.special.ndtri, values, out=tensor(out))}
+    return {"ndtri": bound(torch.special.ndtri, values, out=tensor(out))}
 
 
 def kl_div(
@@ -66,7 +67,7 @@ def kl_div(
         idioms["kl_div"] = lambda: reduced(functional.kl_div(log_q, t, reduction="none"))
     elif out is None:
         options = {"reduction": reduction, "log_target": log_target}
-        idioms["kl_div"] = partial(functional.kl_div, log_q, t, **options)
+        idioms["kl_div"] = bound(functional.kl_div, log_q, t, **options)
     return idioms
 
 

@@ -8,7 +8,7 @@
 
 #include "kernels/storage.h"
 
-enum { MAX_SUMS = 3, COLUMN_INPUTS = 3 };
+enum { MAX_SUMS = 3, COLUMN_INPUTS = 3, CAREFUL_RUNS = 7 };
 
 /* Where a vector's worth of columns starts in each input. */
 struct cursor {
@@ -56,8 +56,7 @@ OUT_OF_LINE void pad_lines(char *to, const char *from, ptrdiff_t step, ptrdiff_t
     }
 }
 
-/* Points at up to RUN_LINES lines from `line`, of two float inputs and, if `masked`, a byte mask.
- */
+/* Points at up to RUN_LINES lines from `line`, of two float inputs and perhaps a byte mask. */
 INLINE struct cursor cursor_at(enum dtype storage, const struct column_call *call, bool masked,
                                ptrdiff_t line, ptrdiff_t count, ptrdiff_t column, ptrdiff_t lanes,
                                struct padding *padding) {
@@ -250,11 +249,14 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
     const ptrdiff_t whole_width = call.width - call.width % LANES;
     const enum spacing spacing = spacing_of(summand.storage, &call);
     const bool quick = summand.has_quick_terms;
+    int careful_runs = 0; /* to come, as unusual values tend to come together */
     for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
             enter(summand.context, &call, column);
             bool done;
-            if (spacing == FOLDED) {
+            if (quick && __builtin_expect(careful_runs > 0, 0)) {
+                done = false;
+            } else if (spacing == FOLDED) {
                 done = sum_whole_run(summand, terms_of, !quick, &call, FOLDED, line, column);
             } else if (spacing == SECOND_REPEATS && quick) {
                 done = sum_whole_run(summand, terms_of, false, &call, SECOND_REPEATS, line, column);
@@ -263,6 +265,7 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
             }
             if (quick && __builtin_expect(!done, 0)) {
                 sum_whole_run(summand, terms_of, true, &call, ANY_STEPS, line, column);
+                careful_runs = careful_runs > 0 ? careful_runs - 1 : CAREFUL_RUNS;
             }
         }
     }

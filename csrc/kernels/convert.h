@@ -11,15 +11,14 @@ INLINE void convert_vectors(enum dtype from_type, const char *from, enum dtype t
     for (; i + LANES <= count; i += LANES) {
         store_vector(to_type, to + i * to_size, load_vector(from_type, from + i * from_size));
     }
-    if (count == 1) {
-        /* A scalar goes into every lane, as a vector load would have to wait for a partial store.
-         */
+    if (i + 1 == count) {
+        /* A lone element fills every lane, as a vector load must wait for a partial store. */
         char copies[sizeof(vreal)];
         for (ptrdiff_t lane = 0; lane < LANES; lane++) {
-            memcpy(copies + lane * from_size, from, from_size);
+            memcpy(copies + lane * from_size, from + i * from_size, from_size);
         }
         store_vector(to_type, copies, load_vector(from_type, copies));
-        memcpy(to, copies, to_size);
+        memcpy(to + i * to_size, copies, to_size);
     } else if (i < count) {
         char padded[sizeof(vreal)] = {0};
         memcpy(padded, from + i * from_size, (count - i) * from_size);

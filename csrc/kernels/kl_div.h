@@ -1,7 +1,6 @@
 /* The loops of kl_div: its terms, stored or summed.
  *
- * The general formulas have loops of their own, so that they take no registers from the short ones.
- */
+ * The general formulas have their own loops, and so take no registers from the short ones. */
 #pragma once
 
 #include "kernels/columns.h"
@@ -165,8 +164,12 @@ INLINE bool kl_summands(struct summand self, bool carefully, struct cursor at, p
 
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
-    sum_columns((struct summand){storage, masked, log_target, true, 1 + masked, NULL},
-                no_column_entry, kl_summands, call);
+    const struct summand summand = {.storage = storage,
+                                    .masked = masked,
+                                    .variant = log_target,
+                                    .has_quick_terms = true,
+                                    .sums = 1 + masked};
+    sum_columns(summand, no_column_entry, kl_summands, call);
 }
 
 static void kl_div_sums_kernel(const struct column_call *call) {

@@ -58,8 +58,11 @@ INLINE struct row_frame frame_for(const struct column_call *call) {
     const real temperature = (real)((const struct logits_options *)call->options)->temperature;
     const struct coldness coldness = coldness_of(temperature);
     const bool extreme = coldness.before != 1 || coldness.after != 1;
-    return (struct row_frame){v_zero(), v_zero(), v_zero(),
-                              v_splat(extreme ? NAN : coldness.inverse), coldness};
+    return (struct row_frame){.model_max = v_zero(),
+                              .target_max = v_zero(),
+                              .centre = v_zero(),
+                              .inverse_temperature = v_splat(extreme ? NAN : coldness.inverse),
+                              .coldness = coldness};
 }
 
 INLINE void enter_rows(void *context, const struct column_call *call, ptrdiff_t column) {
@@ -124,8 +127,9 @@ INLINE bool logits_summands(struct summand self, bool carefully, struct cursor a
 
 INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
     struct row_frame row = frame_for(call);
-    sum_columns((struct summand){storage, false, recentred, false, LOGITS_SUMS, &row}, enter_rows,
-                logits_summands, call);
+    const struct summand summand = {
+        .storage = storage, .variant = recentred, .sums = LOGITS_SUMS, .context = &row};
+    sum_columns(summand, enter_rows, logits_summands, call);
 }
 
 static void logits_sums_kernel(const struct column_call *call) {

@@ -60,8 +60,7 @@ INLINE void kl_log_terms_general(int count, const vreal *x, const vreal *log_p, 
     }
 }
 
-/* A NaN may count as ordinary, as the short formulas pass it on, but must not hide another value.
- */
+/* A NaN may pass, as the short formulas hand it on, but it must not hide another value. */
 INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *target) {
     if (log_target) {
         vreal largest = v_zero();

@@ -13,7 +13,7 @@ bool op_eltwise(struct layout *layout, enum dtype precision,
         .options = options,
         .batch = kernels->batch,
         .storage = shared_storage(layout->operands, layout->operand_count, precision),
-        .mask = NO_MASK,
+
         .nanoseconds = 0.014 * (double)(layout->operand_count * dtype_size(precision)),
     };
     const bool done = map_run(&map, layout);

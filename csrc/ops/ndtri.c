@@ -24,8 +24,11 @@ static void fill_table(enum dtype type) {
         }
         convert(type, (char *)(table + first), DTYPE_FLOAT64, (char *)values, STEP);
         const char *input = (char *)values;
-        const struct map_call call = {DTYPE_FLOAT64, NULL,           1,     &input, 0,
-                                      STEP,          (char *)values, false, NULL};
+        const struct map_call call = {.storage = DTYPE_FLOAT64,
+                                      .input_count = 1,
+                                      .inputs = &input,
+                                      .count = STEP,
+                                      .out = (char *)values};
         kernels_for(DTYPE_FLOAT64)->ndtri(&call);
         convert(DTYPE_FLOAT64, (char *)values, type, (char *)(table + first), STEP);
     }
@@ -68,14 +71,12 @@ bool op_ndtri(struct layout *layout, enum dtype precision) {
     struct map map = {.kernel = kernels->ndtri,
                       .batch = kernels->batch,
                       .storage = precision,
-                      .mask = NO_MASK,
                       .nanoseconds = precision == DTYPE_FLOAT64 ? 2 : 0.6};
     if (dtype_is_half(storage)) {
         map = (struct map){.kernel = look_up,
                            .options = table_for(storage),
                            .batch = LOOKUP_BATCH,
                            .storage = storage,
-                           .mask = NO_MASK,
                            .nanoseconds = 0.3};
     }
     const bool done = map_run(&map, layout);

@@ -163,7 +163,7 @@ static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const u
 static void write_striped_blocks(void *context, ptrdiff_t task) {
     const struct one_hot_job *job = context;
     uint8_t *classes = (uint8_t *)thread_scratch()->rows;
-    char *to = NULL;
+    char *to = job->layout->operands[ONE_HOT_RESULT].data;
     ptrdiff_t count = 0;
     const struct range blocks = blocks_of(job, task);
     for (ptrdiff_t index = blocks.first; index < blocks.end; index++) {
@@ -199,6 +199,7 @@ bool op_one_hot(const struct layout *layout, const struct one_hot *one_hot) {
     job.layout = layout;
     job.one_hot = one_hot;
     const ptrdiff_t size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
+    /* Only the width of a lane matters, and only to elements of that width. */
     job.kernels = kernels_for(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
     job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size),
                                          repeat_in_word(one_hot->off, size)};

@@ -13,8 +13,7 @@ enum {
 };
 
 /* A task that takes some of the classes writes one piece of memory, so no core prefetches another's
- * cache lines. But every such task reads all the indices. These are the most for which that pays.
- */
+ * cache lines. But every such task reads all the indices. It pays up to these counts. */
 enum { MOST_REREAD_FOR_STRIPES = 32768, MOST_REREAD_FOR_MARKS = 2048 };
 
 /* How many indices a block that fills its own part should hold, or 0 if that cannot pay. */

@@ -13,36 +13,43 @@ struct header {
     size_t size; /* of the data */
 };
 
-enum { PADDING = 2 * (size_t)HUGE_PAGE + sizeof(struct header) };
-
 static struct header *header_of(void *data) { return (struct header *)data - 1; }
+
+/* An array that has been resized to less needs no huge pages. */
+static size_t alignment_for(size_t size) {
+    return size >= FRESH_PAGES_BYTES ? HUGE_PAGE : CACHE_LINE;
+}
+
+/* NumPy's sizes fit a signed integer, so this cannot overflow. */
+static size_t block_size_for(size_t size) {
+    return sizeof(struct header) + size + 2 * alignment_for(size);
+}
 
 static void *data_in(char *block, size_t size) {
     if (!block) {
         return NULL;
     }
     char *data = block + sizeof(struct header);
-    data += -(uintptr_t)data % HUGE_PAGE;
+    data += -(uintptr_t)data % alignment_for(size);
     *header_of(data) = (struct header){block, size};
     return data;
 }
 
-/* NumPy's sizes fit a signed integer, so padding cannot overflow them. */
 static void *padded_malloc(void *context, size_t size) {
     const PyDataMemAllocator *numpy = context;
-    return data_in(numpy->malloc(numpy->ctx, size + PADDING), size);
+    return data_in(numpy->malloc(numpy->ctx, block_size_for(size)), size);
 }
 
 static void *padded_calloc(void *context, size_t count, size_t size) {
     const PyDataMemAllocator *numpy = context;
-    return data_in(numpy->calloc(numpy->ctx, count * size + PADDING, 1), count * size);
+    return data_in(numpy->calloc(numpy->ctx, block_size_for(count * size), 1), count * size);
 }
 
 static void padded_free(void *context, void *data, size_t size) {
     (void)size;
     const PyDataMemAllocator *numpy = context;
     if (data) {
-        numpy->free(numpy->ctx, header_of(data)->block, header_of(data)->size + PADDING);
+        numpy->free(numpy->ctx, header_of(data)->block, block_size_for(header_of(data)->size));
     }
 }
 

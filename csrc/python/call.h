@@ -21,8 +21,7 @@ static inline void call_begin(struct call *call) {
 /* The next operand, absent until something is read into it. */
 static inline struct array *call_add(struct call *call) {
     struct array *array = &call->arrays[call->count++];
-    /* Member by member: GCC clears a struct with a slow string instruction in code it thinks cold.
-     */
+    /* Member by member: in code that it thinks cold, GCC clears a struct slowly. */
     array->object = NULL;
     array->name = NULL;
     array->type = DTYPE_FLOAT32;

@@ -71,6 +71,7 @@ static bool store_float(const struct value *value, enum dtype type, char *to) {
         !mark_if_inexact(value->number, &number)) {
         return false;
     }
+    /* Such a value overflows no dtype, and parse_one_hot_values has set the rounding mode. */
     if (fabs(number) <= LARGEST_FLOAT16) {
         convert(DTYPE_FLOAT64, (const char *)&number, type, to, 1);
         return true;

@@ -13,8 +13,7 @@ struct span {
 /* Elements are 1, 2, 4 or 8 bytes. The spans, of which there may be none, are reordered. */
 void copy_box(const char *from, char *to, ptrdiff_t element_size, struct span *spans, int count);
 
-/* Whether lines of `bytes`, `step` apart, end before a hardware prefetcher has locked on to them.
- */
+/* Whether lines of `bytes`, `step` apart, end before a hardware prefetcher locks on to them. */
 static inline bool are_scattered(ptrdiff_t bytes, ptrdiff_t step) {
     enum { LONGEST = 2048 };
     return bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes);

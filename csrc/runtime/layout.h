@@ -30,6 +30,14 @@ struct layout {
     struct axis axes[MAX_AXES + 1];
 };
 
+/* The number of an elementwise call's result, which follows at least one input. */
+static inline int output_of(const struct layout *layout) {
+    if (layout->operand_count < 2 || layout->operand_count > MAX_OPERANDS) {
+        __builtin_unreachable();
+    }
+    return layout->operand_count - 1;
+}
+
 static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
 /* These count pieces, of which there is always at least one. */
@@ -55,11 +63,12 @@ static inline ptrdiff_t element_count(const struct axis *axes, int count) {
     return elements;
 }
 
-enum { NO_MASK = -1 };
+/* The first operand is never a mask, so a description that leaves its `mask` out has none. */
+enum { NO_MASK = 0 };
 
 /* The dtype in which a kernel sees an operand, if operand number `mask` is read as bytes. */
 static inline enum dtype operand_type(enum dtype storage, int mask, int operand) {
-    return operand == mask ? DTYPE_BOOL : storage;
+    return mask != NO_MASK && operand == mask ? DTYPE_BOOL : storage;
 }
 
 /* The dtype in which a kernel should see the float operands [0, count): their own if they agree,

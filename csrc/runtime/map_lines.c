@@ -1,6 +1,7 @@
 #include "runtime/map_lines.h"
 
 #include "runtime/copy.h"
+#include "simd/streaming.h"
 
 struct line_scratch {
     char batches[MAX_OPERANDS * LARGEST_BATCH_BYTES];
@@ -11,6 +12,7 @@ _Static_assert(sizeof(struct line_scratch) <= SCRATCH_ROW_BYTES, "it must fit th
 
 typedef void line_runner(const struct map *map, const struct map_call *line, char *spare);
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it is a line_runner
 INLINE void run_directly(const struct map *map, const struct map_call *line, char *spare) {
     (void)spare;
     map->kernel(line);
@@ -54,8 +56,14 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
                           struct line_scratch *scratch) {
     const int inputs = lines->input_count;
     const ptrdiff_t bytes = lines->length * dtype_size(map->storage);
-    struct map_call line = {map->storage,  map->options,    inputs,         lines->inputs,      0,
-                            lines->length, lines->out.data, lines->streams, &scratch->workspace};
+    struct map_call line = {.storage = map->storage,
+                            .options = map->options,
+                            .input_count = inputs,
+                            .inputs = lines->inputs,
+                            .count = lines->length,
+                            .out = lines->out.data,
+                            .streams = lines->streams,
+                            .workspace = &scratch->workspace};
     bool scattered = false;
     for (int i = 0; i < inputs && lines->count > 1; i++) {
         scattered |= are_scattered(bytes, lines->steps[i]);
@@ -85,7 +93,7 @@ static bool is_in_place(const struct map_lines *lines) {
     return in_place;
 }
 
-void map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch) {
+void run_map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch) {
     struct line_scratch *own = (struct line_scratch *)scratch->rows;
     const bool ragged = (lines->length & (map->batch - 1)) != 0;
     const bool split = ragged && is_in_place(lines);

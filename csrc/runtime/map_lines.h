@@ -16,4 +16,4 @@ struct map_lines {
 };
 
 /* Moves `inputs` on as it goes, and takes over the scratch's `rows`. */
-void map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch);
+void run_map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch);

@@ -1,5 +1,4 @@
-/* How a reduction is cut into panels, and how the pool shares them. pass.c has what happens in one.
- */
+/* How a reduction is cut into panels, and how the pool shares them. See pass.c for the rest. */
 #include "runtime/reduction.h"
 
 #include "runtime/pass.h"

@@ -2,9 +2,10 @@
  *
  * A row is the set of terms that reduce to one value. Rows are taken in panels, and an operator
  * makes one or more passes over each panel. Short rows, and rows that lie side by side in memory,
- * are the kernel's columns. Any other row is folded into COLUMN_GROUP columns of its own. Long rows
- * are cut into segments that threads can share. All of this follows from shape and strides, and
- * partial results join in a fixed order, so the thread count cannot change a bit. */
+ * are the kernel's columns. Any other row is folded into COLUMN_GROUP columns of its own or, if an
+ * input is transposed or repeats, taken in rectangles. Long rows are cut into segments that threads
+ * can share. All of this follows from shape and strides, and partial results join in a fixed order,
+ * so the thread count cannot change a bit. */
 #pragma once
 
 #include "runtime/staging.h"
@@ -26,9 +27,8 @@ struct reduction {
     bool rows_are_columns;
     struct tiling terms, rows;
     struct tiling stack; /* further reduced axes, if `stacked` */
-    bool stacked; /* an input is transposed or repeats, so a tile is a rectangle of one row's terms
-                   */
-    ptrdiff_t tiles; /* in a panel */
+    bool stacked;        /* a tile is a rectangle of one row's terms */
+    ptrdiff_t tiles;     /* in a panel */
     ptrdiff_t segments;
     ptrdiff_t groups; /* of consecutive panels; at most MOST_PANEL_GROUPS */
 };

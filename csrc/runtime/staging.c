@@ -58,11 +58,10 @@ static struct lines dense_lines(const struct tile *tile, enum dtype type, char *
     return (struct lines){buffer, tile->line->count * dtype_size(type)};
 }
 
-/* A transposition writes many lines at once. A round step would put them all in a few cache sets.
- */
+/* A transposition writes many lines at once, and with a round step they evict each other. */
 static struct lines padded_lines(const struct tile *tile, enum dtype type, char *buffer) {
     struct lines lines = dense_lines(tile, type, buffer);
-    if (tile->lines->count > 1 && lines.step % (MOST_PADDING_RATIO * CACHE_LINE) == 0) {
+    if (tile->lines->count > 1 && lines.step % ((ptrdiff_t)MOST_PADDING_RATIO * CACHE_LINE) == 0) {
         lines.step += CACHE_LINE;
     }
     return lines;

@@ -15,12 +15,12 @@ struct lines {
     ptrdiff_t step; /* bytes from one line to the next */
 };
 
-/* `buffer` and `spare` each have room for the tile at 8 bytes an element. `spare` is free again
- * on return. */
+/* `buffer` has room for the tile in the dtype `as`, and `spare` for it in the operand's own.
+ * `spare` is free again on return. */
 struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                          char *spare);
 
-/* The same, but long lines in `buffer` may be padded, by at most one part in MOST_PADDING_RATIO. */
+/* The same, but long lines in both may be padded, by at most one part in MOST_PADDING_RATIO. */
 enum { MOST_PADDING_RATIO = 8 };
 struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                                 char *spare);

@@ -29,17 +29,6 @@ enum { CACHE_LINE = 64 };
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 INLINE ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 
-/* Streamed stores go past the caches, which saves reading the lines that they overwrite. Arm cores
- * notice runs of such stores by themselves. */
-enum { STREAM_ALIGNMENT = 16 };
-
-/* Until this, other threads may not see what was streamed. */
-INLINE void finish_streaming(void) {
-#ifdef __x86_64__
-    __builtin_ia32_sfence();
-#endif
-}
-
 /* Asks for the cache line `ahead` bytes from `at`, which need not exist. */
 INLINE void prefetch(const char *at, ptrdiff_t ahead) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): as a pointer it could leave its array

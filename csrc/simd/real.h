@@ -4,7 +4,7 @@
  *
  *   LANES, vreal, vbits, vmask   `+ - * /` work on vreal, and `+ - & | ^ << >>` on vbits
  *   v_splat v_load v_store       any alignment
- *   v_stream                     a streamed v_store, to a multiple of STREAM_ALIGNMENT
+ *   v_stream                     a v_store as streaming.h describes
  *   v_bits v_from_bits           reinterpretation
  *   v_exponent                   the signed integer above the mantissa field, as a real
  *   v_fma v_sqrt                 correctly rounded
@@ -24,7 +24,7 @@
  * Each has one exact meaning, which is why every back end gives the same bits. */
 #pragma once
 
-#include "simd/compiler.h"
+#include "simd/streaming.h"
 
 #include <float.h>
 #include <math.h>
