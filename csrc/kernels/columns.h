@@ -105,7 +105,7 @@ struct summand {
     enum dtype storage;
     bool masked;
     bool variant; /* one switch of the operator's own */
-    bool has_quick_terms;
+
     int sums;
     void *context;
 };
@@ -121,11 +121,15 @@ INLINE void no_column_entry(void *context, const struct column_call *call, ptrdi
     (void)column;
 }
 
-/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. A summand that has
- * quick terms is first asked for those. If it returns false, or the first sum of the run is not
- * finite, the run starts again `carefully`. */
+/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. Unless asked to work
+ * `carefully`, it may return false, or give a first sum that is not finite, to have the run done
+ * again. */
 typedef bool column_terms(struct summand summand, bool carefully, struct cursor at, ptrdiff_t line,
                           int count, vreal terms[MAX_SUMS][BATCH]);
+
+/* Does sum_ragged_run carefully. Out of line, so that it takes no registers from the usual loop. */
+typedef void careful_run(struct summand summand, const struct column_call *call, ptrdiff_t first,
+                         ptrdiff_t column);
 
 INLINE bool add_batch(struct summand summand, column_terms *terms_of, bool carefully,
                       struct cursor at, ptrdiff_t line, vreal sums[MAX_SUMS]) {
@@ -240,31 +244,34 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
     return finish_run(summand, carefully, call, column, sums);
 }
 
-/* Adds each column's terms to its totals. */
+INLINE bool sum_spaced_run(struct summand summand, column_terms *terms_of, bool carefully,
+                           const struct column_call *call, enum spacing spacing, ptrdiff_t first,
+                           ptrdiff_t column) {
+    if (spacing == FOLDED) {
+        return sum_whole_run(summand, terms_of, carefully, call, FOLDED, first, column);
+    }
+    if (spacing == SECOND_REPEATS && !carefully) {
+        return sum_whole_run(summand, terms_of, false, call, SECOND_REPEATS, first, column);
+    }
+    return sum_whole_run(summand, terms_of, carefully, call, ANY_STEPS, first, column);
+}
+
+/* Adds each column's terms to its totals. `redo` is NULL if the terms are always careful. */
 INLINE void sum_columns(struct summand summand, column_entry *enter, column_terms *terms_of,
-                        const struct column_call *shared_call) {
+                        careful_run *redo, const struct column_call *shared_call) {
     /* A copy, so that the compiler knows that stores to the totals leave it alone. */
     const struct column_call call = *shared_call;
     const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
     const ptrdiff_t whole_width = call.width - call.width % LANES;
     const enum spacing spacing = spacing_of(summand.storage, &call);
-    const bool quick = summand.has_quick_terms;
     int careful_runs = 0; /* to come, as unusual values tend to come together */
     for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
         for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
             enter(summand.context, &call, column);
-            bool done;
-            if (quick && __builtin_expect(careful_runs > 0, 0)) {
-                done = false;
-            } else if (spacing == FOLDED) {
-                done = sum_whole_run(summand, terms_of, !quick, &call, FOLDED, line, column);
-            } else if (spacing == SECOND_REPEATS && quick) {
-                done = sum_whole_run(summand, terms_of, false, &call, SECOND_REPEATS, line, column);
-            } else {
-                done = sum_whole_run(summand, terms_of, !quick, &call, ANY_STEPS, line, column);
-            }
-            if (quick && __builtin_expect(!done, 0)) {
-                sum_whole_run(summand, terms_of, true, &call, ANY_STEPS, line, column);
+            const bool done = careful_runs == 0 && sum_spaced_run(summand, terms_of, !redo, &call,
+                                                                  spacing, line, column);
+            if (redo && __builtin_expect(!done, 0)) {
+                redo(summand, shared_call, line, column);
                 careful_runs = careful_runs > 0 ? careful_runs - 1 : CAREFUL_RUNS;
             }
         }
@@ -275,8 +282,8 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
         for (ptrdiff_t column = line < whole_depth ? whole_width : 0; column < call.width;
              column += LANES) {
             enter(summand.context, &call, column);
-            if (!quick || !sum_ragged_run(summand, terms_of, false, &call, line, column)) {
-                sum_ragged_run(summand, terms_of, true, &call, line, column);
+            if (!sum_ragged_run(summand, terms_of, !redo, &call, line, column) && redo) {
+                redo(summand, shared_call, line, column);
             }
         }
     }

@@ -162,14 +162,33 @@ INLINE bool kl_summands(struct summand self, bool carefully, struct cursor at, p
     return true;
 }
 
+INLINE void careful_sum_loop(enum dtype storage, bool masked, struct summand summand,
+                             const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    summand.storage = storage;
+    summand.masked = masked;
+    summand.sums = 1 + masked;
+    sum_ragged_run(summand, kl_summands, true, call, first, column);
+}
+
+OUT_OF_LINE void sum_carefully(struct summand summand, const struct column_call *call,
+                               ptrdiff_t first, ptrdiff_t column) {
+    if (summand.masked) {
+        WITH_CONSTANT_STORAGE(careful_sum_loop, summand.storage, true, summand, call, first,
+                              column);
+    } else {
+        WITH_CONSTANT_STORAGE(careful_sum_loop, summand.storage, false, summand, call, first,
+                              column);
+    }
+}
+
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
     const struct summand summand = {.storage = storage,
                                     .masked = masked,
                                     .variant = log_target,
-                                    .has_quick_terms = true,
+
                                     .sums = 1 + masked};
-    sum_columns(summand, no_column_entry, kl_summands, call);
+    sum_columns(summand, no_column_entry, kl_summands, sum_carefully, call);
 }
 
 static void kl_div_sums_kernel(const struct column_call *call) {

@@ -129,7 +129,7 @@ INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct co
     struct row_frame row = frame_for(call);
     const struct summand summand = {
         .storage = storage, .variant = recentred, .sums = LOGITS_SUMS, .context = &row};
-    sum_columns(summand, enter_rows, logits_summands, call);
+    sum_columns(summand, enter_rows, logits_summands, NULL, call);
 }
 
 static void logits_sums_kernel(const struct column_call *call) {

@@ -31,8 +31,10 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
         /* log_split reads infinity as a finite number, but its logarithm is itself. */
         terms[k] = v_select(v_equal(p[k], v_splat(INFINITY)), p[k] - x[k], terms[k]);
         const vmask vanishes = m_and(v_equal(p[k], v_zero()), v_equal(x[k], x[k]));
-        terms[k] = v_select(v_less(v_zero(), p[k]), p[k] * terms[k],
-                            v_select(vanishes, v_zero(), v_splat(NAN)));
+        /* The same as a product, but some CPUs are slow only to multiply a subnormal. */
+        const vreal product = v_fma(p[k], terms[k], v_splat(-0.0F));
+        terms[k] =
+            v_select(v_less(v_zero(), p[k]), product, v_select(vanishes, v_zero(), v_splat(NAN)));
     }
 }
 
