@@ -171,26 +171,13 @@ INLINE void prefetch_folded(enum dtype storage, const struct column_call *call, 
  * compiler works out what depends on that input only once. */
 enum spacing { ANY_STEPS, FOLDED, SECOND_REPEATS };
 
-INLINE enum spacing spacing_of(enum dtype storage, const struct column_call *call) {
-    const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(storage);
-    if (call->step[0] == folded_step && call->step[1] == folded_step) {
-        return FOLDED;
-    }
-    return call->step[1] == 0 ? SECOND_REPEATS : ANY_STEPS;
-}
-
 /* A run of RUN_LINES lines that all fill the vector. */
 INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool carefully,
                           const struct column_call *call, enum spacing spacing, ptrdiff_t first,
                           ptrdiff_t column) {
     vreal sums[MAX_SUMS] = {v_zero(), v_zero(), v_zero()};
-    struct cursor at =
+    const struct cursor at =
         cursor_at(summand.storage, call, summand.masked, first, RUN_LINES, column, LANES, NULL);
-    if (spacing == FOLDED) {
-        at.step[0] = at.step[1] = COLUMN_GROUP * dtype_size(summand.storage);
-    } else if (spacing == SECOND_REPEATS) {
-        at.step[1] = 0;
-    }
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
         if (spacing == FOLDED) {
@@ -244,38 +231,38 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
     return finish_run(summand, carefully, call, column, sums);
 }
 
-INLINE bool sum_spaced_run(struct summand summand, column_terms *terms_of, bool carefully,
-                           const struct column_call *call, enum spacing spacing, ptrdiff_t first,
-                           ptrdiff_t column) {
-    if (spacing == FOLDED) {
-        return sum_whole_run(summand, terms_of, carefully, call, FOLDED, first, column);
-    }
-    if (spacing == SECOND_REPEATS && !carefully) {
-        return sum_whole_run(summand, terms_of, false, call, SECOND_REPEATS, first, column);
-    }
-    return sum_whole_run(summand, terms_of, carefully, call, ANY_STEPS, first, column);
-}
-
-/* Adds each column's terms to its totals. `redo` is NULL if the terms are always careful. */
-INLINE void sum_columns(struct summand summand, column_entry *enter, column_terms *terms_of,
-                        careful_run *redo, const struct column_call *shared_call) {
+/* The whole runs of the first `width` columns. */
+INLINE void sum_whole_runs(struct summand summand, column_entry *enter, column_terms *terms_of,
+                           careful_run *redo, const struct column_call *shared_call,
+                           enum spacing spacing, ptrdiff_t width) {
     /* A copy, so that the compiler knows that stores to the totals leave it alone. */
-    const struct column_call call = *shared_call;
-    const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
-    const ptrdiff_t whole_width = call.width - call.width % LANES;
-    const enum spacing spacing = spacing_of(summand.storage, &call);
+    struct column_call call = *shared_call;
+    if (spacing == FOLDED) {
+        call.step[0] = call.step[1] = COLUMN_GROUP * dtype_size(summand.storage);
+    } else if (spacing == SECOND_REPEATS) {
+        call.step[1] = 0;
+    }
     int careful_runs = 0; /* to come, as unusual values tend to come together */
-    for (ptrdiff_t line = 0; line < whole_depth; line += RUN_LINES) {
-        for (ptrdiff_t column = 0; column < whole_width; column += LANES) {
+    for (ptrdiff_t line = 0; line + RUN_LINES <= call.depth; line += RUN_LINES) {
+#pragma GCC unroll 1
+        for (ptrdiff_t column = 0; column < width; column += LANES) {
             enter(summand.context, &call, column);
-            const bool done = careful_runs == 0 && sum_spaced_run(summand, terms_of, !redo, &call,
-                                                                  spacing, line, column);
+            const bool done = careful_runs == 0 &&
+                              sum_whole_run(summand, terms_of, !redo, &call, spacing, line, column);
             if (redo && __builtin_expect(!done, 0)) {
                 redo(summand, shared_call, line, column);
                 careful_runs = careful_runs > 0 ? careful_runs - 1 : CAREFUL_RUNS;
             }
         }
     }
+}
+
+/* The runs at the right and bottom edges. */
+INLINE void sum_ragged_runs(struct summand summand, column_entry *enter, column_terms *terms_of,
+                            careful_run *redo, const struct column_call *shared_call) {
+    const struct column_call call = *shared_call;
+    const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
+    const ptrdiff_t whole_width = call.width - call.width % LANES;
     const ptrdiff_t lines = call.depth + (call.extra > 0);
     for (ptrdiff_t line = whole_width < call.width ? 0 : whole_depth; line < lines;
          line += RUN_LINES) {
@@ -287,4 +274,21 @@ INLINE void sum_columns(struct summand summand, column_entry *enter, column_term
             }
         }
     }
+}
+
+/* Adds each column's terms to its totals. `redo` is NULL if the terms are always careful. */
+INLINE void sum_columns(struct summand summand, column_entry *enter, column_terms *terms_of,
+                        careful_run *redo, const struct column_call *call) {
+
+    const ptrdiff_t whole_width = call->width - call->width % LANES;
+    const ptrdiff_t folded_step = COLUMN_GROUP * dtype_size(summand.storage);
+    if (call->width == COLUMN_GROUP && call->step[0] == folded_step &&
+        call->step[1] == folded_step) {
+        sum_whole_runs(summand, enter, terms_of, redo, call, FOLDED, COLUMN_GROUP);
+    } else if (call->step[1] == 0 && redo) {
+        sum_whole_runs(summand, enter, terms_of, redo, call, SECOND_REPEATS, whole_width);
+    } else {
+        sum_whole_runs(summand, enter, terms_of, redo, call, ANY_STEPS, whole_width);
+    }
+    sum_ragged_runs(summand, enter, terms_of, redo, call);
 }
