@@ -25,12 +25,21 @@ enter_copy() {
     cd "$WORK/$1"
 }
 
-# Builds the extension in a copy named $1, with the compiler $2 and the extra flags $3.
+# Writes ./compile, which runs the compiler $1 with the extra flags $2, and $3 too for the kernels.
+# CFLAGS would come before the -O3 of setup.py, and lose to it.
+write_compiler() {
+    cat >compile <<END
+#!/bin/sh
+case "\$*" in *"-c csrc/kernels/"*) kernel_flags="${3-}" ;; esac
+exec $1 "\$@" $(printf '%q ' $WARNINGS ${2-}) \$kernel_flags
+END
+    chmod +x compile
+}
+
+# Builds the extension in a copy named $1. The other arguments are those of write_compiler.
 build_copy() {
     enter_copy "$1"
-    # CFLAGS would come before the -O3 of setup.py, and lose to it.
-    printf '#!/bin/sh\nexec %s "$@" %s\n' "$2" "$(printf '%q ' $WARNINGS ${3-})" >compile
-    chmod +x compile
+    write_compiler "${@:2}"
     CC=$PWD/compile "$PYTHON" setup.py --quiet build_ext --inplace
 }
 

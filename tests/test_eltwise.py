@@ -69,7 +69,8 @@ def test_max_of_every_half_value_and_each_special_one(dtype, count):
     every = from_bits(np.arange(2**16), dtype)
     for other in [*special_values(dtype), *from_bits([0x7FFF, 0xFFFF, 0xFF81, 0xFC01], dtype)]:
         inputs = [every, *[np.full_like(every, other)] * (count - 1)]
-        expected = references.round_to(references.eltwise(inputs[:2], "max", np.float32), dtype)
+        with np.errstate(invalid="ignore"):
+            expected = references.eltwise(inputs[:2], "max", np.float32).astype(dtype)
         assert_same_bits(eltwise(inputs, "max"), expected)
         assert_same_bits(eltwise(inputs[::-1], "max"), expected)
 

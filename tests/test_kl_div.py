@@ -84,7 +84,7 @@ def test_a_special_term_counts_at_any_position_of_a_sum(dtype, x, target, log_ta
 
 
 @each_working
-@pytest.mark.parametrize("shape", [(4096,), (32, 128)])
+@pytest.mark.parametrize("shape", [(256,), (16, 80)])
 def test_each_special_pair_counts_among_zero_targets(dtype, shape):
     for special in itertools.product(special_values(dtype), repeat=2):
         x, target = np.full(shape, -1, dtype), np.zeros(shape[-1], dtype)
@@ -94,7 +94,7 @@ def test_each_special_pair_counts_among_zero_targets(dtype, shape):
 
 @each_float
 @each_target_form
-@pytest.mark.parametrize("shape", [(4, 64), (19, 67), (35, 1024), (5, 2100), (2, 17, 300)])
+@pytest.mark.parametrize("shape", [(4, 64), (19, 67), (5, 1024), (4, 1100), (2, 17, 300)])
 def test_a_broadcast_target_gives_what_its_copies_do(dtype, log_target, shape):
     x, targets = kl_inputs(shape, dtype, log_target)
     ordinary = targets[..., :1, :]

@@ -21,7 +21,9 @@ import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])' | sed 's/>=/==/g')
 
 cd "$OUTSIDE"
-try_install git "git+file://$ROOT"
+# The wheel has the optimised build, so this one can be quick.
+write_compiler gcc "-O1 -g0 -Wno-error"
+CC=$PWD/compile try_install git "git+file://$ROOT"
 try_install wheel "$wheel[test]" $oldest
 
 # The sdist's tests, with its sources out of the way of the installed package.

@@ -1,9 +1,11 @@
 # The suite under AddressSanitizer and UBSan.
 
 # Python's default -fwrapv would hide signed overflow. GCC warns that it cannot unroll loops whose
-# bounds UBSan checks, and has no switch for that warning alone.
+# bounds UBSan checks, and has no switch for that warning alone. The unrolled kernels get every check
+# in a compact form, which compiles a third faster; there UBSan traps without a message.
 build_copy sanitize gcc \
-    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all"
+    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all" \
+    "--param=asan-instrumentation-with-call-threshold=0 -fsanitize-undefined-trap-on-error"
 
 # libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
