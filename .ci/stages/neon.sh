@@ -7,5 +7,7 @@ export CC=aarch64-linux-gnu-gcc ASCEND_OPS_ISA=neon
 
 enter_copy neon
 CFLAGS="$WARNINGS -idirafter $ARM/usr/include" arm_python setup.py --quiet build_ext --inplace
-# An emulated process cannot start another interpreter, as the runtime tests do.
-arm_python -m pytest --quiet "${CORE_TESTS[@]}" --ignore=tests/test_runtime.py -k neon
+# An emulated process cannot start another interpreter, as the runtime tests do. NEON has no
+# streamed stores to test.
+arm_python -m pytest --quiet "${CORE_TESTS[@]}" --ignore=tests/test_runtime.py \
+    -k "neon and not past_the_caches"
