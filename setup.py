@@ -1,13 +1,22 @@
 """Builds the C extension. Everything else is in pyproject.toml."""
 
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 COMPILE_FLAGS = [
     "-std=c11",
     "-O3",
+    # Python's own flags ask for debug information, which would be nine tenths of the extension.
+    "-g0",
     # The same source gives the same bits only if the compiler neither fuses nor reorders.
     "-fno-fast-math",
     "-ffp-contract=off",
@@ -20,7 +29,43 @@ COMPILE_FLAGS = [
     "-pthread",
     "-Wall",
     "-Wextra",
+    "-MMD",  # lists the headers of each object beside it
 ]
+
+
+def is_current(target: Path) -> bool:
+    """Tell whether an object is newer than its source and every header that it included."""
+    try:
+        inputs = target.with_suffix(".d").read_text().partition(": ")[2].replace("\\\n", "").split()
+        return all(Path(name).stat().st_mtime <= target.stat().st_mtime for name in inputs)
+    except FileNotFoundError:
+        return False
+
+
+class IncrementalBuild(build_ext):
+    """Compiles files side by side, and only those that changed. Setuptools does neither."""
+
+    def build_extensions(self) -> None:
+        self.compiler.compile = functools.partial(self.compile_changed, self.compiler.compile)
+        super().build_extensions()
+
+    def compile_changed(
+        self, compile_files: Callable[..., list[str]], sources: list[str], **options: Any
+    ) -> list[str]:
+        # Each set of flags has its own folder, in a place that outlives pip's temporary one.
+        flags = [self.compiler.compiler_so, self.compiler.include_dirs]
+        flags += [options[name] for name in ("macros", "include_dirs", "extra_postargs")]
+        folder = f"build/objects/{hashlib.sha256(repr(flags).encode()).hexdigest()[:12]}"
+        objects: list[str] = self.compiler.object_filenames(sources, output_dir=folder)
+
+        def compile_one(source: str, target: str) -> None:
+            if self.force or not is_current(Path(target)):
+                Path(target).parent.mkdir(parents=True, exist_ok=True)
+                compile_files([source], **options | {"output_dir": folder})
+
+        with ThreadPoolExecutor(self.parallel or os.cpu_count()) as compilers:
+            list(compilers.map(compile_one, sources, objects))
+        return objects
 
 
 def sources(pattern: str) -> list[str]:
@@ -42,5 +87,6 @@ setup(
             py_limited_api=True,
         )
     ],
+    cmdclass={"build_ext": IncrementalBuild},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )
