@@ -10,6 +10,8 @@ SIMDE=$WORK/simde
 EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/tests/native
     -DASCEND_OPS_EMULATED_AVX512=<emulated_avx512.h>"
 
+GCC14=$WORK/gcc14-tools
+
 ARM=$WORK/arm64
 # qemu's default CPU has pointer authentication, which is slow to emulate.
 QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
@@ -45,4 +47,15 @@ build_copy() {
 
 run_tests() {
     "$PYTHON" -m pytest --quiet "$@"
+}
+
+# Reads the code of every back end, so it finds a crash that this machine's CPU would not show.
+check_machine_code() {
+    "$PYTHON" -m tests.machine_code ascend_ops/_ascend_ops.abi3.so
+}
+
+# Also runs the tests on every back end that this CPU has.
+check_release_build() {
+    check_machine_code
+    run_tests "${CORE_TESTS[@]}"
 }

@@ -1,7 +1,7 @@
-# Clang builds without a warning and gives the same bits.
+# Clang's release build.
 
 build_copy clang clang
-run_tests tests/test_same_bits.py
+check_release_build
 
 # The same binary on a CPU from before AVX: it must choose the portable kernels, and run.
 qemu-x86_64 -cpu Nehalem "$PYTHON" -c '

@@ -3,10 +3,12 @@
 export DEBIAN_FRONTEND=noninteractive
 apt-get -qq update
 apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
-    clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    binutils clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Debian's SIMDe is too old.
 micromamba create --quiet --yes --prefix "$SIMDE" --channel conda-forge simde=0.8.2
+micromamba create --quiet --yes --prefix "$GCC14" --channel conda-forge \
+    gcc_impl_linux-64=14 python=3.12 numpy setuptools
 
 make .venv/{test,demo,libraries,lint,release}.extra
 

@@ -1,4 +1,4 @@
-# The whole suite on GCC's build, with every optional library and no test skipped.
+# The whole suite on GCC 12's release build, with every optional library and no test skipped.
 
 CFLAGS=$WARNINGS make test ARGS="--quiet --durations=10 --junitxml=$WORK/test.xml"
 if grep -q '<skipped' "$WORK/test.xml"; then
@@ -6,3 +6,4 @@ if grep -q '<skipped' "$WORK/test.xml"; then
     exit 1
 fi
 make demo
+check_machine_code

@@ -121,11 +121,11 @@ struct kernels {
 
     /* Repeats eight bytes, which hold copies of one element, over whole elements. */
     void (*fill)(char *to, ptrdiff_t bytes, uint64_t word);
+    /* Narrows indices to bytes. Any outside [0, depth) becomes `depth`. */
+    void (*one_hot_classes)(const char *indices, ptrdiff_t count, uint8_t depth, uint8_t *classes);
     /* Writes adjacent rows of at most SHALLOW_ROW_BYTES. */
-    void (*one_hot_rows)(const struct one_hot_values *values, const char *indices, ptrdiff_t count,
-                         char *to);
-    /* Narrows indices to bytes. Any that does not fit becomes 255. */
-    void (*one_hot_classes)(const char *indices, ptrdiff_t count, uint8_t *classes);
+    void (*one_hot_rows)(const struct one_hot_values *values, const uint8_t *classes,
+                         ptrdiff_t count, char *to);
     /* Writes adjacent elements, which are on where `classes` has `class`. They are 1 or 2 bytes, or
      * of the table's precision. */
     void (*one_hot_stripe)(const struct one_hot_values *values, const uint8_t *classes,

@@ -28,54 +28,39 @@ static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
     memcpy(to + at, pattern, bytes - at);
 }
 
-/* memcpy of a constant size, which GCC would cut into pieces of 16 bytes. */
+/* Copies a constant number of bytes, a multiple of 16. This must not be a memcpy: GCC 12 to 14 turn
+ * a loop of small ones into moves that need alignment, and cut large ones into pieces of 16. */
 INLINE void move_vectors(char *to, const char *from, ptrdiff_t bytes) {
-    if (bytes < (ptrdiff_t)sizeof(vreal) || LANES == 1) {
-        memcpy(to, from, bytes);
-        return;
+    if (bytes >= (ptrdiff_t)sizeof(vreal) && LANES > 1) {
+        UNROLLED_FOR (k, bytes / (ptrdiff_t)sizeof(vreal)) {
+            v_store(to + k * sizeof(vreal), v_load(from + k * sizeof(vreal)));
+        }
+    } else if (bytes == sizeof(unaligned32) && LANES > 1) {
+        *(unaligned32 *)to = *(const unaligned32 *)from;
+    } else {
+        UNROLLED_FOR (k, bytes / (ptrdiff_t)sizeof(unaligned16)) {
+            ((unaligned16 *)to)[k] = ((const unaligned16 *)from)[k];
+        }
     }
-    UNROLLED_FOR (k, bytes / (ptrdiff_t)sizeof(vreal)) {
-        v_store(to + k * sizeof(vreal), v_load(from + k * sizeof(vreal)));
-    }
-}
-
-INLINE uint64_t all_bits_of(const char *indices, ptrdiff_t count) {
-    uint64_t bits = 0;
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < count; i++) {
-        bits |= (uint64_t)index_at(indices, i);
-    }
-    return bits;
-}
-
-INLINE ptrdiff_t index_up_to(const char *indices, ptrdiff_t i, ptrdiff_t limit) {
-    const uint64_t index = (uint64_t)index_at(indices, i);
-    return index < (uint64_t)limit ? (ptrdiff_t)index : limit;
 }
 
 /* Each row is written as `moved` bytes, and what runs over is overwritten by the next. */
 INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *on, ptrdiff_t depth,
-                         const char *indices, ptrdiff_t count, char *to) {
+                         const uint8_t *classes, ptrdiff_t count, char *to) {
     const ptrdiff_t row_bytes = depth * size;
     const ptrdiff_t with_room = moved == row_bytes ? count : count - (moved - 1) / row_bytes;
-    const bool within_strip = all_bits_of(indices, count) < (uint64_t)(SHALLOW_ROW_BYTES / size);
     ptrdiff_t i = 0;
-    if (within_strip) {
 #pragma GCC unroll 4
-        for (; i < with_room; i++) {
-            move_vectors(to + i * row_bytes, on - index_at(indices, i) * size, moved);
-        }
-    }
     for (; i < with_room; i++) {
-        move_vectors(to + i * row_bytes, on - index_up_to(indices, i, depth) * size, moved);
+        move_vectors(to + i * row_bytes, on - classes[i] * size, moved);
     }
     for (; i < count; i++) {
-        memcpy(to + i * row_bytes, on - index_up_to(indices, i, depth) * size, row_bytes);
+        memcpy(to + i * row_bytes, on - classes[i] * size, row_bytes);
     }
 }
 
 /* Every row is a window on one strip of `off` with a single `on` in its middle. */
-INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const char *indices,
+INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const uint8_t *classes,
                        ptrdiff_t count, char *to) {
     /* With `on` in the middle of a cache line, no window of half a line straddles two. */
     enum { MIDDLE = SHALLOW_ROW_BYTES + CACHE_LINE / 2 };
@@ -87,31 +72,38 @@ INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, cons
     const ptrdiff_t depth = values->depth;
 
     if (depth * size <= 16) {
-        copy_windows(size, 16, on, depth, indices, count, to);
+        copy_windows(size, 16, on, depth, classes, count, to);
     } else if (depth * size <= 32) {
-        copy_windows(size, 32, on, depth, indices, count, to);
+        copy_windows(size, 32, on, depth, classes, count, to);
     } else if (depth * size <= 64) {
-        copy_windows(size, 64, on, depth, indices, count, to);
+        copy_windows(size, 64, on, depth, classes, count, to);
     } else {
-        copy_windows(size, SHALLOW_ROW_BYTES, on, depth, indices, count, to);
+        copy_windows(size, SHALLOW_ROW_BYTES, on, depth, classes, count, to);
     }
 }
 
-static void one_hot_rows(const struct one_hot_values *values, const char *indices, ptrdiff_t count,
-                         char *to) {
-    WITH_CONSTANT_SIZE(write_rows, values->size, values, indices, count, to);
+static void one_hot_rows(const struct one_hot_values *values, const uint8_t *classes,
+                         ptrdiff_t count, char *to) {
+    WITH_CONSTANT_SIZE(write_rows, values->size, values, classes, count, to);
 }
 
-/* Nearly always every index fits a byte, and then no comparison is needed. */
-static void one_hot_classes(const char *restrict indices, ptrdiff_t count,
+/* Another thread may be changing the indices, so two reads of one can differ. The last loop works
+ * on the copy alone, and so holds whatever the first two saw. */
+static void one_hot_classes(const char *restrict indices, ptrdiff_t count, uint8_t depth,
                             uint8_t *restrict classes) {
     uint64_t all_bits = 0;
     for (ptrdiff_t i = 0; i < count; i++) {
-        all_bits |= (uint64_t)index_at(indices, i);
-        classes[i] = (uint8_t)index_at(indices, i);
+        const uint64_t index = (uint64_t)index_at(indices, i);
+        all_bits |= index;
+        classes[i] = (uint8_t)index;
     }
+    /* Nearly always every index fits a byte, and then this slower loop is not needed. */
     for (ptrdiff_t i = 0; all_bits > UINT8_MAX && i < count; i++) {
-        classes[i] = (uint8_t)index_up_to(indices, i, UINT8_MAX);
+        const uint64_t index = (uint64_t)index_at(indices, i);
+        classes[i] = index < depth ? (uint8_t)index : depth;
+    }
+    for (ptrdiff_t i = 0; i < count; i++) {
+        classes[i] = classes[i] < depth ? classes[i] : depth;
     }
 }
 

@@ -108,8 +108,9 @@ INLINE void kl_terms(bool log_target, bool general, int count, const vreal *x, c
     }
 }
 
-/* The part of the short formulas that does not need x, for a target that meets many. */
-struct kl_target {
+/* The part of the short formulas that does not need x, for a target that meets many. It is packed
+ * because no instruction outside the stack may need alignment: see tests/machine_code.py. */
+struct __attribute__((packed)) kl_target {
     vreal p;
     union {
         vreal log_p;

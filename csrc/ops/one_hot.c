@@ -80,7 +80,7 @@ INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, s
     char unwanted[8]; /* takes the place of a branch that could not be predicted */
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++) {
-        int64_t index = index_at(indices, i);
+        int64_t index = read_once(index_at(indices, i));
         if (!plain && one_hot.ignored.given && index == one_hot.ignored.bits) {
             if (memcmp(shared->off, ZERO, size) != 0) {
                 struct span whole_row = {one_hot.depth, 0, one_hot.depth_stride};
@@ -137,7 +137,9 @@ static void write_blocks(void *context, ptrdiff_t task) {
         const char *indices = stage_indices(job->layout, &block);
         char *to = result_of(job, &block);
         if (job->plan.method == SHALLOW_ROWS) {
-            job->kernels->one_hot_rows(&job->values, indices, block.count, to);
+            uint8_t *narrowed = (uint8_t *)thread_scratch()->rows;
+            job->kernels->one_hot_classes(indices, block.count, job->values.depth, narrowed);
+            job->kernels->one_hot_rows(&job->values, narrowed, block.count, to);
         } else {
             if (job->plan.method == FILL_BY_BLOCKS) {
                 fill_block(job, &block, to);
@@ -176,7 +178,7 @@ static void write_striped_blocks(void *context, ptrdiff_t task) {
         }
         to = count == 0 ? result_of(job, &block) : to;
         job->kernels->one_hot_classes(stage_indices(job->layout, &block), block.count,
-                                      classes + count);
+                                      job->values.depth, classes + count);
         count += block.count;
     }
     write_stripes(job, task, classes, count, to);

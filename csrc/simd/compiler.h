@@ -24,6 +24,17 @@
     __builtin_shuffle((Vector)(a), (Vector)(b), (Vector){__VA_ARGS__})
 #endif
 
+/* Bytes that move as one vector, at any address and whatever type they hold. */
+typedef char unaligned16 __attribute__((vector_size(16), aligned(1), may_alias));
+typedef char unaligned32 __attribute__((vector_size(32), aligned(1), may_alias));
+
+/* Hides where a value came from. A compiler assumes that no other thread changes an array, and so
+ * could check one read of an index and then use another. */
+INLINE int64_t read_once(int64_t value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 enum { CACHE_LINE = 64 };
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

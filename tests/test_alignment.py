@@ -1,0 +1,55 @@
+"""Arrays give the same bits at every address. tests/machine_code.py looks for the same fault."""
+
+import numpy as np
+import pytest
+
+from ascend_ops import eltwise, kl_div, one_hot
+from tests.workloads import CALLS, FLOAT_DTYPES, Operands, operands
+
+WIDEST_VECTOR = 64  # bytes
+
+
+def at_offset(array, offset):
+    """Copy `array` to `offset` bytes past a multiple of the widest vector."""
+    memory = np.empty(array.nbytes + 2 * WIDEST_VECTOR, np.uint8)
+    start = -memory.ctypes.data % WIDEST_VECTOR + offset
+    copy = np.ndarray(array.shape, array.dtype, memory, start)
+    copy[...] = array
+    return copy
+
+
+@pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
+@pytest.mark.parametrize("shape", [(67, 3), (5, 128), (19, 83)], ids=str)
+def test_every_call_at_every_offset(isa, dtype, shape):
+    arrays = operands(shape, dtype)
+    expected = {name: np.asarray(call(arrays)) for name, call in CALLS.items()}
+    for offset in range(WIDEST_VECTOR):
+        placed = Operands(*(at_offset(array, offset) for array in arrays))
+        for name, call in CALLS.items():
+            # An odd factor takes `out` through every offset too, out of step with the inputs.
+            out = at_offset(np.zeros_like(expected[name]), offset * 5 % WIDEST_VECTOR)
+            assert call(placed, out=out).tobytes() == expected[name].tobytes(), (name, offset)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_one_hot_rows_of_every_length_at_every_offset(isa, dtype, axis):
+    for depth in range(1, 136 // np.dtype(dtype).itemsize):
+        for x in np.arange(100) % depth, np.arange(100) % (depth + 2) - 1:
+            expected = np.moveaxis(x[:, None] == np.arange(depth), -1, axis).astype(dtype)
+            for offset in range(WIDEST_VECTOR):
+                out = at_offset(np.full_like(expected, 7), offset)
+                one_hot(at_offset(x, offset), depth, axis=axis, out=out)
+                assert out.tobytes() == expected.tobytes(), (depth, offset)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_stores_that_may_go_past_the_caches_at_every_offset(isa, dtype):
+    """Streamed stores need 16 bytes of alignment, and only calls of 32 MiB use them."""
+    row = operands((1024,), dtype).x
+    rows = np.broadcast_to(row, ((33 << 20) // row.nbytes, row.size))
+    memory = np.zeros(rows.nbytes + WIDEST_VECTOR, np.uint8)
+    for offset in range(17):
+        out = np.ndarray(rows.shape, dtype, memory, -memory.ctypes.data % 16 + offset)
+        assert np.all(eltwise([rows, rows], out=out) == 2 * row), offset
+        assert np.all(kl_div(rows, row, "none", out=out) == kl_div(row, row, "none")), offset
