@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from .._ascend_ops import read_array
 from .call import Call
 from .labels import check_alignment
+from .pandas_categories import with_codes
 
 
 def run(call: Call) -> Any:
+    if call.name == "one_hot":
+        call = with_codes(call)
     objects = call.operands_of("pandas")
     for name, value in objects.items():
         if isinstance(value, pd.DataFrame):

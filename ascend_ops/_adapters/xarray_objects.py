@@ -18,4 +18,9 @@ def run(call: Call) -> Any:
         if isinstance(value, xr.Dataset):
             raise TypeError(f"{name} must be a DataArray; got a Dataset. Select one variable")
     check_alignment(call)
-    return call.with_operands({name: value.to_numpy() for name, value in objects.items()}).run()
+    return call.with_operands({name: _unlabelled(value) for name, value in objects.items()}).run()
+
+
+def _unlabelled(value: Any) -> Any:
+    # NumPy has no categories, and one_hot needs them.
+    return value.data if value.dtype.name == "category" else value.to_numpy()

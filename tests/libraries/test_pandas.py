@@ -119,3 +119,61 @@ def test_coeff_labelled_with_the_inputs_names_must_be_in_their_order():
         ao.eltwise(inputs, coeff=pd.Series({"b": 1, "a": 0}))
     for coeff in (pd.Series({"a": 0, "b": 1}), pd.Series([0, 1])):
         assert ao.eltwise(inputs, coeff=coeff).tolist() == [10]
+
+
+@pytest.mark.parametrize("kind", [pd.Categorical, pd.CategoricalIndex, pd.Series])
+@pytest.mark.parametrize("values", [[1, 2, 3], ["a", "b", "c"], [-0.5, 0.5, 9.5]])
+@pytest.mark.parametrize("depth", [None, 3, np.array([3])])
+def test_one_hot_encodes_a_categorical_by_its_codes(kind, values, depth):
+    assert_identical(ao.one_hot(kind(pd.Categorical(values)), depth), np.eye(3, dtype=np.float32))
+
+
+def test_one_hot_has_a_column_for_each_category_in_order():
+    x = pd.Series(pd.Categorical(["low", "high"], ["low", "mid", "high", "unused"]))
+    assert_identical(ao.one_hot(x, dtype=bool), pd.get_dummies(x).to_numpy())
+    assert ao.one_hot(x[:0]).shape == (0, 4)
+    assert ao.one_hot(pd.Categorical([None])).shape == (1, 0)
+
+
+@pytest.mark.parametrize("out_of_range", ["off", "raise", "wrap"])
+@pytest.mark.parametrize("ignore_index", [None, -1, 0, 2])
+def test_a_missing_category_gives_a_row_of_off_value(out_of_range, ignore_index):
+    x = pd.Categorical([None, "b"], ["a", "b"])
+    result = ao.one_hot(x, None, 9, 5, out_of_range=out_of_range, ignore_index=ignore_index)
+    assert result.tolist() == [[5, 5], [5, 9]]
+
+
+def test_ignore_index_is_a_code():
+    x = pd.Categorical([1, 2, 255])
+    assert ao.one_hot(x, None, 9, 5, ignore_index=1).tolist() == [[9, 5, 5], [0, 0, 0], [5, 5, 9]]
+    with pytest.raises(ValueError, match=r"ignore_index must be a code.*255.*with code 2"):
+        ao.one_hot(x, ignore_index=255)
+
+
+def test_a_depth_below_the_number_of_categories():
+    x = pd.Categorical([None, "a", "b"])
+    assert ao.one_hot(x, 1).tolist() == [[0], [1], [0]]
+    assert ao.one_hot(x, 1, out_of_range="raise", ignore_index=1).tolist() == [[0], [1], [0]]
+    with pytest.raises(ValueError, match=r"category 'b' at position \(2,\).* in \[0, 1\)"):
+        ao.one_hot(x, 1, out_of_range="raise")
+
+
+@pytest.mark.parametrize("bad", [{"out_of_range": 0}, {"ignore_index": "a"}, {"depth": "2"}])
+def test_options_are_checked_for_a_categorical_too(bad):
+    with pytest.raises(TypeError, match=f"{next(iter(bad))} must be"):
+        ao.one_hot(pd.Categorical(["a"]), **bad)
+
+
+def test_categorical_columns_must_agree_on_their_codes():
+    first = pd.Categorical(["a", None], ["a", "b"])
+    table = pd.DataFrame({"first": first, "second": pd.Categorical(["b", "a"])})
+    assert ao.one_hot(table).tolist() == [[[1, 0], [0, 1]], [[0, 0], [1, 0]]]
+    for second in (first.reorder_categories(["b", "a"]), pd.Categorical(["a", "c"]), [0, 1]):
+        with pytest.raises(ValueError, match=r"x must have the same categories.*'second'"):
+            ao.one_hot(table.assign(second=second))
+    own_codes = pd.DataFrame({"first": pd.Categorical([0, 1]), "second": [2, 0]})
+    assert_identical(ao.one_hot(own_codes), ao.one_hot([[0, 2], [1, 0]]))
+
+
+def test_only_the_indices_are_read_as_codes():
+    assert ao.one_hot([0], pd.Categorical([2]), pd.Categorical([7])).tolist() == [[7, 0]]

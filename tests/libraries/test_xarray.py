@@ -62,3 +62,11 @@ def test_a_row_mask_spans_the_other_dimensions():
 def test_a_dataset_is_no_array():
     with pytest.raises(TypeError, match="x must be a DataArray; got a Dataset"):
         ao.kl_div(labelled(PROBABILITIES).to_dataset(), 1.0)
+
+
+def test_one_hot_encodes_categorical_data_by_its_codes():
+    series = pytest.importorskip("pandas").Series([1, 2, 3], dtype="category")
+    as_data, as_labels = xr.DataArray(series.array), xr.DataArray(series.set_axis(series))["dim_0"]
+    for x in (as_data, as_data.variable, as_labels):
+        assert_identical(ao.one_hot(x), np.eye(3, dtype=np.float32))
+    assert ao.eltwise([as_data]).tolist() == [1, 2, 3]
