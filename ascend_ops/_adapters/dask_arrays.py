@@ -19,6 +19,7 @@ from .._operators import eltwise
 from .call import PARAMETERS, Call, argument_of, library_of
 from .dask_checks import UnknownAxes, check_blocks, rehearse
 from .reductions import Shape, divisor, reduction_of, summed_axes
+from .snapshots import with_own_parameters
 
 Arrays = dict[str, da.Array]
 
@@ -32,11 +33,12 @@ def run(call: Call) -> da.Array:
         and (call.name == "one_hot" or not isinstance(value, int | float))
     }
     sample = rehearse(call, data)
-    return _GRAPHS[call.name](call, data, sample)
+    return _GRAPHS[call.name](with_own_parameters(call), data, sample)
 
 
 def _to_dask(name: str, value: Any, integers: bool) -> da.Array:
     if library_of(value) != "dask":
+        # from_array copies, so a later change to the caller's array does not reach the graph.
         value = da.from_array(read_array(value, name, integers), chunks=-1)
     # Blocks broadcast only along an axis with one block, but slicing can leave empty ones there.
     return value.rechunk({axis: -1 for axis, size in enumerate(value.shape) if size <= 1})

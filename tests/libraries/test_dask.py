@@ -166,6 +166,37 @@ def test_parameters_may_be_lazy_too():
         assert_agrees_for_any_chunking(call)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, two: ao.eltwise([x], coeff=two[None]),
+        lambda x, two: ao.eltwise([x, x], coeff=[1, two]),
+        lambda x, two: ao.eltwise([x, np.broadcast_to(two, x.shape)]),
+        lambda x, two: ao.one_hot(x, two),
+        lambda x, two: ao.one_hot(x, 3, two),
+        lambda x, two: ao.one_hot(x, 3, off_value=[two]),
+        lambda x, two: ao.kl_div(x, two, "sum", where=two),
+        lambda x, two: ao.kl_div_with_logits(x, -x, temperature=two),
+    ],
+)
+def test_changing_an_array_after_the_call_changes_nothing(call):
+    two = np.array(2)
+    expected, lazy = call(INDICES, two), call(da.from_array(INDICES, chunks=3), two)
+    two[...] = 0
+    np.testing.assert_allclose(compute(lazy), expected, rtol=1e-13, strict=True)
+
+
+def test_changing_a_list_after_the_call_changes_nothing():
+    x, values = da.ones(1, dtype=int), [2]
+    results = [
+        ao.one_hot(x, values, values),
+        ao.eltwise([values], coeff=x),
+        ao.eltwise([x], 1, values),
+    ]
+    values[0] = 3
+    assert [compute(lazy).tolist() for lazy in results] == [[[0, 2]], [2], [2]]
+
+
 def test_graphs_are_named_by_all_their_arguments():
     x = da.from_array(PROBABILITIES, chunks=3)
 

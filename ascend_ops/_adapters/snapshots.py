@@ -1,0 +1,18 @@
+"""Protects a call that runs later, in a Dask graph or a backward pass, from changed arguments."""
+
+import copy
+
+import numpy as np
+
+from .call import PARAMETERS, Call, argument_of
+
+
+def with_own_parameters(call: Call) -> Call:
+    """Copy the parameters, which are small. The data is left alone, and no option can change."""
+    return call.with_operands(
+        {
+            name: copy.deepcopy(value)
+            for name, value in call.operands.items()
+            if argument_of(name) in PARAMETERS and isinstance(value, np.ndarray | list | tuple)
+        }
+    )
