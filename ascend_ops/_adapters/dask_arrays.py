@@ -33,7 +33,8 @@ def run(call: Call) -> da.Array:
         and (call.name == "one_hot" or not isinstance(value, int | float))
     }
     sample = rehearse(call, data)
-    return _GRAPHS[call.name](with_own_parameters(call), data, sample)
+    call = with_own_parameters(_with_lazy_scalars(call))
+    return _GRAPHS[call.name](call, data, sample)
 
 
 def _to_dask(name: str, value: Any, integers: bool) -> da.Array:
@@ -44,9 +45,30 @@ def _to_dask(name: str, value: Any, integers: bool) -> da.Array:
     return value.rechunk({axis: -1 for axis, size in enumerate(value.shape) if size <= 1})
 
 
+def _with_lazy_scalars(call: Call) -> Call:
+    """Make each lazy parameter 0-d, so that it broadcasts to every block as data would.
+
+    Dask also takes arrays as keyword arguments, but not with its query planning on.
+    """
+    if library_of(call.operands.get("coeff")) == "dask":
+        call = _with_items_of(call, "coeff", call.operands["coeff"])
+    return call.with_operands(
+        {name: value[(0,) * value.ndim] for name, value in _lazy_parameters(call).items()}
+    )
+
+
+def _lazy_parameters(call: Call) -> Arrays:
+    lazy = call.operands_of("dask")
+    return {name: value for name, value in lazy.items() if argument_of(name) in PARAMETERS}
+
+
+def _with_items_of(call: Call, name: str, array: da.Array) -> Call:
+    return Call.from_arguments(call.function, call.arguments() | {name: [*array]})
+
+
 def _elementwise(call: Call, data: Arrays, sample: Any) -> da.Array:
     if "inputs" in data:
-        call = Call.from_arguments(call.function, call.arguments() | {"inputs": [*data["inputs"]]})
+        call = _with_items_of(call, "inputs", data["inputs"])
         data = {name: item for name, item in call.operands.items() if argument_of(name) == "inputs"}
     return _blockwise(Call.run, call, data, range(np.ndim(sample)), sample)
 
@@ -54,20 +76,19 @@ def _elementwise(call: Call, data: Arrays, sample: Any) -> da.Array:
 def _one_hot(call: Call, data: Arrays, sample: Any) -> da.Array:
     x = data["x"]
     axis = normalize_axis_index(call.options["axis"], sample.ndim)
-    lazy = {name: value for name, value in call.operands_of("dask").items() if name != "x"}
-    return x.map_blocks(
-        functools.partial(_one_hot_block, call.with_operands(dict.fromkeys(["x", *lazy]))),
+    arrays = data | _lazy_parameters(call)
+    return da.map_blocks(
+        functools.partial(_one_hot_block, call.with_operands(dict.fromkeys(arrays)), tuple(arrays)),
+        *arrays.values(),
         new_axis=axis,
         chunks=(*x.chunks[:axis], (sample.shape[axis],), *x.chunks[axis:]),
         meta=sample,
-        token=call.name,
-        **lazy,
     )
 
 
-def _one_hot_block(call: Call, x: Any, block_info: Any, **parameters: Any) -> Any:
+def _one_hot_block(call: Call, names: Sequence[str], *blocks: Any, block_info: Any) -> Any:
     try:
-        return call.with_operands({"x": x, **parameters}).run()
+        return call.with_operands(dict(zip(names, blocks, strict=True))).run()
     except ValueError as error:
         start = tuple(start for start, _ in block_info[0]["array-location"])
         raise ValueError(f"{error} (in the block of x that starts at {start})") from None
@@ -111,7 +132,8 @@ def _with_whole_rows(array: da.Array, axis: int) -> da.Array:
     if not array.size > 0:  # Empty or unknown, so there is no size to keep.
         return array.rechunk({axis: -1})
     chunks = dict.fromkeys(range(array.ndim), "auto") | {array.ndim + axis: -1}
-    return array.rechunk(chunks, block_size_limit=math.prod(array.chunksize) * array.itemsize)
+    largest_block = math.prod(map(max, array.chunks)) * array.dtype.itemsize
+    return array.rechunk(chunks, block_size_limit=largest_block)
 
 
 def _tally_rows(call: Call) -> NDArray[np.float64]:
@@ -152,7 +174,7 @@ def _reduce(
     keepdims = bool(call.options.get("keepdims"))
     totals = da.reduction(tallies, _add, _add, axis=axes, keepdims=keepdims, dtype=np.float64)
     finish = functools.partial(_divide, repeats, sample.dtype)
-    return totals.map_blocks(finish, drop_axis=totals.ndim - 1, meta=sample, token=call.name)
+    return totals.map_blocks(finish, drop_axis=totals.ndim - 1, meta=sample)
 
 
 def _add(tallies: NDArray[np.float64], axis: Shape, keepdims: bool) -> Any:
@@ -179,26 +201,25 @@ def _blockwise(
     `indices` are the axes of the broadcast shape that the result keeps, and that `where` spans.
     """
     ndim = max((array.ndim for name, array in data.items() if name != "where"), default=0)
+    arrays = data | _lazy_parameters(call)
     indexed: list[Any] = []
     unknown: UnknownAxes = {}
-    for name, array in data.items():
+    for name, array in arrays.items():
         spanned = indices if name == "where" else range(ndim)
         own = tuple(spanned[len(spanned) - array.ndim :])
         indexed += [array, own]
         for axis, index in enumerate(own):
             if math.isnan(array.shape[axis]):
                 unknown.setdefault(index, []).append((name, axis))
-    lazy = {name: value for name, value in call.operands_of("dask").items() if name not in data}
-    template = call.with_operands(dict.fromkeys([*data, *lazy]))
+    template = call.with_operands(dict.fromkeys(arrays))
     return da.blockwise(
-        functools.partial(_on_blocks, compute, template, tuple(data), unknown),
+        functools.partial(_on_blocks, compute, template, tuple(arrays), unknown),
         (*indices, *layout.get("new_axes", ())),
         *indexed,
         concatenate=len(indices) < ndim,
         meta=sample,
         token=f"{call.name}-block",
         **layout,
-        **lazy,
     )
 
 
@@ -208,11 +229,10 @@ def _on_blocks(
     names: Sequence[str],
     unknown: UnknownAxes,
     *blocks: Any,
-    **parameters: Any,
 ) -> Any:
     by_name = dict(zip(names, blocks, strict=True))
     check_blocks(by_name, unknown)
-    return compute(call.with_operands(by_name | parameters))
+    return compute(call.with_operands(by_name))
 
 
 _GRAPHS: dict[str, Callable[[Call, Arrays, Any], da.Array]] = {

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.processes import run_python
 
 from .calls import INDICES, LOG_PROBABILITIES, MASK, PROBABILITIES, assert_identical, for_each_call
 
@@ -116,14 +117,17 @@ def test_kl_div_with_logits(shapes, axis, reduction):
 
 def test_joining_rows_does_not_grow_the_blocks():
     logits = da.zeros((64, 1000), chunks=(64, 125))
-    assert ao.kl_div_with_logits(logits, logits, "none").chunksize == (8,)
+    assert ao.kl_div_with_logits(logits, logits, "none").chunks == ((8,) * 8,)
 
 
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum", "batchmean"])
-def test_scalars_and_unknown_chunk_sizes(reduction):
+def test_scalars(reduction):
     half = np.array(0.5, np.float32)
     assert_agrees_for_any_chunking(lambda wrap: ao.kl_div(-1.0, wrap(half), reduction))
 
+
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum", "batchmean"])
+def test_unknown_sizes(reduction):
     def filtered(array):
         return da.from_array(array, chunks=2)[da.from_array(MASK[:, 0], chunks=2)]
 
@@ -159,7 +163,9 @@ def test_parameters_may_be_lazy_too():
     for call in [
         lambda wrap: ao.eltwise(x, coeff=wrap(np.arange(6.0))),
         lambda wrap: ao.eltwise([x, x], coeff=[1, wrap(two)]),
+        lambda wrap: ao.eltwise([wrap(x)], coeff=wrap(np.empty(0))),
         lambda wrap: ao.one_hot(INDICES, 4, wrap(two)),
+        lambda wrap: ao.one_hot(wrap(INDICES), 4, wrap(two[None, None]), wrap(-two[None])),
         lambda wrap: ao.one_hot(wrap(np.array(1)), 3, off_value=wrap(two)),
         lambda wrap: ao.kl_div_with_logits(x, -x, temperature=wrap(two)),
     ]:
@@ -337,3 +343,18 @@ def test_a_reduction_gathers_from_both_workers(client, operator):
     target = da.concatenate([da.from_delayed(row, (1, 5), float) for row in rows])
     actual = client.compute(operator(LOG_PROBABILITIES[:2], target)).result()
     assert actual == pytest.approx(operator(LOG_PROBABILITIES[:2], PROBABILITIES[:2]), rel=1e-13)
+
+
+def test_all_of_this_holds_with_query_planning():
+    """Dask chooses its implementation at import, so this file runs again in a new process."""
+    # That mode has no boolean indexing to make unknown sizes, and no from_delayed to place blocks.
+    selection = "not (query_planning or unknown_size or both_workers)"
+    arguments = [__file__, "-q", "-k", selection, "-W", "error::FutureWarning"]
+    process = run_python(
+        "import dask.array, pytest\n"
+        "assert dask.array.array_expr_enabled()\n"
+        f"raise SystemExit(pytest.main({arguments!r}))",
+        DASK_ARRAY__QUERY_PLANNING="True",
+        ASCEND_OPS_ISA=ao.runtime_info()["isa"],
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
