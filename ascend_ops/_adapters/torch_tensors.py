@@ -15,6 +15,15 @@ from .call import Call, argument_of
 from .torch_gradients import gradients
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 6):
+    raise ImportError(
+        f"ascend_ops needs PyTorch 2.6 or later to take tensors; found {torch.__version__}. "
+        "Upgrade it, or pass NumPy arrays"
+    )
+
+# Before PyTorch 2.7, an export can be told only by the flag that it shares with torch.compile.
+_is_exporting = getattr(torch.compiler, "is_exporting", torch.compiler.is_compiling)
+
 
 def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keep torch.compile, which cannot trace bfloat16 arrays, out of `function`.
@@ -54,7 +63,7 @@ def run(call: Call) -> Any:
 def _refuse_transforms(call: Call) -> None:
     """Raise where PyTorch must see every operation, since it cannot see the extension's."""
     in_make_fx = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None
-    if torch._C._is_tracing() or torch.compiler.is_exporting() or in_make_fx:
+    if torch._C._is_tracing() or _is_exporting() or in_make_fx:
         raise RuntimeError(
             f"{call.name} does not support torch.jit.trace, torch.export or make_fx, which would "
             "record its result as a constant; call it outside the traced function"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.processes import run_python
 
 from .calls import PROBABILITIES, assert_identical, for_each_call
 from .memory import bytes_allocated_with_pytorch
@@ -96,3 +97,10 @@ def test_tensors_that_cannot_be_viewed_are_named():
     ]:
         with pytest.raises(TypeError, match=message):
             call()
+
+
+def test_an_old_pytorch_is_refused_by_version():
+    process = run_python(
+        "import ascend_ops, torch; torch.__version__ = '2.3.1+cpu'; ascend_ops.ndtri(torch.ones(1))"
+    )
+    assert "needs PyTorch 2.6 or later to take tensors; found 2.3.1+cpu" in process.stderr

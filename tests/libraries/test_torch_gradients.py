@@ -1,6 +1,7 @@
 """Gradients against finite differences and PyTorch's own, and what has none."""
 
 import copy
+import functools
 import math
 import weakref
 
@@ -345,7 +346,8 @@ def test_tracing_raises_rather_than_freeze_the_result(requires_grad):
             return ao.ndtri(p) + 0
 
     p = torch.rand(2, requires_grad=requires_grad)
-    for trace in (torch.jit.trace, torch.export.export, lambda model, args: make_fx(model)(*args)):
+    export = functools.partial(torch.export.export, strict=False)
+    for trace in (torch.jit.trace, export, lambda model, args: make_fx(model)(*args)):
         with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.jit\.trace"):
             trace(Scores(), (p,))
 

@@ -1,0 +1,15 @@
+# The tests of tensors pass on the oldest PyTorch declared. The extension that `make build` left in
+# the checkout is abi3, so it serves this Python too.
+
+oldest=$("$PYTHON" -c '
+import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["torch"])')
+
+micromamba create --quiet --yes --prefix "$WORK/oldest_torch" --channel conda-forge \
+    python=3.11 "pytorch=${oldest#torch>=}.0=cpu_generic*" \
+    numpy ml_dtypes threadpoolctl mpmath pytest scipy
+
+PYTHON=$WORK/oldest_torch/bin/python
+# The tests would skip themselves if this failed.
+"$PYTHON" -c 'import torch; print("PyTorch", torch.__version__)'
+run_tests tests/libraries/test_torch*.py
