@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._ascend_ops import kl_div_with_logits_backward, parse_mode
+from .._ascend_ops import kl_div_with_logits_backward, parse_mode, read_array
 from .._enums import EltwiseMode, Reduction
 from .._operators import eltwise
 from .call import PARAMETERS, Call, argument_of
@@ -31,15 +31,22 @@ def gradients(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     return _FORMULAS[call.name](call, upstream, wanted)
 
 
-def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
-    """Return the forward pass's working precision, letting the extension promote the inputs."""
+def working_precision(call: Call) -> type[np.floating[Any]]:
+    """Return the precision that the inputs call for, letting the extension promote them."""
     stand_ins = [
-        value if np.isscalar(value) else np.zeros((), np.asarray(value).dtype)
+        # Python numbers stay as they are: as arrays they would promote.
+        value
+        if isinstance(value, int | float)
+        else np.zeros((), read_array(value, name, False).dtype)
         for name, value in call.operands.items()
         if name != "where" and argument_of(name) not in PARAMETERS
     ]
-    is_double = upstream.dtype == torch.float64 or eltwise(stand_ins).dtype == np.float64
-    return np.float64 if is_double else np.float32
+    return np.float64 if eltwise(stand_ins).dtype == np.float64 else np.float32
+
+
+def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
+    """Return the forward pass's working precision, which a float64 result widens too."""
+    return np.float64 if upstream.dtype == torch.float64 else working_precision(call)
 
 
 def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:

@@ -12,7 +12,8 @@ import torch
 from torch.autograd import forward_ad
 
 from .call import Call, argument_of
-from .torch_gradients import gradients
+from .snapshots import with_own_parameters
+from .torch_gradients import gradients, working_precision
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
 if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 6):
@@ -49,6 +50,8 @@ def run(call: Call) -> Any:
     tracked = [name for name, tensor in tensors.items() if _is_tracked(tensor)]
     if out is not None:
         return _run_into(out, _on_views(call, tensors), tracked)
+    if _autocast_applies(call):
+        call = call.with_options(dtype=working_precision(_on_views(call, tensors)))
     if not tracked:
         return to_tensor(_on_views(call, tensors).run())
     for name in tracked:
@@ -57,7 +60,9 @@ def run(call: Call) -> Any:
                 f"{name} requires gradients, which {call.name} cannot give it; detach it, "
                 "or scale the inputs by it in PyTorch"
             )
-    return _Operator.apply(call, *tensors.values())
+    # Autograd saves no inference tensor, because it could not tell if that changed afterwards.
+    saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
+    return _Operator.apply(with_own_parameters(call), *saved)
 
 
 def _refuse_transforms(call: Call) -> None:
@@ -73,6 +78,13 @@ def _refuse_transforms(call: Call) -> None:
             f"{call.name} does not support torch.vmap or the torch.func transforms; "
             "pass it the whole batch, and differentiate with backward() or torch.autograd.grad"
         )
+
+
+def _autocast_applies(call: Call) -> bool:
+    """Autocast widens PyTorch's kl_div to float32, and leaves ndtri, +, * and maximum alone."""
+    return (
+        call.name == "kl_div" and call.options["dtype"] is None and torch.is_autocast_enabled("cpu")
+    )
 
 
 def _is_tracked(value: object) -> bool:
@@ -121,6 +133,7 @@ class _Operator(torch.autograd.Function):
                 f"{ctx.call.name} does not support batched gradients; "
                 "pass vectorize=False or is_grads_batched=False"
             )
+        upstream = upstream.to_dense()  # An embedding or a gather may send a sparse one.
         tensors = ctx.saved_tensors
         call = _on_views(ctx.call, dict(zip(ctx.names, tensors, strict=True)))
         needs = zip(ctx.names, ctx.needs_input_grad[1:], strict=True)

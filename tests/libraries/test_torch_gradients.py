@@ -372,3 +372,89 @@ def test_an_infinite_row_gives_the_target_no_gradient():
     loss = ao.kl_div_with_logits(leaf([0, -INF, 1]), target_logits)
     assert loss == INF
     assert gradients(loss, target_logits) == [[0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, teacher: ao.kl_div(x, teacher, where=teacher),
+        ao.kl_div_with_logits,
+        lambda x, teacher: ao.eltwise([x, teacher], "product"),
+        lambda x, teacher: ao.eltwise([x, x, x], coeff=teacher),
+        lambda x, teacher: ao.one_hot(teacher, 2, x[0]),
+    ],
+)
+def test_a_teacher_made_in_inference_mode(call):
+    x = uniform(3)
+    with torch.inference_mode():
+        teacher = torch.tensor([1, 0, 2])
+    expected, result = gradients(call(x, teacher.clone()), x), call(x, teacher)
+    with torch.inference_mode():
+        teacher.zero_()
+    assert gradients(result, x) == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, two: ao.eltwise([x], coeff=two[None]),
+        lambda x, two: ao.kl_div_with_logits(x, [0, 0], temperature=two),
+        lambda x, two: ao.one_hot([1], two, x[0]),
+    ],
+)
+def test_changing_a_parameter_after_the_call_changes_no_gradient(call):
+    x, two = uniform(2), np.array(2)
+    expected, result = gradients(call(x, two), x), call(x, two)
+    two[...] = 1
+    assert gradients(result, x) == expected
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        ao.ndtri,
+        lambda p: ao.kl_div(-p, p, "none"),
+        lambda p: ao.kl_div(-p, p, "mean", axis=0),
+        lambda p: ao.kl_div_with_logits(-p, p, "none"),
+        lambda p: ao.eltwise(p, "product"),
+        lambda p: ao.eltwise(p, "max"),
+        lambda p: ao.one_hot([0, 1, 2], 3, p[0, 0, 0]),
+    ],
+)
+def test_a_sparse_upstream_gradient(call, create_graph):
+    p = uniform(3, 3, 3)
+
+    def gradient(sparse):
+        picked = call(p).gather(0, torch.zeros_like(call(p)[:1], dtype=int), sparse_grad=sparse)
+        return torch.autograd.grad(picked.sum(), p, create_graph=create_graph)[0]
+
+    assert torch.equal(gradient(sparse=True), gradient(sparse=False))
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_autocast_gives_the_dtypes_of_pytorch(dtype, requires_grad):
+    x = torch.tensor([-60000, -26128, -9], dtype=dtype, requires_grad=requires_grad)
+    ones = torch.ones_like(x)
+    with torch.autocast("cpu"):
+        for ours, theirs in [
+            (ao.kl_div(x, ones, "sum"), torch.nn.functional.kl_div(x, ones, reduction="sum")),
+            (ao.kl_div(x, 1.0, "none"), torch.nn.functional.kl_div(x, ones, reduction="none")),
+            (ao.eltwise([x, ones]), x + ones),
+            (ao.eltwise([x, ones], "product"), x * ones),
+            (ao.eltwise([x, ones], "max"), torch.maximum(x, ones)),
+        ]:
+            torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+            if requires_grad:
+                assert gradients(ours, x) == gradients(theirs, x)
+
+
+def test_under_autocast_a_float16_sum_may_exceed_float16():
+    x = torch.tensor([-60000, -26128, -9], dtype=torch.float16)
+    with torch.autocast("cpu", torch.float16):
+        assert ao.kl_div(x, 1.0, "sum").item() == 86137
+        assert ao.kl_div(x, 1.0, "sum", dtype=torch.float16).item() == INF
+        assert ao.kl_div(x, 1.0, "sum", out=x.new_empty(())).item() == INF
+        with pytest.raises(TypeError, match="target has dtype complex"):
+            ao.kl_div(x, [1j])
