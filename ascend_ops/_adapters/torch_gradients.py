@@ -7,6 +7,7 @@ It never answers with a tensor made from a NumPy view of its arguments. Autograd
 the memory's only owner, and accumulate into it.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -58,6 +59,29 @@ def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:
     return to_tensor(eltwise([value], dtype=precision))
 
 
+def _may_have_overflowed(values: Tensor) -> bool:
+    """Tell in one pass: a sum is finite only if all its terms are."""
+    return not values.sum().isfinite()
+
+
+def _multiply_scaled(factors: list[Tensor]) -> Tensor:
+    """Multiply mantissas and add exponents, which is slow but overflows only if the result does."""
+    mantissas, exponents = zip(*map(torch.frexp, factors), strict=True)
+    mantissa, exponent = math.prod(mantissas), sum(exponents)
+    with np.errstate(all="ignore"):  # torch.ldexp would form 2**exponent, which can overflow.
+        return to_tensor(np.ldexp(np.asarray(mantissa), np.asarray(exponent)))
+
+
+def _times_exp(exponent: Tensor, power: Tensor, factors: list[Tensor]) -> Tensor:
+    """Multiply `factors` by `power`, which is exp(exponent) or has overflowed."""
+    product = functools.reduce(torch.mul, factors, power)
+    if not _may_have_overflowed(product):
+        return product
+    # If even the fourth root overflows, no factors are small enough to make up for it.
+    rescued = _multiply_scaled([(exponent / 4).exp()] * 4 + factors)
+    return torch.where(product.isfinite(), product, rescued)
+
+
 def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     precision = _precision(call, upstream)
     x, target = call.operands["x"], _widen(call.operands["target"], precision)
@@ -76,11 +100,16 @@ def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     if where is not None:
         unused = unused | to_tensor(np.equal(where, 0))
     results = {}
-    if "x" in wanted:
+    if "x" in wanted and log_target:
+        results["x"] = _times_exp(target, probability, [-weight])
+    elif "x" in wanted:
         results["x"] = probability * -weight
-    if "target" in wanted:
-        slope = ((target if log_target else target.log()) - _widen(x, precision)).add_(1)
-        results["target"] = (slope.mul_(probability) if log_target else slope).mul_(weight)
+    if "target" in wanted and log_target:
+        # Cleared early, so that the infinite slopes of masked classes do not look like overflow.
+        slope = (target - _widen(x, precision)).add_(1).masked_fill_(unused, 0)
+        results["target"] = _times_exp(target, probability, [slope, weight])
+    elif "target" in wanted:
+        results["target"] = (target.log() - _widen(x, precision)).add_(1).mul_(weight)
     return {name: value.masked_fill(unused, 0).expand(shape) for name, value in results.items()}
 
 
@@ -120,8 +149,10 @@ def _ndtri(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     precision = _precision(call, upstream)
     # Computed again, since a result in half precision is too coarse to exponentiate.
     score = to_tensor(call.with_options(dtype=precision).run())
-    inverse_density = score.square_().mul_(0.5).exp_().mul_(math.sqrt(math.tau))
-    return {"p": inverse_density.mul_(_widen(upstream, precision))}
+    # The slope is sqrt(tau) * exp(score**2 / 2). That overflows in the far tail, where its product
+    # with a small upstream gradient need not, so it is applied as two square roots.
+    root = score.square_().mul_(0.25).exp_().mul_(math.tau**0.25)
+    return {"p": (root * _widen(upstream, precision)).mul_(root)}
 
 
 def _eltwise(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
@@ -149,6 +180,10 @@ def _product(factors: list[Tensor], weight: Tensor) -> list[Tensor]:
     after = itertools.accumulate(factors[:0:-1], torch.mul)
     for position, product in zip(range(len(factors) - 2, -1, -1), after, strict=True):
         results[position] = results[position] * product
+    for position, result in enumerate(results):
+        if _may_have_overflowed(result):
+            rescued = _multiply_scaled([weight, *factors[:position], *factors[position + 1 :]])
+            results[position] = torch.where(result.isfinite(), result, rescued)
     return results
 
 

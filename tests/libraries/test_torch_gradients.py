@@ -458,3 +458,40 @@ def test_under_autocast_a_float16_sum_may_exceed_float16():
         assert ao.kl_div(x, 1.0, "sum", out=x.new_empty(())).item() == INF
         with pytest.raises(TypeError, match="target has dtype complex"):
             ao.kl_div(x, [1j])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "p", "upstream"), [(torch.float32, 1e-44, 1e-10), (torch.float64, 1e-320, 1e-100)]
+)
+def test_ndtri_in_the_far_tail_with_a_small_upstream_gradient(dtype, p, upstream):
+    p = leaf([p, p], dtype)
+    score = ao.ndtri(p[0].item())
+    expected = math.exp(score**2 / 2 + math.log(upstream * math.sqrt(math.tau)))
+    result = ao.ndtri(p) * torch.tensor([upstream, 0], dtype=dtype)
+    assert gradients(result, p) == [[pytest.approx(expected, rel=1e3 * torch.finfo(dtype).eps), 0]]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "x", "target", "upstream"),
+    [
+        (torch.float32, -3e38, 2, 1e-3),
+        (torch.float32, 0, 100, 1e-30),
+        (torch.float32, 100, 100, 0),
+        (torch.float64, -1e308, 2, 1e-3),
+        (torch.float64, 0, 800, 1e-300),
+    ],
+)
+def test_finite_gradients_of_kl_div_do_not_overflow(dtype, x, target, upstream):
+    weighted = upstream and math.exp(target + math.log(upstream))
+    expected = [-weighted, weighted * (target - x + 1)]
+    inputs = leaf(x, dtype), leaf(target, dtype)
+    actual = gradients(ao.kl_div(*inputs, log_target=True) * upstream, *inputs)
+    assert actual == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "big"), [(torch.float32, 2.0**100), (torch.float64, 2.0**1000)])
+def test_finite_gradients_of_a_product_do_not_overflow(dtype, big):
+    inputs = leaf([[big, big, 2], [big, big, 3], [1 / big, 0, 5], [1, 1, 7]], dtype)
+    expected = [[1, 0, 105], [1, 0, 70], [INF, INF, 42], [big, 0, 30]]
+    assert gradients(ao.eltwise(inputs, "product"), inputs) == [expected]
+    assert gradients(ao.eltwise(inputs, "product") / big, inputs)[0][2] == [big, big, 42 / big]
