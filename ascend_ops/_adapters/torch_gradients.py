@@ -126,9 +126,10 @@ def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Grad
         weight = np.asarray(float(weight) / np.maximum(count, 1), _precision(call, upstream))
 
     def allocate(operand: Any) -> Any:
-        if operand.shape == shape:
-            return np.empty_like(operand)
-        return np.empty(shape, _precision(call, upstream))  # It has yet to be summed.
+        # Autograd has yet to sum a broadcast input's gradient, or to round a float8 input's.
+        if operand.shape != shape or operand.itemsize == 1:
+            return np.empty(shape, _precision(call, upstream))
+        return np.empty_like(operand)
 
     # NumPy allocates, because it asks for huge pages and page faults rival the arithmetic.
     results = {name: allocate(call.operands[name]) for name in wanted}

@@ -60,6 +60,10 @@ def run(call: Call) -> Any:
                 f"{name} requires gradients, which {call.name} cannot give it; detach it, "
                 "or scale the inputs by it in PyTorch"
             )
+        if name == "where" or (name, call.name) == ("x", "one_hot"):
+            raise RuntimeError(
+                f"{name} requires gradients, but {call.name} only selects by it; detach it"
+            )
     # Autograd saves no inference tensor, because it could not tell if that changed afterwards.
     saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
     return _Operator.apply(with_own_parameters(call), *saved)

@@ -1,11 +1,19 @@
-"""Views of tensors as NumPy arrays and back. bfloat16, which neither side hands over, as int16."""
+"""Views of tensors as NumPy arrays and back."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 import torch
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from numpy.typing import NDArray
+
+# PyTorch does not hand these dtypes to NumPy, so they cross as integers of the same size.
+_CROSSINGS = {
+    torch.bfloat16: (torch.int16, bfloat16),
+    torch.float8_e4m3fn: (torch.int8, float8_e4m3fn),
+    torch.float8_e5m2: (torch.int8, float8_e5m2),
+}
 
 
 def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
@@ -13,14 +21,15 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
     if not tensor.is_cpu:
         raise TypeError(f"{name} must be on the CPU; got a tensor on device '{tensor.device}'")
     try:
-        if tensor.dtype == torch.bfloat16:
-            bits = tensor.resolve_neg().view(torch.int16).numpy()
-            return np.asarray(bits.view(bfloat16))
+        if tensor.dtype in _CROSSINGS:
+            integer, dtype = _CROSSINGS[tensor.dtype]
+            return np.asarray(tensor.resolve_neg().view(integer).numpy().view(dtype))
         return tensor.numpy(force=True)
     except (TypeError, RuntimeError) as error:
         raise TypeError(
-            f"{name} must be a dense tensor, with memory of its own, of a bool, integer or 16- to "
-            f"64-bit float dtype; got {tensor.dtype} with layout {tensor.layout}"
+            f"{name} must be a dense tensor, with memory of its own, of a bool, integer, 16- to "
+            "64-bit float, float8_e4m3fn or float8_e5m2 dtype; "
+            f"got {tensor.dtype} with layout {tensor.layout}"
         ) from error
 
 
@@ -32,9 +41,8 @@ def to_tensor(result: NDArray[Any] | np.generic) -> torch.Tensor:
 
 
 def to_numpy_dtype(dtype: torch.dtype) -> np.dtype[Any]:
-    try:
-        return to_numpy("dtype", torch.empty(0, dtype=dtype, device="cpu")).dtype
-    except TypeError:
-        raise TypeError(
-            f"dtype must be a bool, integer or 16- to 64-bit float dtype; got {dtype}"
-        ) from None
+    """Translate a result's dtype. The float8 types are for inputs only."""
+    if dtype.itemsize > 1 or not dtype.is_floating_point:
+        with contextlib.suppress(TypeError):
+            return to_numpy("dtype", torch.empty(0, dtype=dtype, device="cpu")).dtype
+    raise TypeError(f"dtype must be a bool, integer or 16- to 64-bit float dtype; got {dtype}")

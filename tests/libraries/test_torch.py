@@ -91,7 +91,7 @@ def test_tensors_that_cannot_be_viewed_are_named():
         (r"inputs\[1\] must be on the CPU.*'meta'", lambda: ao.eltwise([cpu, meta])),
         ("out must be on the CPU.*'meta'", lambda: ao.ndtri(cpu, out=meta)),
         ("p must be a dense.*sparse_coo", lambda: ao.ndtri(cpu.to_sparse())),
-        ("p must be a dense.*float8_e5m2", lambda: ao.ndtri(cpu.to(torch.float8_e5m2))),
+        ("p must be a dense.*float8_e5m2fnuz", lambda: ao.ndtri(cpu.to(torch.float8_e5m2fnuz))),
         ("dtype must be.*float8_e5m2", lambda: ao.ndtri(cpu, dtype=torch.float8_e5m2)),
         ("complex64", lambda: ao.ndtri(cpu * 1j)),
     ]:
