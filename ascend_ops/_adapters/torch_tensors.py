@@ -16,9 +16,9 @@ from .snapshots import with_own_parameters
 from .torch_gradients import gradients, working_precision
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
-if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 6):
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 4):
     raise ImportError(
-        f"ascend_ops needs PyTorch 2.6 or later to take tensors; found {torch.__version__}. "
+        f"ascend_ops needs PyTorch 2.4 or later to take tensors; found {torch.__version__}. "
         "Upgrade it, or pass NumPy arrays"
     )
 

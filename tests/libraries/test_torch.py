@@ -103,4 +103,4 @@ def test_an_old_pytorch_is_refused_by_version():
     process = run_python(
         "import ascend_ops, torch; torch.__version__ = '2.3.1+cpu'; ascend_ops.ndtri(torch.ones(1))"
     )
-    assert "needs PyTorch 2.6 or later to take tensors; found 2.3.1+cpu" in process.stderr
+    assert "needs PyTorch 2.4 or later to take tensors; found 2.3.1+cpu" in process.stderr

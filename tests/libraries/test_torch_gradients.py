@@ -247,7 +247,7 @@ def test_a_forward_mode_tangent_is_not_dropped():
 def test_inside_a_compiled_training_step():
     def step(logits, target_logits):
         loss = ao.kl_div_with_logits(2 * logits, target_logits)
-        return loss, *torch.autograd.grad(loss, logits)
+        return loss, torch.autograd.grad(loss, logits)[0]
 
     inputs = [uniform(3, 4, dtype=torch.bfloat16) for _ in range(2)]
     compiled = torch.compile(step, backend="aot_eager")
