@@ -7,6 +7,7 @@ It never answers with a tensor made from a NumPy view of its arguments. Autograd
 the memory's only owner, and accumulate into it.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._ascend_ops import kl_div_with_logits_backward, parse_mode
+from .._ascend_ops import kl_div_with_logits_backward, parse_mode, read_array
 from .._enums import EltwiseMode, Reduction
 from .._operators import eltwise
 from .call import PARAMETERS, Call, argument_of
@@ -31,15 +32,22 @@ def gradients(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     return _FORMULAS[call.name](call, upstream, wanted)
 
 
-def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
-    """Return the forward pass's working precision, letting the extension promote the inputs."""
+def working_precision(call: Call) -> type[np.floating[Any]]:
+    """Return the precision that the inputs call for, letting the extension promote them."""
     stand_ins = [
-        value if np.isscalar(value) else np.zeros((), np.asarray(value).dtype)
+        # Python numbers stay as they are: as arrays they would promote.
+        value
+        if isinstance(value, int | float)
+        else np.zeros((), read_array(value, name, False).dtype)
         for name, value in call.operands.items()
         if name != "where" and argument_of(name) not in PARAMETERS
     ]
-    is_double = upstream.dtype == torch.float64 or eltwise(stand_ins).dtype == np.float64
-    return np.float64 if is_double else np.float32
+    return np.float64 if eltwise(stand_ins).dtype == np.float64 else np.float32
+
+
+def _precision(call: Call, upstream: Tensor) -> type[np.floating[Any]]:
+    """Return the forward pass's working precision, which a float64 result widens too."""
+    return np.float64 if upstream.dtype == torch.float64 else working_precision(call)
 
 
 def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:
@@ -49,6 +57,29 @@ def _widen(value: Any, precision: type[np.floating[Any]]) -> Tensor:
     if isinstance(value, np.ndarray) and value.dtype == precision and value.flags.carray:
         return to_tensor(value)
     return to_tensor(eltwise([value], dtype=precision))
+
+
+def _may_have_overflowed(values: Tensor) -> bool:
+    """Tell in one pass: a sum is finite only if all its terms are."""
+    return not values.sum().isfinite()
+
+
+def _multiply_scaled(factors: list[Tensor]) -> Tensor:
+    """Multiply mantissas and add exponents, which is slow but overflows only if the result does."""
+    mantissas, exponents = zip(*map(torch.frexp, factors), strict=True)
+    mantissa, exponent = math.prod(mantissas), sum(exponents)
+    with np.errstate(all="ignore"):  # torch.ldexp would form 2**exponent, which can overflow.
+        return to_tensor(np.ldexp(np.asarray(mantissa), np.asarray(exponent)))
+
+
+def _times_exp(exponent: Tensor, power: Tensor, factors: list[Tensor]) -> Tensor:
+    """Multiply `factors` by `power`, which is exp(exponent) or has overflowed."""
+    product = functools.reduce(torch.mul, factors, power)
+    if not _may_have_overflowed(product):
+        return product
+    # If even the fourth root overflows, no factors are small enough to make up for it.
+    rescued = _multiply_scaled([(exponent / 4).exp()] * 4 + factors)
+    return torch.where(product.isfinite(), product, rescued)
 
 
 def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
@@ -69,11 +100,16 @@ def _kl_div(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     if where is not None:
         unused = unused | to_tensor(np.equal(where, 0))
     results = {}
-    if "x" in wanted:
+    if "x" in wanted and log_target:
+        results["x"] = _times_exp(target, probability, [-weight])
+    elif "x" in wanted:
         results["x"] = probability * -weight
-    if "target" in wanted:
-        slope = ((target if log_target else target.log()) - _widen(x, precision)).add_(1)
-        results["target"] = (slope.mul_(probability) if log_target else slope).mul_(weight)
+    if "target" in wanted and log_target:
+        # Cleared early, so that the infinite slopes of masked classes do not look like overflow.
+        slope = (target - _widen(x, precision)).add_(1).masked_fill_(unused, 0)
+        results["target"] = _times_exp(target, probability, [slope, weight])
+    elif "target" in wanted:
+        results["target"] = (target.log() - _widen(x, precision)).add_(1).mul_(weight)
     return {name: value.masked_fill(unused, 0).expand(shape) for name, value in results.items()}
 
 
@@ -90,9 +126,10 @@ def _kl_div_with_logits(call: Call, upstream: Tensor, wanted: list[str]) -> Grad
         weight = np.asarray(float(weight) / np.maximum(count, 1), _precision(call, upstream))
 
     def allocate(operand: Any) -> Any:
-        if operand.shape == shape:
-            return np.empty_like(operand)
-        return np.empty(shape, _precision(call, upstream))  # It has yet to be summed.
+        # Autograd has yet to sum a broadcast input's gradient, or to round a float8 input's.
+        if operand.shape != shape or operand.itemsize == 1:
+            return np.empty(shape, _precision(call, upstream))
+        return np.empty_like(operand)
 
     # NumPy allocates, because it asks for huge pages and page faults rival the arithmetic.
     results = {name: allocate(call.operands[name]) for name in wanted}
@@ -113,8 +150,10 @@ def _ndtri(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
     precision = _precision(call, upstream)
     # Computed again, since a result in half precision is too coarse to exponentiate.
     score = to_tensor(call.with_options(dtype=precision).run())
-    inverse_density = score.square_().mul_(0.5).exp_().mul_(math.sqrt(math.tau))
-    return {"p": inverse_density.mul_(_widen(upstream, precision))}
+    # The slope is sqrt(tau) * exp(score**2 / 2). That overflows in the far tail, where its product
+    # with a small upstream gradient need not, so it is applied as two square roots.
+    root = score.square_().mul_(0.25).exp_().mul_(math.tau**0.25)
+    return {"p": (root * _widen(upstream, precision)).mul_(root)}
 
 
 def _eltwise(call: Call, upstream: Tensor, wanted: list[str]) -> Gradients:
@@ -142,6 +181,10 @@ def _product(factors: list[Tensor], weight: Tensor) -> list[Tensor]:
     after = itertools.accumulate(factors[:0:-1], torch.mul)
     for position, product in zip(range(len(factors) - 2, -1, -1), after, strict=True):
         results[position] = results[position] * product
+    for position, result in enumerate(results):
+        if _may_have_overflowed(result):
+            rescued = _multiply_scaled([weight, *factors[:position], *factors[position + 1 :]])
+            results[position] = torch.where(result.isfinite(), result, rescued)
     return results
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.processes import run_python
 
 from .calls import PROBABILITIES, assert_identical, for_each_call
 from .memory import bytes_allocated_with_pytorch
@@ -90,9 +91,16 @@ def test_tensors_that_cannot_be_viewed_are_named():
         (r"inputs\[1\] must be on the CPU.*'meta'", lambda: ao.eltwise([cpu, meta])),
         ("out must be on the CPU.*'meta'", lambda: ao.ndtri(cpu, out=meta)),
         ("p must be a dense.*sparse_coo", lambda: ao.ndtri(cpu.to_sparse())),
-        ("p must be a dense.*float8_e5m2", lambda: ao.ndtri(cpu.to(torch.float8_e5m2))),
+        ("p must be a dense.*float8_e5m2fnuz", lambda: ao.ndtri(cpu.to(torch.float8_e5m2fnuz))),
         ("dtype must be.*float8_e5m2", lambda: ao.ndtri(cpu, dtype=torch.float8_e5m2)),
         ("complex64", lambda: ao.ndtri(cpu * 1j)),
     ]:
         with pytest.raises(TypeError, match=message):
             call()
+
+
+def test_an_old_pytorch_is_refused_by_version():
+    process = run_python(
+        "import ascend_ops, torch; torch.__version__ = '2.3.1+cpu'; ascend_ops.ndtri(torch.ones(1))"
+    )
+    assert "needs PyTorch 2.4 or later to take tensors; found 2.3.1+cpu" in process.stderr
