@@ -1,10 +1,14 @@
 """Builds the C extension. Everything else is in pyproject.toml."""
 
-import functools
 import hashlib
 import os
+import platform
+import re
+import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +16,24 @@ import numpy as np
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-COMPILE_FLAGS = [
-    "-std=c11",
-    "-O3",
-    # Python's own flags ask for debug information, which would be nine tenths of the extension.
-    "-g0",
-    # The same source gives the same bits only if the compiler neither fuses nor reorders.
-    "-fno-fast-math",
-    "-ffp-contract=off",
-    "-fno-math-errno",
-    # Kernels interleave vectors on purpose. GCC would regroup them and run out of registers.
-    "-fno-tree-ter",
-    "-Wno-ignored-optimization-argument",  # Clang has no such pass
-    "-fvisibility=hidden",
-    "-fno-plt",
-    "-pthread",
-    "-Wall",
-    "-Wextra",
-    "-MMD",  # lists the headers of each object beside it
-]
+HEADER = Path("csrc/include/ascend_ops.h")
+
+
+def setting(name: str) -> list[str]:
+    """Read the words that csrc/build.mk adds to a variable."""
+    lines = re.findall(rf"^{name} \+= (.*)", Path("csrc/build.mk").read_text(), re.MULTILINE)
+    return " ".join(lines).split()
+
+
+def variants_of(source: str) -> list[list[tuple[str, str]]]:
+    """List the macros of each compilation of a file."""
+    if Path(source).name != "kernels.c":
+        return [[]]
+    back_ends = setting(f"BACK_ENDS_{platform.machine()}") + setting("BACK_ENDS")
+    return [
+        [("BACK_END", back_end), ("PRECISION", bits)]
+        for back_end, bits in product(back_ends, ["32", "64"])
+    ]
 
 
 def is_current(target: Path) -> bool:
@@ -45,31 +48,40 @@ def is_current(target: Path) -> bool:
 class IncrementalBuild(build_ext):
     """Compiles files side by side, and only those that changed. Setuptools does neither."""
 
+    def run(self) -> None:
+        super().run()
+        folder = Path(self.get_ext_fullpath(self.extensions[0].name)).with_name("include")
+        folder.mkdir(exist_ok=True)
+        shutil.copy(HEADER, folder)
+
     def build_extensions(self) -> None:
-        self.compiler.compile = functools.partial(self.compile_changed, self.compiler.compile)
+        self.compiler.compile = partial(self.compile_all, self.compiler.compile)
         super().build_extensions()
 
-    def compile_changed(
+    def compile_all(
         self, compile_files: Callable[..., list[str]], sources: list[str], **options: Any
     ) -> list[str]:
-        # Each set of flags has its own folder, in a place that outlives pip's temporary one.
-        flags = [self.compiler.compiler_so, self.compiler.include_dirs]
-        flags += [options[name] for name in ("macros", "include_dirs", "extra_postargs")]
-        folder = f"build/objects/{hashlib.sha256(repr(flags).encode()).hexdigest()[:12]}"
-        objects: list[str] = self.compiler.object_filenames(sources, output_dir=folder)
+        def compile_one(source: str, macros: list[tuple[str, str]]) -> str:
+            own = options | {"macros": options["macros"] + macros}
+            # Each set of flags has its own folder, in a place that outlives pip's temporary one.
+            flags = [self.compiler.compiler_so, self.compiler.include_dirs]
+            flags += [own[name] for name in ("macros", "include_dirs", "extra_postargs")]
+            folder = f"build/objects/{hashlib.sha256(repr(flags).encode()).hexdigest()[:12]}"
+            target = Path(*self.compiler.object_filenames([source], output_dir=folder))
+            if self.force or not is_current(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                compile_files([source], **own | {"output_dir": folder})
+            return str(target)
 
-        def compile_one(source: str, target: str) -> None:
-            if self.force or not is_current(Path(target)):
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-                compile_files([source], **options | {"output_dir": folder})
-
+        # The kernels take longest, so they go first.
+        ordered = sorted(sources, key=lambda source: -len(variants_of(source)))
+        jobs = [(source, macros) for source in ordered for macros in variants_of(source)]
         with ThreadPoolExecutor(self.parallel or os.cpu_count()) as compilers:
-            list(compilers.map(compile_one, sources, objects))
-        return objects
+            return list(compilers.map(compile_one, *zip(*jobs, strict=True)))
 
 
-def sources(pattern: str) -> list[str]:
-    return sorted(str(path) for path in Path("csrc").glob(pattern))
+def files(pattern: str) -> list[str]:
+    return sorted(str(path) for path in Path("csrc").rglob(pattern))
 
 
 setup(
@@ -77,11 +89,11 @@ setup(
         Extension(
             # threadpoolctl finds the pool by this file name.
             "ascend_ops._ascend_ops",
-            sources=sources("*/*.c"),
-            depends=sources("*/*.h"),
+            sources=files("*.c"),
+            depends=files("*.h") + files("build.mk"),
             include_dirs=["csrc", np.get_include()],
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
-            extra_compile_args=COMPILE_FLAGS,
+            extra_compile_args=setting("CORE_FLAGS"),
             extra_link_args=["-pthread"],
             libraries=["m"],
             py_limited_api=True,

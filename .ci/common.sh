@@ -32,7 +32,7 @@ enter_copy() {
 write_compiler() {
     cat >compile <<END
 #!/bin/sh
-case "\$*" in *"-c csrc/kernels/"*) kernel_flags="${3-}" ;; esac
+case "\$*" in *"/kernels.c "*) kernel_flags="${3-}" ;; esac
 exec $1 "\$@" $(printf '%q ' $WARNINGS ${2-}) \$kernel_flags
 END
     chmod +x compile

@@ -16,9 +16,10 @@ if _find_spec("ascend_ops._ascend_ops") is None:
 from ml_dtypes import bfloat16
 
 from ascend_ops import _runtime, _threadpool, testing
+from ascend_ops._backward import backward
 from ascend_ops._enums import EltwiseMode, Reduction
 from ascend_ops._operators import eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
-from ascend_ops._runtime import get_num_threads, runtime_info, set_num_threads
+from ascend_ops._runtime import get_include, get_num_threads, runtime_info, set_num_threads
 
 __version__ = "0.1.0"
 
@@ -26,8 +27,10 @@ __all__ = [
     "EltwiseMode",
     "Reduction",
     "__version__",
+    "backward",
     "bfloat16",
     "eltwise",
+    "get_include",
     "get_num_threads",
     "kl_div",
     "kl_div_with_logits",

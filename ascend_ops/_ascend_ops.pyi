@@ -1,15 +1,55 @@
-"""The C extension. csrc/python/ has each function's arguments and rules."""
+"""The C extension, whose source is in csrc/bindings/python/.
 
-from typing import Any
+`function` is always an operator, and `values` a tuple with a value for each of its parameters.
+"""
 
-def adopt(name: str, description: tuple[object, ...], /) -> object: ...
-def kl_div_partial(*arguments: object) -> Any: ...
-def kl_div_with_logits_backward(*arguments: object) -> None: ...
-def parse_reduction(value: object, /) -> int: ...
-def parse_mode(value: object, /) -> int: ...
-def read_array(value: object, name: str, integers: bool, /) -> Any: ...
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+_Function: TypeAlias = Callable[..., Any]
+_Values: TypeAlias = tuple[Any, ...]
+
+LONGEST_LIST: int
+
+def make_function(
+    name: str,
+    definition: _Function,
+    adapt: Callable[[_Function, _Values], Any],
+    names: tuple[str, ...],
+    defaults: dict[str, Any],
+    positional_only: int,
+    positional: int,
+    /,
+) -> _Function:
+    """Make the operator that C describes under this name. Foreign arguments go to `adapt`."""
+
+def describe(function: object, /) -> tuple[str, dict[str, str]]:
+    """Return an operator's kind, and the role of each parameter but `dtype` and `out`."""
+
+def bind(function: object, /, *args: object, **kwargs: object) -> _Values:
+    """Return the values that a call would give the parameters."""
+
+def run(function: _Function, values: _Values, /) -> Any:
+    """Make the call."""
+
+def plan(function: _Function, values: _Values, /) -> tuple[Any, ...]:
+    """Check the call, and return the fields of a `Plan`, with each set of axes as bits."""
+
+def tally(function: _Function, values: _Values, /) -> tuple[Any, Any]:
+    """Return a reduction's sums and their divisors, both in float64 and the result's shape."""
+
+def gradients(
+    function: _Function, values: _Values, upstream: object, wanted: dict[str, int], /
+) -> dict[str, Any]:
+    """Return the wanted parameters' gradients. For a list, bit i of the number wants item i."""
+
+def read_array(value: object, name: str, /) -> Any:
+    """Convert an argument to a plain array, or raise, as the operators do."""
+
 def set_num_threads(n: object, /) -> None: ...
 def get_num_threads() -> int: ...
+def set_thread_advisor(advisor: Callable[[], None] | None, /) -> None: ...
+def set_worker_cpus(cpus: Sequence[int], /) -> None: ...
 def available_isas() -> list[str]: ...
 def selected_isa() -> str: ...
 def select_isa(name: str, /) -> None: ...

@@ -1,5 +1,6 @@
-"""Replaces a `def` with the C function of the same name. See csrc/python/signature.h."""
+"""Replaces a `def` with the C operator of the same name. See csrc/bindings/python/function.h."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -9,25 +10,32 @@ from ascend_ops import _ascend_ops
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _adapt(function: Callable[..., Any], /, **arguments: Any) -> Any:
+@functools.cache
+def _load_dispatch() -> Callable[..., Any]:
     from ascend_ops._adapters import dispatch
 
-    return dispatch(function, **arguments)
+    return dispatch
+
+
+def _adapt(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
+    return _load_dispatch()(function, values)
 
 
 def builtin(definition: Function) -> Function:
-    """Return the C function, with the definition's parameters, defaults and docstring."""
-    parameters = inspect.signature(definition).parameters.values()
-    # A built-in function carries its signature, without annotations, ahead of its docstring.
-    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
-    description = (
+    """Return the C operator, with the definition's signature, annotations and docstring."""
+    signature = inspect.signature(definition)
+    parameters = signature.parameters.values()
+    function = _ascend_ops.make_function(
+        definition.__name__,
         definition,
         _adapt,
-        definition.__module__,
-        f"{definition.__name__}{bare}\n--\n\n{inspect.getdoc(definition) or ''}",
         tuple(p.name for p in parameters),
         {p.name: p.default for p in parameters if p.default is not p.empty},
         sum(p.kind is p.POSITIONAL_ONLY for p in parameters),
         sum(p.kind is not p.KEYWORD_ONLY for p in parameters),
     )
-    return cast(Function, _ascend_ops.adopt(definition.__name__, description))
+    functools.update_wrapper(function, definition)
+    # A tool that unwrapped the operator would call the definition, which computes nothing.
+    del vars(function)["__wrapped__"]
+    vars(function)["__signature__"] = signature
+    return cast(Function, function)

@@ -1,15 +1,18 @@
 """How many CPUs this process may use."""
 
+import ctypes
 import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+import threadpoolctl
+
 
 def _quotas(root: Path) -> Iterator[float]:
     """Yield the CPU quota of each control group that holds this process, in CPUs."""
-    for membership in (root / "proc/self/cgroup").read_text().splitlines():
+    for membership in map(os.fsdecode, (root / "proc/self/cgroup").read_bytes().splitlines()):
         _, controllers, path = membership.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
@@ -26,9 +29,27 @@ def _quotas(root: Path) -> Iterator[float]:
                     yield quota / period
 
 
-def usable_cpus(root: Path = Path("/")) -> int:
-    """Return the CPUs that affinity and the container's quota allow. `root` is for tests."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cpus(root: Path = Path("/"), allowed: int | None = None) -> int:
+    """Return the CPUs that affinity, or `allowed`, and the container's quota permit.
+
+    `root` is for tests.
+    """
+    if allowed is None and hasattr(os, "sched_getaffinity"):
+        allowed = len(os.sched_getaffinity(0))
+    cpus = allowed or os.cpu_count() or 1
     with suppress(OSError):
         cpus = min([cpus, *map(math.ceil, _quotas(root))])
     return cpus
+
+
+def openmp_places() -> list[int]:
+    """List the CPUs among which a loaded OpenMP runtime pins its threads; none if it does not."""
+    if not any(map(os.environ.get, ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"))):
+        return []
+    cpus: set[int] = set()
+    for runtime in threadpoolctl.ThreadpoolController().select(user_api="openmp").lib_controllers:
+        for place in range(runtime.dynlib.omp_get_num_places()):
+            numbers = (ctypes.c_int * runtime.dynlib.omp_get_place_num_procs(place))()
+            runtime.dynlib.omp_get_place_proc_ids(place, numbers)
+            cpus.update(numbers)
+    return sorted(cpus)

@@ -1,7 +1,7 @@
 """The operators' signatures and documentation.
 
-`builtin` puts the C function of the same name, from csrc/python/, in each one's place. That hands
-any call with another library's arrays to `_adapters`, so NumPy calls pay nothing for them.
+`builtin` puts the C operator of the same name, from csrc/ops/, in each one's place. That hands any
+call with another library's arrays to `_adapters`, so NumPy calls pay nothing for them.
 """
 
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def kl_div(
         The axes that "sum" or "mean" runs over; all by default.
     keepdims : bool
         Whether those axes stay, with length 1.
-    where : array_like of bool or int, optional
+    where : array_like of bool, int, or floats that are 0 or 1, optional
         Terms where this is zero count as 0, and "mean" leaves them out. Broadcasts to the terms.
     dtype : dtype, optional
         The result's dtype; by default the inputs' promoted one.
@@ -108,7 +108,7 @@ def kl_div_with_logits(
         The axis of the classes.
     temperature : float
         ``T``; finite and above 0.
-    where : array_like of bool or int, optional
+    where : array_like of bool, int, or floats that are 0 or 1, optional
         Rows where this is zero give 0, and "mean" leaves them out. Broadcasts to the shape
         without `axis`.
     dtype : dtype, optional
@@ -164,6 +164,7 @@ def eltwise(
     mode: Literal["product", "sum", "max"] | EltwiseMode | int = "sum",
     coeff: ArrayLike | None = None,
     *,
+    broadcast: bool = False,
     dtype: DType = None,
     out: Array = None,
 ) -> Array:
@@ -177,6 +178,8 @@ def eltwise(
         How they combine, from left to right. The maximum is NaN if any input is.
     coeff : sequence of float, optional
         For "sum", a weight for each input; all ones by default.
+    broadcast : bool
+        Whether the inputs may differ in shape, and broadcast as in NumPy.
     dtype : dtype, optional
         The result's dtype; by default the inputs' promoted one.
     out : array, optional
@@ -215,10 +218,10 @@ def one_hot(
 
     Parameters
     ----------
-    x : array_like of int or bool
-        The indices.
+    x : array_like
+        The indices: integers, bools, or floats that are whole. A pandas Categorical is its codes.
     depth : int, optional
-        The number of classes; ``max(x) + 1`` by default.
+        The number of classes; by default ``max(x) + 1``, or a Categorical's number of categories.
     on_value, off_value : scalar, optional
         The values at an index and elsewhere; 1 and 0 by default.
     axis : int

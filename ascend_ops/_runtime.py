@@ -1,10 +1,10 @@
-"""Threads and instruction sets."""
+"""Threads, instruction sets, and where the C header is."""
 
 import os
+from pathlib import Path
 from typing import TypedDict
 
-from ascend_ops import _ascend_ops
-from ascend_ops._cpus import usable_cpus
+from ascend_ops import _ascend_ops, _threads
 
 
 class RuntimeInfo(TypedDict):
@@ -34,14 +34,15 @@ def set_num_threads(n: int) -> None:
     1
     >>> ao.set_num_threads(before)
     """
-    _ascend_ops.set_num_threads(n)
+    _threads.choose(n)
 
 
 def get_num_threads() -> int:
     """Return the most threads that a call may use.
 
-    Until `set_num_threads` is called, that is ``ASCEND_OPS_NUM_THREADS``, else
-    ``OMP_NUM_THREADS``, else the CPUs that affinity and the container's quota allow.
+    Until `set_num_threads` is called, that is ``ASCEND_OPS_NUM_THREADS``. Without either, it is
+    ``OMP_NUM_THREADS`` or the CPUs that affinity and the container's quota allow, but no more than
+    ``torch.get_num_threads()`` once PyTorch has been imported.
 
     Examples
     --------
@@ -49,7 +50,7 @@ def get_num_threads() -> int:
     >>> ao.get_num_threads() >= 1
     True
     """
-    return _ascend_ops.get_num_threads()
+    return _threads.current()
 
 
 def runtime_info() -> RuntimeInfo:
@@ -74,19 +75,16 @@ def runtime_info() -> RuntimeInfo:
     }
 
 
-def _positive_integer(text: str) -> int | None:
-    digits = text.strip()
-    return int(digits) or None if digits.isascii() and digits.isdigit() else None
+def get_include() -> str:
+    """Return the folder that holds ``ascend_ops.h``, the header of the C API.
 
-
-def _default_threads() -> int:
-    if own := os.environ.get("ASCEND_OPS_NUM_THREADS"):
-        if threads := _positive_integer(own):
-            return threads
-        raise ValueError(f"ASCEND_OPS_NUM_THREADS must be an integer from 1 up, not {own!r}")
-    # OpenMP allows a list, one per nesting level. A bad value is for its owners to report.
-    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
-    return _positive_integer(outermost) or usable_cpus()
+    Examples
+    --------
+    >>> import os, ascend_ops as ao
+    >>> os.listdir(ao.get_include())
+    ['ascend_ops.h']
+    """
+    return str(Path(__file__).with_name("include"))
 
 
 def configure_from_environment() -> None:
@@ -99,4 +97,4 @@ def configure_from_environment() -> None:
                 f"not {isa!r}"
             )
         _ascend_ops.select_isa(isa)
-    set_num_threads(_default_threads())
+    _threads.configure_from_environment()

@@ -2,9 +2,11 @@
 
 import threadpoolctl
 
+from ascend_ops import _threads
+
 
 class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
-    """Reaches the pool through the two C functions that the extension exports."""
+    """threadpoolctl finds the extension by its file name and two functions that it exports."""
 
     user_api = "ascend_ops"
     internal_api = "ascend_ops"
@@ -12,10 +14,10 @@ class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
     check_symbols = ("ascend_ops_get_num_threads", "ascend_ops_set_num_threads")
 
     def get_num_threads(self) -> int:
-        return int(self.dynlib.ascend_ops_get_num_threads())
+        return _threads.current()
 
     def set_num_threads(self, num_threads: int) -> None:
-        self.dynlib.ascend_ops_set_num_threads(num_threads)
+        _threads.limit(num_threads)
 
     def get_version(self) -> str:
         from . import __version__  # The package is still being imported when this module is.

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_ops import eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
-from ascend_ops._ascend_ops import kl_div_with_logits_backward
+from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
 from tests.workloads import FLOAT_DTYPES
 
 COMMITTED = Path(__file__).with_suffix(".sha256")
@@ -141,9 +140,9 @@ def logits_calls(dtype):
 
 
 def logits_gradients(logits, target, upstream, axis, temperature):
-    gradients = np.empty((2, *logits.shape), logits.dtype)
-    kl_div_with_logits_backward(logits, target, upstream, axis, temperature, None, *gradients)
-    return gradients
+    options = {"axis": axis, "temperature": temperature}
+    gradients = backward(kl_div_with_logits, upstream, logits, target, "none", **options)
+    return np.stack(list(gradients.values()))
 
 
 def logits_gradient_calls(dtype):
@@ -152,6 +151,31 @@ def logits_gradient_calls(dtype):
         target[1::4, 1::4] = -np.inf
         upstream = uniform((shape[1 - axis],), 3, np.float32)
         yield from (call(logits_gradients, logits, target, upstream, axis, t) for t in (1.0, 0.03))
+
+
+def other_gradient_calls(dtype):
+    differentiate = call(call, backward)
+    upstream, p, mask = (
+        uniform(SMALL, 1, dtype, -3),
+        uniform(SMALL, 2, dtype),
+        integers(SMALL, 3, 4),
+    )
+    upstream[::2, ::7] = 0
+    wild = [any_floats(SMALL, stream, dtype) for stream in (4, 5, 6, 7)]
+    yield from (differentiate(ndtri, upstream, values) for values in (p, wild[0]))
+    for log_target in False, True:
+        x, target = uniform(SMALL, 8, dtype, -12), uniform(SMALL, 9, dtype, 1 - 13 * log_target)
+        kl = call(differentiate, kl_div, log_target=log_target)
+        yield kl(*wild[:3], "none")
+        yield kl(1, *special_pairs(dtype), "sum")
+        yield kl(upstream, x, target[0], "none")
+        yield kl(upstream[0], x, target, "mean", axis=0, where=mask)
+        yield kl(0.3, x[:, :1], target, "batchmean")
+    for mode in "product", "sum", "max":
+        yield differentiate(eltwise, wild[3], wild[:3], mode)
+        yield differentiate(eltwise, upstream, [p, p[0], upstream], mode, broadcast=True)
+    yield differentiate(eltwise, upstream, [p, p[::-1]], coeff=[0.3, -2], wrt=["inputs", "coeff"])
+    yield differentiate(one_hot, upstream, mask[:, 0], SMALL[1], p[0, 0], p[0, 1])
 
 
 def eltwise_calls(dtype):
@@ -190,7 +214,9 @@ def all_calls():
         "one_hot": one_hot_calls,
         "kl_div_with_logits": logits_calls,
         "kl_div_with_logits_backward": logits_gradient_calls,
+        "other_gradients": other_gradient_calls,
     }
+    backward(ndtri, 1, 0.5)  # Its first call imports modules, which raises floating-point flags.
     with np.errstate(all="ignore"):
         return {
             name: [each for dtype in FLOAT_DTYPES for each in calls(dtype)]
@@ -200,6 +226,10 @@ def all_calls():
 
 def canonical_bytes(result):
     """Give a result's dtype, shape and values, with every NaN made the same one."""
+    if isinstance(result, dict | list):
+        return b"".join(
+            map(canonical_bytes, result.values() if isinstance(result, dict) else result)
+        )
     values = np.array(result, order="C")
     if values.dtype in FLOAT_DTYPES:
         with np.errstate(invalid="ignore"):

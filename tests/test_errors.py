@@ -44,7 +44,7 @@ def assert_refused(operator, error, words, **changes):
         "kl_div(x, target, reduction='mean', log_target=False, *, axis=None, keepdims=False, "
         "where=None, dtype=None, out=None)",
         "ndtri(p, /, *, dtype=None, out=None)",
-        "eltwise(inputs, mode='sum', coeff=None, *, dtype=None, out=None)",
+        "eltwise(inputs, mode='sum', coeff=None, *, broadcast=False, dtype=None, out=None)",
         "one_hot(x, depth=None, on_value=None, off_value=None, axis=-1, *, out_of_range='off', "
         "ignore_index=None, dtype=None, out=None)",
         "kl_div_with_logits(logits, target_logits, reduction='mean', *, axis=-1, temperature=1.0, "
@@ -129,7 +129,8 @@ def test_a_float_result_cannot_be_an_integer(operator):
         ({"axis": 1.0}, TypeError, []),
         ({"axis": "0"}, TypeError, []),
         ({"axis": True}, TypeError, []),
-        ({"where": np.ones(1)}, TypeError, ["float64", "bool"]),
+        ({"where": np.full(1, 0.5)}, ValueError, ["0.5", "(0,)", "0 and 1"]),
+        ({"where": np.ones(1, complex)}, TypeError, ["complex128", "bool"]),
         ({"where": np.ones(5, bool)}, ValueError, ["(5,)"]),
         ({"where": np.ones((4, 2, 3), bool)}, ValueError, ["(4, 2, 3)"]),
         ({"where": np.ones((1, 1, 1), bool)}, ValueError, ["(1, 1, 1)"]),
@@ -197,6 +198,8 @@ def test_kl_div_with_logits(changes, error, words):
         ({"inputs": [np.ones(3), np.ma.ones(3)]}, TypeError, ["inputs[1]", "mask"]),
         ({"inputs": None}, TypeError, ["None"]),
         ({"inputs": 1.0}, TypeError, []),
+        ({"broadcast": "yes"}, TypeError, ["yes"]),
+        ({"inputs": [np.ones(3), np.ones(2)], "broadcast": True}, ValueError, ["(3,)", "(2,)"]),
         ({"mode": "min"}, ValueError, ["min", "product", "sum", "max"]),
         ({"mode": 3}, ValueError, ["3"]),
         ({"mode": True}, TypeError, ["True"]),
@@ -219,9 +222,9 @@ def test_eltwise(changes, error, words):
 @pytest.mark.parametrize(
     ("changes", "error", "words"),
     [
-        ({"x": [0.0, 1.0]}, TypeError, ["float64", "integer"]),
-        ({"x": 1.0}, TypeError, ["float"]),
-        ({"x": np.zeros(2, bfloat16)}, TypeError, ["bfloat16"]),
+        ({"x": [0.0, 1.5]}, ValueError, ["1.5", "(1,)", "whole"]),
+        ({"x": np.array([np.nan, 0], bfloat16)}, ValueError, ["nan", "(0,)"]),
+        ({"x": [0, -np.inf]}, ValueError, ["-inf", "(1,)"]),
         ({"depth": -1}, ValueError, ["-1"]),
         ({"depth": 3.0}, TypeError, []),
         ({"depth": np.array([3.0])}, TypeError, []),

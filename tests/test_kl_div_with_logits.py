@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from ascend_ops import Reduction, kl_div_with_logits
-from ascend_ops._ascend_ops import kl_div_with_logits_backward
+from ascend_ops import Reduction, backward, kl_div_with_logits
 from tests.arrays import (
     LONG_LENGTHS,
     SHORT_LENGTHS,
@@ -228,9 +227,8 @@ def test_a_gradient_does_not_depend_on_the_rows_beside_it():
     logits, target = (np.float32(1e-40) * row for row in logit_pair((64, 3), np.float32))
 
     def gradient():
-        result = np.empty_like(logits)
-        kl_div_with_logits_backward(logits, target, np.float32(1), -1, 3.0, None, result, None)
-        return result[1::2]
+        found = backward(kl_div_with_logits, 1, logits, target, "sum", temperature=3.0)
+        return found["logits"][1::2]
 
     among_ordinary_rows = gradient()
     target[::2, 0] = -np.inf
@@ -243,9 +241,9 @@ def test_a_gradient_does_not_depend_on_the_rows_beside_it():
 def test_the_error_of_the_gradients_follows_the_divergence(scale, noise):
     target = normal((60, 50), np.float32, seed=1, scale=scale)
     logits = target + normal(target.shape, np.float32, seed=2, scale=noise)
-    gradients = np.empty((2, *target.shape), np.float32)
     temperature = 0.75
-    kl_div_with_logits_backward(logits, target, np.float32(1), -1, temperature, None, *gradients)
+    found = backward(kl_div_with_logits, 1, logits, target, "sum", temperature=temperature)
+    gradients = list(found.values())
 
     log_q, log_p = (log_softmax(a.astype(np.float64) / temperature, -1) for a in (logits, target))
     p = np.exp(log_p)

@@ -2,18 +2,28 @@
 
 import gc
 import sys
+from collections import deque
 
 import numpy as np
 import pytest
 
-from ascend_ops import Reduction, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot, runtime_info
+from ascend_ops import (
+    Reduction,
+    backward,
+    eltwise,
+    kl_div,
+    kl_div_with_logits,
+    ndtri,
+    one_hot,
+    runtime_info,
+)
 from tests.processes import isolated, linux_only, memory_in_use
 from tests.workloads import CALLS, FLOAT_DTYPES, operands
 
 ARRAYS = x, y, mask, index = operands((3, 4))
 OUT, WRONG_OUT, COMPLEX = np.empty_like(x), np.empty(5), x.astype(complex)
 NESTED, COEFF, AXES, SCALAR = x.tolist(), [0.5, 1.5], (0, 1), 0.375
-MASKED = np.ma.array(x, mask=mask)
+MASKED, DEEP = np.ma.array(x, mask=mask), np.ones((1,) * 60)
 
 SUCCEEDING = [
     *(lambda call=call: call(ARRAYS) for call in CALLS.values()),
@@ -24,6 +34,10 @@ SUCCEEDING = [
     lambda: ndtri(OUT[::-1], out=OUT),
     lambda: kl_div(SCALAR, y, Reduction.SUM, axis=AXES, keepdims=True, dtype=np.float64),
     lambda: eltwise(x),
+    lambda: eltwise([DEEP] * 3, broadcast=True),
+    lambda: eltwise(deque([x, y])),
+    lambda: backward(eltwise, y, [x, NESTED], coeff=COEFF, wrt=["inputs", "coeff"]),
+    lambda: backward(eltwise, SCALAR, x, "max"),
     lambda: eltwise([x, NESTED], coeff=COEFF, out=OUT),
     lambda: one_hot(index, index[:1, 0], SCALAR, x[0, 0], ignore_index=1, out_of_range="wrap"),
     lambda: kl_div_with_logits(NESTED, y[0], "sum", temperature=SCALAR),
@@ -36,7 +50,8 @@ FAILING = [
     (TypeError, lambda: kl_div(NESTED, MASKED)),
     (ValueError, lambda: kl_div(NESTED, WRONG_OUT)),
     (ValueError, lambda: kl_div(x, y, "median")),
-    (TypeError, lambda: kl_div(x, NESTED, where=y)),
+    (ValueError, lambda: kl_div(x, NESTED, where=y)),
+    (ValueError, lambda: backward(eltwise, WRONG_OUT, [x, NESTED], coeff=COEFF, wrt="coeff")),
     (np.exceptions.AxisError, lambda: kl_div(x, y, axis=(0, 2), where=mask)),
     (ValueError, lambda: eltwise([x, NESTED, WRONG_OUT])),
     (ValueError, lambda: eltwise([x, y, x], coeff=COEFF)),
@@ -47,7 +62,8 @@ FAILING = [
     (ValueError, lambda: kl_div_with_logits(NESTED, y, temperature=0.0)),
     (ValueError, lambda: kl_div_with_logits(x, y, where=mask)),
 ]
-SHARED = [*ARRAYS, OUT, WRONG_OUT, COMPLEX, NESTED, COEFF, AXES, SCALAR, MASKED, Reduction.SUM]
+SHARED = [*ARRAYS, OUT, WRONG_OUT, COMPLEX, NESTED, COEFF, AXES, SCALAR, MASKED, DEEP]
+SHARED += [Reduction.SUM, NotImplemented]
 DTYPES = [*FLOAT_DTYPES, mask.dtype, index.dtype, np.dtype(np.int64), COMPLEX.dtype]
 
 

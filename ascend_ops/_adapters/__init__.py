@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .call import Call, library_of
+from .._description import describe
+from .call import Call
+from .libraries import libraries_of, library_of
 
 # A call that mixes libraries goes to the first of these: labels are compared before any is dropped.
 _ADAPTERS = {
@@ -24,24 +26,33 @@ _ADAPTERS = {
 }
 
 
-def dispatch(function: Callable[..., Any], **arguments: Any) -> Any:
-    """Return `function(**arguments)`, through the adapter that the arguments need."""
-    call = Call.from_arguments(function, arguments)
-    _check_out(arguments["out"])
-    libraries = set(map(library_of, call.operands.values()))
-    if "torch" in (library_of(arguments["out"]), library_of(arguments["dtype"])):
-        libraries.add("torch")
+def dispatch(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
+    """Make a call through the adapter that its values need."""
+    call = Call.from_values(describe(function), values)
+    libraries = libraries_of(call.operands.values())
+    dtype, out = values[-2:]
+    if dtype is not None or out is not None:
+        _check_out(out)
+        libraries |= libraries_of([dtype, out]) & {"torch"}
     if "dask" in libraries and "torch" in libraries:
         raise TypeError(
             f"{call.name} cannot mix Dask arrays with PyTorch tensors or dtypes; "
             "compute the Dask arrays, or pass the tensors as NumPy arrays"
         )
-    for library, module in _ADAPTERS.items():
-        if library in libraries:
-            return _load(module)(call)
+    if adapter := first_adapter(libraries):
+        return adapter.run(call)
     # What was foreign is a container, which is now a list, or a dtype of no library known here.
-    dtype = arguments["dtype"]
     return call.with_options(dtype=dtype if dtype is None else np.dtype(dtype)).run()
+
+
+@functools.cache
+def first_adapter(libraries: frozenset[str | None]) -> Any:
+    """Return a module, or None if no adapter is needed.
+
+    Its `run(call)` gives the result, and `unwrap(call)` the call with NumPy's arrays for its own.
+    """
+    modules = [module for library, module in _ADAPTERS.items() if library in libraries]
+    return importlib.import_module(f".{modules[0]}", __name__) if modules else None
 
 
 def _check_out(out: object) -> None:
@@ -51,9 +62,3 @@ def _check_out(out: object) -> None:
             "out must be a NumPy array without a mask, or a PyTorch tensor; "
             f"got {type(out).__name__}"
         )
-
-
-@functools.cache
-def _load(module: str) -> Callable[[Call], Any]:
-    run: Callable[[Call], Any] = importlib.import_module(f".{module}", __name__).run
-    return run

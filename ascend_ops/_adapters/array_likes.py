@@ -5,27 +5,39 @@ from typing import Any
 
 import numpy as np
 
-from .call import Call, is_container
+from .._ascend_ops import read_array
+from .._description import Role
+from .._screening import refuse_units_and_masks
+from .call import Call
+from .libraries import is_container
+
+_ALLOWED = {
+    Role.DATA_LIST: "a sequence of arrays, or one array",
+    Role.WEIGHTS: "a sequence of real numbers",
+    Role.SIZE: "an integer",
+    Role.REAL: "a real number",
+}
 
 
 def run(call: Call) -> Any:
-    operands = {name: _to_native(name, value) for name, value in call.operands_of("other").items()}
-    return call.with_operands(operands).run()
+    return unwrap(call).run()
 
 
-def _to_native(name: str, value: Any) -> Any:
-    # A list and asanyarray both keep any mask in sight of the inner call; asarray would drop it.
+def unwrap(call: Call) -> Call:
+    return call.with_operands(
+        {name: _to_native(call, name, value) for name, value in call.operands_of("other").items()}
+    )
+
+
+def _to_native(call: Call, name: str, value: Any) -> Any:
     if is_container(value):
-        return list(value)
+        return read_array(value, name)
     _check_jax_device(name, value)
-    array = np.asanyarray(value)
+    refuse_units_and_masks(name, value)
+    array = np.asanyarray(value)  # asarray would drop the mask of an array that this gives.
     if array.dtype == object and array.ndim == 0:
-        allowed = {
-            "inputs": "a sequence of arrays, or one array",
-            "coeff": "a sequence of real numbers",
-            "depth": "an integer",
-            "temperature": "a real number",
-        }.get(name, "an array or a number")
+        role = call.operator.roles.get(name, Role.DATA)
+        allowed = _ALLOWED.get(role, "an array or a number")
         raise TypeError(f"{name} must be {allowed}; got {type(value).__name__}")
     return array
 

@@ -6,123 +6,95 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import dask.array as da
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from .._ascend_ops import kl_div_partial, read_array
-from .._enums import Reduction
+from .. import _ascend_ops
+from .._description import Axes, Plan, Role
 from .._operators import eltwise
-from .call import PARAMETERS, Call, argument_of, library_of
+from .call import Call
 from .dask_checks import UnknownAxes, check_blocks, rehearse
-from .reductions import Shape, divisor, reduction_of, summed_axes
+from .libraries import library_of
 from .snapshots import with_own_parameters
-
-Arrays = dict[str, da.Array]
 
 
 def run(call: Call) -> da.Array:
-    data = {
-        name: _to_dask(name, value, integers=name == "where" or call.name == "one_hot")
-        for name, value in call.operands.items()
-        # Python numbers stay as they are: as arrays they would promote.
-        if argument_of(name) not in PARAMETERS
-        and (call.name == "one_hot" or not isinstance(value, int | float))
-    }
-    sample = rehearse(call, data)
-    call = with_own_parameters(_with_lazy_scalars(call))
-    return _GRAPHS[call.name](call, data, sample)
+    call = call.with_operands(
+        {
+            name: _to_dask(name, value)
+            for name, value in call.operands.items()
+            # Python numbers stay as they are: as arrays they would promote.
+            if not call.is_parameter(name)
+            and (name in call.operator.named(Role.INDICES) or not isinstance(value, int | float))
+        }
+    )
+    plan, sample = rehearse(call)
+    call = with_own_parameters(_with_blocks_that_broadcast(call, plan))
+    if plan.new_axis is not None:
+        return _encode(call, plan.new_axis, plan.result_shape[plan.new_axis], sample)
+    if plan.sums:
+        return _reduce(call, plan, sample)
+    return _blockwise(Call.run, call, plan, sample)
 
 
-def _to_dask(name: str, value: Any, integers: bool) -> da.Array:
+def unwrap(call: Call) -> NoReturn:
+    name = next(iter(call.operands_of("dask")))
+    raise TypeError(
+        f"{name} is a Dask array, which backward does not take; compute it, or call backward on "
+        "each block with dask.array.map_blocks"
+    )
+
+
+def _to_dask(name: str, value: Any) -> da.Array:
     if library_of(value) != "dask":
         # from_array copies, so a later change to the caller's array does not reach the graph.
-        value = da.from_array(read_array(value, name, integers), chunks=-1)
+        value = da.from_array(_native(_ascend_ops.read_array(value, name)), chunks=-1)
     # Blocks broadcast only along an axis with one block, but slicing can leave empty ones there.
     return value.rechunk({axis: -1 for axis, size in enumerate(value.shape) if size <= 1})
 
 
-def _with_lazy_scalars(call: Call) -> Call:
-    """Make each lazy parameter 0-d, so that it broadcasts to every block as data would.
+def _native(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(array.dtype.type, copy=False)
+
+
+def _with_blocks_that_broadcast(call: Call, plan: Plan) -> Call:
+    """Split stacked lists, join rows, and make each lazy parameter 0-d, to reach every block.
 
     Dask also takes arrays as keyword arguments, but not with its query planning on.
     """
-    if library_of(call.operands.get("coeff")) == "dask":
-        call = _with_items_of(call, "coeff", call.operands["coeff"])
-    return call.with_operands(
-        {name: value[(0,) * value.ndim] for name, value in _lazy_parameters(call).items()}
-    )
+    for name in call.operator.lists:
+        if name in call.operands_of("dask"):
+            call = call.with_items(name)
+    arrays = call.operands_of("dask")
+    for name, array in arrays.items():
+        if call.is_parameter(name):
+            arrays[name] = array[(0,) * array.ndim]
+        elif plan.classes and name not in call.operator.masks:
+            arrays[name] = _with_whole_rows(array, plan.classes[0] - len(plan.shape))
+    return call.with_operands(arrays)
 
 
-def _lazy_parameters(call: Call) -> Arrays:
-    lazy = call.operands_of("dask")
-    return {name: value for name, value in lazy.items() if argument_of(name) in PARAMETERS}
-
-
-def _with_items_of(call: Call, name: str, array: da.Array) -> Call:
-    return Call.from_arguments(call.function, call.arguments() | {name: [*array]})
-
-
-def _elementwise(call: Call, data: Arrays, sample: Any) -> da.Array:
-    if "inputs" in data:
-        call = _with_items_of(call, "inputs", data["inputs"])
-        data = {name: item for name, item in call.operands.items() if argument_of(name) == "inputs"}
-    return _blockwise(Call.run, call, data, range(np.ndim(sample)), sample)
-
-
-def _one_hot(call: Call, data: Arrays, sample: Any) -> da.Array:
-    x = data["x"]
-    axis = normalize_axis_index(call.options["axis"], sample.ndim)
-    arrays = data | _lazy_parameters(call)
+def _encode(call: Call, axis: int, depth: int, sample: Any) -> da.Array:
+    arrays = call.operands_of("dask")
+    indices = arrays[call.operator.data[0]]
     return da.map_blocks(
-        functools.partial(_one_hot_block, call.with_operands(dict.fromkeys(arrays)), tuple(arrays)),
+        functools.partial(_encode_block, call.with_operands(dict.fromkeys(arrays)), tuple(arrays)),
         *arrays.values(),
         new_axis=axis,
-        chunks=(*x.chunks[:axis], (sample.shape[axis],), *x.chunks[axis:]),
+        chunks=(*indices.chunks[:axis], (depth,), *indices.chunks[axis:]),
         meta=sample,
     )
 
 
-def _one_hot_block(call: Call, names: Sequence[str], *blocks: Any, block_info: Any) -> Any:
+def _encode_block(call: Call, names: Sequence[str], *blocks: Any, block_info: Any) -> Any:
     try:
         return call.with_operands(dict(zip(names, blocks, strict=True))).run()
     except ValueError as error:
         start = tuple(start for start, _ in block_info[0]["array-location"])
-        raise ValueError(f"{error} (in the block of x that starts at {start})") from None
-
-
-def _kl_div(call: Call, data: Arrays, sample: Any) -> da.Array:
-    if reduction_of(call) == Reduction.NONE:
-        return _elementwise(call, data, sample)
-    ndim = max((array.ndim for array in data.values()), default=0)
-    axes = summed_axes(call.options["axis"], ndim)
-    tally = functools.partial(_tally_terms, axes, sample.dtype == np.float64)
-    return _reduce(tally, call, data, range(ndim), axes, sample)
-
-
-def _tally_terms(axes: Shape, in_float64: bool, call: Call) -> NDArray[np.float64]:
-    x, target, where = call.operands["x"], call.operands["target"], call.operands.get("where")
-    if in_float64:
-        x = np.asanyarray(x, np.float64)
-    total = kl_div_partial(x, target, call.options["log_target"], axes, True, where)
-    return _tally(total, call, np.broadcast_shapes(np.shape(x), np.shape(target)), axes)
-
-
-def _kl_div_with_logits(call: Call, data: Arrays, sample: Any) -> da.Array:
-    ndim = max((array.ndim for name, array in data.items() if name != "where"), default=0)
-    axis = normalize_axis_index(call.options["axis"], ndim)
-    data = {
-        name: array if name == "where" else _with_whole_rows(array, axis - ndim)
-        for name, array in data.items()
-    }
-    rows = [index for index in range(ndim) if index != axis]
-    if reduction_of(call) == Reduction.NONE:
-        return _blockwise(Call.run, call, data, rows, sample)
-    call = call.with_options(dtype=np.float64 if sample.dtype == np.float64 else None)
-    return _reduce(_tally_rows, call, data, rows, tuple(range(len(rows))), sample)
+        raise ValueError(f"{error} (in the block of {names[0]} that starts at {start})") from None
 
 
 def _with_whole_rows(array: da.Array, axis: int) -> da.Array:
@@ -136,48 +108,39 @@ def _with_whole_rows(array: da.Array, axis: int) -> da.Array:
     return array.rechunk(chunks, block_size_limit=largest_block)
 
 
-def _tally_rows(call: Call) -> NDArray[np.float64]:
-    rows = call.with_options(reduction=Reduction.NONE).run()
-    total = np.sum(rows, dtype=np.float64, keepdims=True)
-    return _tally(total, call, rows.shape, tuple(range(rows.ndim)))
+def _kept_axes(plan: Plan) -> list[int]:
+    """List the axes that blocks may be split along."""
+    return [axis for axis in range(len(plan.shape)) if axis not in plan.classes]
 
 
-def _tally(total: Any, call: Call, shape: Shape, axes: Shape) -> NDArray[np.float64]:
-    """Pair a block's sums with its share of their divisors, along a new last axis."""
-    share = divisor(reduction_of(call), shape, axes, call.operands.get("where"))
-    return np.stack(np.broadcast_arrays(total, share), axis=-1, dtype=np.float64)
-
-
-def _reduce(
-    tally: Callable[[Call], Any],
-    call: Call,
-    data: Arrays,
-    indices: Sequence[int],
-    axes: Shape,
-    sample: Any,
-) -> da.Array:
+def _reduce(call: Call, plan: Plan, sample: Any) -> da.Array:
     """Add up the blocks' tallies in float64, then divide and round once."""
+    kept = _kept_axes(plan)
+    axes = tuple(map(kept.index, plan.summed))
+    keepdims = not set(plan.summed) & set(plan.dropped)
     tallies = _blockwise(
-        tally,
+        functools.partial(_tally, () if keepdims else axes),
         call,
-        data,
-        indices,
+        plan,
         np.float64(0),
         new_axes={-1: 2},
-        adjust_chunks={indices[axis]: 1 for axis in axes},
+        adjust_chunks=dict.fromkeys(plan.summed, 1),
     )
-    # Blocks side by side share their rows, and every block reports a sum's divisor of 1.
-    repeats = {
-        Reduction.SUM: math.prod(tallies.numblocks[axis] for axis in axes),
-        Reduction.BATCHMEAN: math.prod(tallies.numblocks[1:]),
-    }.get(reduction_of(call), 1)
-    keepdims = bool(call.options.get("keepdims"))
+    # Blocks side by side along an axis that the divisor does not count each report the whole of it.
+    uncounted = [axis for axis in axes if kept[axis] not in plan.counted]
+    repeats = math.prod(tallies.numblocks[axis] for axis in uncounted)
     totals = da.reduction(tallies, _add, _add, axis=axes, keepdims=keepdims, dtype=np.float64)
     finish = functools.partial(_divide, repeats, sample.dtype)
     return totals.map_blocks(finish, drop_axis=totals.ndim - 1, meta=sample)
 
 
-def _add(tallies: NDArray[np.float64], axis: Shape, keepdims: bool) -> Any:
+def _tally(dropped: Axes, call: Call) -> NDArray[np.float64]:
+    """Pair a block's sums with its share of their divisors, along a new last axis."""
+    pair = _ascend_ops.tally(call.operator.function, call.values())
+    return np.expand_dims(np.stack(pair, axis=-1), dropped)
+
+
+def _add(tallies: NDArray[np.float64], axis: Axes, keepdims: bool) -> Any:
     with np.errstate(all="ignore"):
         return np.sum(tallies, axis=axis, keepdims=keepdims)
 
@@ -189,23 +152,15 @@ def _divide(repeats: int, dtype: np.dtype[Any], tallies: NDArray[np.float64]) ->
 
 
 def _blockwise(
-    compute: Callable[[Call], Any],
-    call: Call,
-    data: Arrays,
-    indices: Sequence[int],
-    sample: Any,
-    **layout: Any,
+    compute: Callable[[Call], Any], call: Call, plan: Plan, sample: Any, **layout: Any
 ) -> da.Array:
-    """Apply `compute` to the call on each set of matching blocks.
-
-    `indices` are the axes of the broadcast shape that the result keeps, and that `where` spans.
-    """
-    ndim = max((array.ndim for name, array in data.items() if name != "where"), default=0)
-    arrays = data | _lazy_parameters(call)
+    """Apply `compute` to the call on each set of matching blocks."""
+    ndim, indices = len(plan.shape), _kept_axes(plan)
+    arrays = call.operands_of("dask")
     indexed: list[Any] = []
     unknown: UnknownAxes = {}
     for name, array in arrays.items():
-        spanned = indices if name == "where" else range(ndim)
+        spanned = indices if name in call.operator.masks else range(ndim)
         own = tuple(spanned[len(spanned) - array.ndim :])
         indexed += [array, own]
         for axis, index in enumerate(own):
@@ -233,12 +188,3 @@ def _on_blocks(
     by_name = dict(zip(names, blocks, strict=True))
     check_blocks(by_name, unknown)
     return compute(call.with_operands(by_name))
-
-
-_GRAPHS: dict[str, Callable[[Call, Arrays, Any], da.Array]] = {
-    "kl_div": _kl_div,
-    "kl_div_with_logits": _kl_div_with_logits,
-    "ndtri": _elementwise,
-    "eltwise": _elementwise,
-    "one_hot": _one_hot,
-}

@@ -1,56 +1,68 @@
-"""Checks a call on Dask arrays: at once on small stand-ins, and at compute what was unknown."""
+"""Checks a call on Dask arrays: at once on stand-ins, and at compute what was unknown."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from .call import PARAMETERS, Call, argument_of
+from .._description import Kind, Plan, Role
+from . import masked_arrays
+from .call import Call
 
 # For each axis of the broadcast shape, the operands' own axes there that have an unknown size.
 UnknownAxes = dict[int, list[tuple[str, int]]]
 
 
-def rehearse(call: Call, data: dict[str, da.Array]) -> Any:
-    """Raise what the call would on NumPy arrays; else return a sample of the result's type."""
+def rehearse(call: Call) -> tuple[Plan, Any]:
+    """Raise what the call would on NumPy arrays; else return its plan, and a sample result."""
+    _refuse_what_cannot_be_lazy(call)
+    arrays = call.operands_of("dask")
+    is_masked = {name: np.ma.isMaskedArray(array._meta) for name, array in arrays.items()}
+    if any(is_masked.values()) and call.operator.kind is not Kind.UNARY:
+        masked = {name: np.ma.masked for name in arrays if is_masked[name]}
+        masked_arrays.unwrap(call.with_operands(masked))
+    plan = _plan_on_stand_ins(call, arrays)
+    sample = np.zeros((0,) * len(plan.result_shape), plan.dtype)
+    return plan, np.ma.MaskedArray(sample) if any(is_masked.values()) else sample[()]
+
+
+def _refuse_what_cannot_be_lazy(call: Call) -> None:
     if call.options["out"] is not None:
         raise TypeError("out must be None with Dask arrays; write the result with dask.array.store")
-    if call.name == "one_hot" and isinstance(call.arguments()["depth"], da.Array | None):
-        raise ValueError(
-            "depth must be given as an integer with Dask arrays, because the result's shape is "
-            f"needed before anything is computed; got {call.arguments()['depth']}"
-        )
-    call = call.with_operands(
-        {
-            name: np.ones(value.shape, value.dtype)
-            for name, value in call.operands_of("dask").items()
-            if argument_of(name) in PARAMETERS
-        }
-    )
-    if call.name in ("ndtri", "one_hot"):
-        return _run_resized(call, data, lambda size: 0)
-
-    # Sizes that are equal, or 0, or 1 stay so, which is all that the rules on shapes look at.
-    sizes = {size for array in data.values() for size in array.shape}
-    known = sorted({0, 1} | {size for size in sizes if not math.isnan(size)})
-    try:
-        return _run_resized(
-            call, data, lambda size: len(known) if math.isnan(size) else known.index(size)
-        )
-    except ValueError as error:
-        if any(map(math.isnan, sizes)):
-            if "shape" not in str(error):
-                raise
-            # The message has the stand-ins' shapes, and no array can have the true ones.
-            shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in data.items())
+    for name in call.operator.named(Role.SIZE):
+        if isinstance(call.operands.get(name), da.Array | None):
             raise ValueError(
-                f"the shapes are not known to fit together in {call.name}: {shapes}; "
-                "call compute_chunk_sizes() to find the unknown sizes"
-            ) from None
-    # This fails in the same way before it reads anything, but its message has the true shapes.
-    return _run_resized(call, data, int)
+                f"{name} must be given as an integer with Dask arrays, because the result's shape "
+                f"is needed before anything is computed; got {call.operands.get(name)}"
+            )
+    for name in call.operator.lists:
+        array = call.operands.get(name)
+        if isinstance(array, da.Array) and array.ndim and math.isnan(array.shape[0]):
+            raise ValueError(f"{name} must have a known length; call compute_chunk_sizes()")
+
+
+def _plan_on_stand_ins(call: Call, arrays: dict[str, da.Array]) -> Plan:
+    sizes = {size for array in arrays.values() for size in array.shape}
+    # Unknown sizes are taken to equal each other, and no known one.
+    unknown = min(set(range(2, len(sizes) + 3)) - sizes)
+    stand_ins = {
+        name: np.broadcast_to(
+            np.ones((), array.dtype), [unknown if math.isnan(n) else n for n in array.shape]
+        )
+        for name, array in arrays.items()
+    }
+    try:
+        return call.with_operands(stand_ins).plan()
+    except ValueError as error:
+        if not any(map(math.isnan, sizes)) or "shape" not in str(error):
+            raise
+    # The message has the stand-ins' shapes, and no array can have the true ones.
+    shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
+    raise ValueError(
+        f"the shapes are not known to fit together in {call.name}: {shapes}; "
+        "call compute_chunk_sizes() to find the unknown sizes"
+    )
 
 
 def check_blocks(blocks: dict[str, Any], unknown: UnknownAxes) -> None:
@@ -63,16 +75,3 @@ def check_blocks(blocks: dict[str, Any], unknown: UnknownAxes) -> None:
                     f"got blocks of shapes {blocks[first].shape} and {blocks[name].shape}. "
                     "Call compute_chunk_sizes() on both"
                 )
-
-
-def _run_resized(call: Call, data: dict[str, da.Array], resize: Callable[[Any], int]) -> Any:
-    stand_ins = {}
-    for name, array in data.items():
-        shape = [resize(size) for size in array.shape]
-        if name == "inputs" and shape:
-            if math.isnan(array.shape[0]):
-                raise ValueError("inputs must have a known length; call compute_chunk_sizes()")
-            shape[0] = array.shape[0]
-        zeros = np.broadcast_to(np.zeros((), array.dtype), shape)
-        stand_ins[name] = np.ma.MaskedArray(zeros) if np.ma.isMaskedArray(array._meta) else zeros
-    return call.with_operands(stand_ins).run()

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .call import PARAMETERS, Call, argument_of, library_of
+from .._description import Kind, Role
+from .call import Call
+from .libraries import library_of
 
 
 class _Axis(NamedTuple):
@@ -17,7 +19,8 @@ class _Axis(NamedTuple):
 
 def check_alignment(call: Call) -> None:
     """Raise ValueError if axes that broadcasting lines up differ in name or labels."""
-    _check_coeff_order(call)
+    for weights in call.operator.named(Role.WEIGHTS):
+        _check_order_of_weights(call, weights)
     seen: dict[int, list[_Axis]] = {}
     for name, value in call.operands.items():
         axes = _axes_of(name, value)
@@ -27,16 +30,17 @@ def check_alignment(call: Call) -> None:
             seen[position].append(axis)
 
 
-def _check_coeff_order(call: Call) -> None:
-    """Refuse a `coeff` that is labelled with the names of listed inputs, but in another order."""
-    inputs = call.arguments().get("inputs")
-    axes = _axes_of("coeff", call.operands.get("coeff"))
+def _check_order_of_weights(call: Call, weights: str) -> None:
+    """Refuse weights that are labelled with the names of listed inputs, but in another order."""
+    inputs = call.arguments()[call.operator.data[0]]
+    axes = _axes_of(weights, call.operands.get(weights))
     if not (isinstance(inputs, list) and axes and axes[0].labels is not None):
         return
     names, labels = [getattr(item, "name", None) for item in inputs], list(axes[0].labels)
     if set(names) == set(labels) and names != labels:
         raise ValueError(
-            f"coeff must have its labels in the order of the inputs' names, {names}; got {labels}"
+            f"{weights} must have its labels in the order of the inputs' names, {names}; "
+            f"got {labels}"
         )
 
 
@@ -54,18 +58,24 @@ def _axes_of(name: str, value: Any) -> list[_Axis]:
 def _positions(call: Call, name: str, ndim: int) -> list[int]:
     """Say where an operand's axes fall in the broadcast shape, counting from its end."""
     positions = list(range(-ndim, 0))
+    operator = call.operator
     if ndim == 0:
         return positions
-    if name == "coeff" and "inputs" in call.operands:
-        return [-np.ndim(call.operands["inputs"])]
-    if argument_of(name) in PARAMETERS:
+    if operator.roles.get(name) is Role.WEIGHTS and operator.data[0] in call.operands:
+        return [-np.ndim(call.operands[operator.data[0]])]
+    if call.is_parameter(name):
         return []
-    if name == "where" and call.name == "kl_div_with_logits":
-        arguments = call.arguments()
-        rank = max(np.ndim(arguments["logits"]), np.ndim(arguments["target_logits"]))
-        classes = normalize_axis_index(arguments["axis"], rank) - rank
+    if operator.kind is Kind.ROWS and name in (*operator.masks, "upstream"):
+        classes = normalize_axis_index(call.options["axis"], _rank(call)) - _rank(call)
         return [position if position > classes else position - 1 for position in positions]
+    if name == "upstream" and operator.kind in (Kind.TERMS, Kind.ENCODING):
+        # Some of the result's axes may be other than the data's.
+        return positions if operator.kind is Kind.TERMS and ndim == _rank(call) else []
     return positions
+
+
+def _rank(call: Call) -> int:
+    return max(np.ndim(call.operands.get(name, 0)) for name in call.operator.data)
 
 
 def _check_pair(first: _Axis, second: _Axis) -> None:

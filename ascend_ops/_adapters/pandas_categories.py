@@ -1,4 +1,4 @@
-"""pandas: one_hot encodes a Categorical by its codes, the positions of its categories."""
+"""pandas: an encoding reads a Categorical as its codes, the positions of its categories."""
 
 import operator
 from typing import Any
@@ -11,7 +11,7 @@ from .call import Call
 
 
 def with_codes(call: Call) -> Call:
-    """Turn a call of one_hot on categorical data into the same call on integers."""
+    """Turn a call on categorical data into the same call on integers."""
     x = call.operands.get("x")
     categories = _categories_of(x)
     if categories is None:
@@ -19,7 +19,8 @@ def with_codes(call: Call) -> Call:
     depth = call.operands.get("depth", len(categories))
     policy, ignored = call.options["out_of_range"], call.options["ignore_index"]
     # A call on no indices has the extension check the three arguments that are read here.
-    depth = call.function([], depth, out_of_range=policy, ignore_index=ignored).shape[-1]
+    encode = call.operator.function
+    depth = encode([], depth, out_of_range=policy, ignore_index=ignored).shape[-1]
     if ignored is not None:
         ignored = _ignored_code(operator.index(ignored), categories)
     codes = _codes_of(x)

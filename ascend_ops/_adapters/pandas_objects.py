@@ -1,4 +1,4 @@
-"""pandas: ndtri keeps the type and labels, and the other operators give NumPy arrays."""
+"""pandas: a unary function keeps the type and labels, and the other operators give NumPy arrays."""
 
 from typing import Any
 
@@ -7,26 +7,34 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._ascend_ops import read_array
+from .._description import Kind
 from .call import Call
 from .labels import check_alignment
 from .pandas_categories import with_codes
 
 
 def run(call: Call) -> Any:
-    if call.name == "one_hot":
-        call = with_codes(call)
+    if call.operator.kind is not Kind.UNARY or call.options["out"] is not None:
+        return unwrap(call).run()
+    ((name, value),) = call.operands.items()
+    if isinstance(value, pd.DataFrame):
+        _check_columns(name, value)
+    return _keep_labels(call, value)
+
+
+def unwrap(call: Call) -> Call:
+    encodes = call.operator.kind is Kind.ENCODING
+    call = with_codes(call) if encodes else call
     objects = call.operands_of("pandas")
     for name, value in objects.items():
         if isinstance(value, pd.DataFrame):
             _check_columns(name, value)
-    if call.name == "ndtri" and call.options["out"] is None:
-        return _ndtri(call, objects["p"])
     check_alignment(call)
     for name, value in objects.items():
         # Elsewhere a missing value reads as NaN, which no mask or index can hold.
-        if (name == "where" or call.name == "one_hot") and np.any(np.asarray(value.isna())):
+        if (encodes or name in call.operator.selectors) and np.any(np.asarray(value.isna())):
             raise ValueError(f"{name} must have no missing values; fill them with .fillna(value)")
-    return call.with_operands({name: _to_numpy(value) for name, value in objects.items()}).run()
+    return call.with_operands({name: _to_numpy(value) for name, value in objects.items()})
 
 
 def _check_columns(name: str, frame: pd.DataFrame) -> None:
@@ -34,14 +42,14 @@ def _check_columns(name: str, frame: pd.DataFrame) -> None:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biuf":
             column = frame.iloc[:0, position]
-            read_array(_to_numpy(column), f"column {column.name!r} of {name}", False)
+            read_array(_to_numpy(column), f"column {column.name!r} of {name}")
 
 
-def _ndtri(call: Call, p: Any) -> Any:
+def _keep_labels(call: Call, p: Any) -> Any:
     if isinstance(p, pd.DataFrame) and not _is_one_numpy_array(p):
-        columns = {number: _ndtri(call, column.array) for number, column in enumerate(_columns(p))}
+        columns = dict(enumerate(_keep_labels(call, column.array) for column in _columns(p)))
         return pd.DataFrame(columns, p.index, copy=False).set_axis(p.columns, axis="columns")
-    values = call.with_operands({"p": _to_numpy(p)}).run()
+    values = call.with_operands({call.operator.data[0]: _to_numpy(p)}).run()
     if isinstance(p, pd.DataFrame):
         return pd.DataFrame(values, p.index, p.columns, copy=False)
     if _is_nullable(p.dtype) and values.dtype in (np.float32, np.float64):

@@ -4,7 +4,9 @@ import copy
 
 import numpy as np
 
-from .call import PARAMETERS, Call, argument_of
+from .call import Call
+
+_CHANGEABLE = (np.ndarray, list, tuple)
 
 
 def with_own_parameters(call: Call) -> Call:
@@ -13,6 +15,6 @@ def with_own_parameters(call: Call) -> Call:
         {
             name: copy.deepcopy(value)
             for name, value in call.operands.items()
-            if argument_of(name) in PARAMETERS and isinstance(value, np.ndarray | list | tuple)
+            if isinstance(value, _CHANGEABLE) and call.is_parameter(name)
         }
     )

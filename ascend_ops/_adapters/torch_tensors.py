@@ -4,16 +4,18 @@
 # mypy: allow-untyped-calls
 
 import functools
+import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import torch
 from torch.autograd import forward_ad
 
+from .._description import Kind
 from .call import Call, argument_of
+from .gradients import gradients
 from .snapshots import with_own_parameters
-from .torch_gradients import gradients, working_precision
 from .torch_views import to_numpy, to_numpy_dtype, to_tensor
 
 if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 4):
@@ -43,30 +45,43 @@ def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 @_never_compiled
 def run(call: Call) -> Any:
     _refuse_transforms(call)
+    call = _with_numpy_dtype(call)
     tensors = call.operands_of("torch")
-    out = call.options["out"]
-    if isinstance(call.options["dtype"], torch.dtype):
-        call = call.with_options(dtype=to_numpy_dtype(call.options["dtype"]))
     tracked = [name for name, tensor in tensors.items() if _is_tracked(tensor)]
-    if out is not None:
-        return _run_into(out, _on_views(call, tensors), tracked)
+    if call.options["out"] is not None:
+        return _run_into(call.options["out"], _on_views(call, tensors), tracked)
     if _autocast_applies(call):
-        call = call.with_options(dtype=working_precision(_on_views(call, tensors)))
+        call = call.with_options(dtype=_on_views(call, tensors).plan().precision)
     if not tracked:
         return to_tensor(_on_views(call, tensors).run())
     for name in tracked:
-        if argument_of(name) in ("coeff", "temperature"):
-            raise RuntimeError(
-                f"{name} requires gradients, which {call.name} cannot give it; detach it, "
-                "or scale the inputs by it in PyTorch"
-            )
-        if name == "where" or (name, call.name) == ("x", "one_hot"):
-            raise RuntimeError(
-                f"{name} requires gradients, but {call.name} only selects by it; detach it"
-            )
+        if argument_of(name) not in call.operator.differentiable:
+            _refuse_gradient(call, name)
     # Autograd saves no inference tensor, because it could not tell if that changed afterwards.
     saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
-    return _Operator.apply(with_own_parameters(call), *saved)
+    # Only save_for_backward may hold the tensors, so that autograd can check and free them.
+    call = with_own_parameters(call.with_operands(dict.fromkeys(tensors)))
+    return _Operator.apply((call, [*tensors]), *saved)
+
+
+def unwrap(call: Call) -> Call:
+    return _on_views(_with_numpy_dtype(call), call.operands_of("torch"))
+
+
+def _with_numpy_dtype(call: Call) -> Call:
+    dtype = call.options["dtype"]
+    return call.with_options(dtype=to_numpy_dtype(dtype)) if type(dtype) is torch.dtype else call
+
+
+def _refuse_gradient(call: Call, name: str) -> NoReturn:
+    if name in call.operator.selectors:
+        raise RuntimeError(
+            f"{name} requires gradients, but {call.name} only selects by it; detach it"
+        )
+    raise RuntimeError(
+        f"{name} requires gradients, which {call.name} cannot give it; detach it, "
+        "or scale the inputs by it in PyTorch"
+    )
 
 
 def _refuse_transforms(call: Call) -> None:
@@ -85,9 +100,11 @@ def _refuse_transforms(call: Call) -> None:
 
 
 def _autocast_applies(call: Call) -> bool:
-    """Autocast widens PyTorch's kl_div to float32, and leaves ndtri, +, * and maximum alone."""
+    """Autocast widens PyTorch's losses to float32, and leaves elementwise functions alone."""
     return (
-        call.name == "kl_div" and call.options["dtype"] is None and torch.is_autocast_enabled("cpu")
+        torch.is_autocast_enabled("cpu")
+        and call.operator.kind is Kind.TERMS
+        and call.options["dtype"] is None
     )
 
 
@@ -100,6 +117,17 @@ def _is_tracked(value: object) -> bool:
 
 def _on_views(call: Call, tensors: dict[str, Any]) -> Call:
     return call.with_operands({name: to_numpy(name, tensor) for name, tensor in tensors.items()})
+
+
+def _on_saved(call: Call, names: list[str], tensors: Sequence[torch.Tensor]) -> Call:
+    views = map(to_numpy, names, tensors)
+    return call.with_operands(dict(zip(names, views)))  # noqa: B905 (strict is slow)
+
+
+def _gradients(call: Call, wanted: list[str], upstream: torch.Tensor) -> Iterator[torch.Tensor]:
+    if upstream.layout is not torch.strided:  # An embedding or a gather may send a sparse one.
+        upstream = upstream.to_dense()
+    return map(to_tensor, gradients(call, to_numpy("the gradient", upstream), wanted))
 
 
 def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
@@ -121,33 +149,28 @@ class _Operator(torch.autograd.Function):
     """Any of the operators, as a node of the autograd graph."""
 
     @staticmethod
-    def forward(ctx: Any, call: Call, *tensors: torch.Tensor) -> torch.Tensor:
-        ctx.names = list(call.operands_of("torch"))
-        # Only save_for_backward may hold the tensors, so that autograd can check and free them.
-        ctx.call = call.with_operands(dict.fromkeys(ctx.names))
+    def forward(ctx: Any, named: tuple[Call, list[str]], *tensors: torch.Tensor) -> torch.Tensor:
+        ctx.call, ctx.names = call, names = named
         ctx.save_for_backward(*tensors)
-        return to_tensor(_on_views(call, dict(zip(ctx.names, tensors, strict=True))).run())
+        return to_tensor(_on_saved(call, names, tensors).run())
 
     @staticmethod
     @_never_compiled
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        _refuse_transforms(ctx.call)
+        call, names, tensors = ctx.call, ctx.names, ctx.saved_tensors
+        _refuse_transforms(call)
         if torch._C._functorch.is_legacy_batchedtensor(upstream):
             raise RuntimeError(
-                f"{ctx.call.name} does not support batched gradients; "
+                f"{call.name} does not support batched gradients; "
                 "pass vectorize=False or is_grads_batched=False"
             )
-        upstream = upstream.to_dense()  # An embedding or a gather may send a sparse one.
-        tensors = ctx.saved_tensors
-        call = _on_views(ctx.call, dict(zip(ctx.names, tensors, strict=True)))
-        needs = zip(ctx.names, ctx.needs_input_grad[1:], strict=True)
-        wanted = [name for name, needed in needs if needed]
+        needed = ctx.needs_input_grad
+        arguments = _on_saved(call, names, tensors), [*itertools.compress(names, needed[1:])]
         if torch.is_grad_enabled():  # Here that means create_graph=True.
-            results = _Gradients.apply(call, wanted, upstream, *tensors)
-            by_name = dict(zip(wanted, results, strict=True))
+            results = iter(_Gradients.apply(*arguments, upstream, *tensors))
         else:
-            by_name = gradients(call, upstream, wanted)
-        return None, *(by_name[name] if name in wanted else None for name in ctx.names)
+            results = _gradients(*arguments, upstream)
+        return tuple([next(results) if is_needed else None for is_needed in needed])
 
     @staticmethod
     def jvp(ctx: Any, *tangents: torch.Tensor) -> NoReturn:
@@ -166,8 +189,7 @@ class _Gradients(torch.autograd.Function):
         ctx: Any, call: Call, wanted: list[str], upstream: torch.Tensor, *inputs: torch.Tensor
     ) -> tuple[torch.Tensor, ...]:
         ctx.operator = call.name
-        by_name = gradients(call, upstream, wanted)
-        return tuple(by_name[name] for name in wanted)
+        return tuple(_gradients(call, wanted, upstream))
 
     @staticmethod
     def backward(ctx: Any, *upstream: torch.Tensor) -> NoReturn:

@@ -14,6 +14,7 @@ _CROSSINGS = {
     torch.float8_e4m3fn: (torch.int8, float8_e4m3fn),
     torch.float8_e5m2: (torch.int8, float8_e5m2),
 }
+_RETURNS = {ours: theirs for theirs, (_, ours) in _CROSSINGS.items()}
 
 
 def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
@@ -35,8 +36,8 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
 
 def to_tensor(result: NDArray[Any] | np.generic) -> torch.Tensor:
     array = np.asarray(result)
-    if array.dtype == bfloat16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    if array.dtype.type in _RETURNS:
+        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(_RETURNS[array.dtype.type])
     return torch.from_numpy(array)
 
 

@@ -1,26 +1,35 @@
-"""xarray: ndtri keeps the type and labels, and the other operators give NumPy arrays."""
+"""xarray: a unary function keeps the type and labels, and the other operators give NumPy arrays."""
 
 from typing import Any
 
 import xarray as xr
 
+from .._description import Kind
+from .._screening import refuse_units_and_masks
 from .call import Call
 from .labels import check_alignment
 
 
 def run(call: Call) -> Any:
+    if call.operator.kind is not Kind.UNARY or call.options["out"] is not None:
+        return unwrap(call).run()
+    ((name, value),) = call.operands.items()
+    return xr.apply_ufunc(
+        lambda data: call.with_operands({name: data}).run(), value, dask="allowed"
+    )
+
+
+def unwrap(call: Call) -> Call:
     objects = call.operands_of("xarray")
-    if call.name == "ndtri" and call.options["out"] is None:
-        return xr.apply_ufunc(
-            lambda p: call.with_operands({"p": p}).run(), objects["p"], dask="allowed"
-        )
     for name, value in objects.items():
         if isinstance(value, xr.Dataset):
             raise TypeError(f"{name} must be a DataArray; got a Dataset. Select one variable")
     check_alignment(call)
-    return call.with_operands({name: _unlabelled(value) for name, value in objects.items()}).run()
+    return call.with_operands({name: _unlabelled(name, value) for name, value in objects.items()})
 
 
-def _unlabelled(value: Any) -> Any:
-    # NumPy has no categories, and one_hot needs them.
-    return value.data if value.dtype.name == "category" else value.to_numpy()
+def _unlabelled(name: str, value: Any) -> Any:
+    if value.dtype.name == "category":
+        return value.data  # NumPy has no categories, and an encoding needs them.
+    refuse_units_and_masks(name, value.data)
+    return value.to_numpy()

@@ -18,6 +18,12 @@ INLINE vmask v_is_nan(vreal x) { return v_unordered(x, x); }
 INLINE vmask v_is_finite(vreal x) { return v_less(v_abs(x), v_splat(INFINITY)); }
 
 INLINE bool all_finite(vreal x) { return m_all(v_is_finite(x)); }
+
+/* Unlike a product, this gives 0 even if `x` is infinite or NaN. */
+INLINE vreal zero_where_zero(vreal factor, vreal x) {
+    return v_select(v_equal(factor, v_zero()), v_zero(), x);
+}
+
 INLINE vreal sum_of_batch(const vreal x[BATCH]) { return (x[0] + x[1]) + (x[2] + x[3]); }
 
 INLINE vreal v_with_sign_of(vreal magnitude, vreal sign) {
@@ -36,10 +42,10 @@ INLINE struct exact exact_difference(vreal a, vreal b) {
     return (struct exact){high, (a - (high + b_used)) + (b_used - b)};
 }
 
-/* Horner's rule. Terms from `lowest_paired` up go in pairs, which halves the chain for one more
- * multiplication. */
-INLINE void horner(int count, const vreal *x, const real *coefficients, int terms,
-                   int lowest_paired, vreal *sum) {
+/* Horner's rule. A long polynomial goes in pairs of terms, which halves the chain for one more
+ * multiplication. Its two lowest terms, whose roundings decide the error, stay single. */
+INLINE void horner(int count, const vreal *x, const real *coefficients, int terms, vreal *sum) {
+    const int lowest_paired = terms > 10 ? 2 : terms;
     int power = terms - 1;
     UNROLLED_FOR (k, count) {
         sum[k] = v_splat(coefficients[power]);
@@ -60,12 +66,5 @@ INLINE void horner(int count, const vreal *x, const real *coefficients, int term
     }
 }
 
-#define TERMS_OF(coefficients) ((int)(sizeof(coefficients) / sizeof(real)))
 #define POLYNOMIAL(count, x, coefficients, sum)                                                    \
-    horner(count, x, coefficients, TERMS_OF(coefficients), TERMS_OF(coefficients), sum)
-
-/* Pairs pay in a long polynomial. Its two lowest terms, whose roundings decide the error, stay
- * single. */
-#define PAIRED_POLYNOMIAL(count, x, coefficients, sum)                                             \
-    horner(count, x, coefficients, TERMS_OF(coefficients),                                         \
-           TERMS_OF(coefficients) > 10 ? 2 : TERMS_OF(coefficients), sum)
+    horner(count, x, coefficients, (int)(sizeof(coefficients) / sizeof(real)), sum)

@@ -7,6 +7,9 @@
 /* exp(x) is a normal number for |x| below this. */
 #define EXP_NORMAL_LIMIT BY_PRECISION(87.0F, 708.0)
 
+/* Adding this leaves no bits for a fraction, and so rounds to an integer. */
+#define ROUNDER BY_PRECISION(0x1.8p23F, 0x1.8p52)
+
 struct exp_parts {
     vreal power;     /* holds n, as the biased exponent of 2^n in its low bits */
     vreal remainder; /* r */
@@ -15,8 +18,7 @@ struct exp_parts {
 
 /* exp_split, with n + bias in the low bits of `power`. */
 INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_parts *parts) {
-    /* Adding this leaves no bits for a fraction, and so rounds to an integer. */
-    const vreal rounder = v_splat(BY_PRECISION(0x1.8p23F, 0x1.8p52) + bias);
+    const vreal rounder = v_splat(ROUNDER + bias);
     vreal r[BATCH];
     vreal curve[BATCH];
     UNROLLED_FOR (k, count) {
@@ -39,11 +41,16 @@ INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {
 
 INLINE vreal exp_scale(struct exp_parts x) { return v_from_bits(v_bits(x.power) << MANTISSA_BITS); }
 
+/* exp(r), which is exp(x) / 2^n. */
+INLINE vreal exp_of_remainder(struct exp_parts x) {
+    const vreal one = v_splat(1);
+    return v_fma(v_fma(x.remainder, x.curve, one), x.remainder, one);
+}
+
 /* exp(x) * 2^shift, which must be a normal number, for an integer shift. */
 INLINE vreal exp_join_shifted(struct exp_parts x, vreal shift) {
-    const vreal one = v_splat(1);
     x.power += shift;
-    return v_fma(v_fma(x.remainder, x.curve, one), x.remainder, one) * exp_scale(x);
+    return exp_of_remainder(x) * exp_scale(x);
 }
 
 /* exp(x), which must be a normal number. Adding n to its exponent spares the multipliers. */
@@ -51,10 +58,7 @@ INLINE void exp_normal(int count, const vreal *x, vreal *result) {
     struct exp_parts parts[BATCH];
     exp_split_biased(count, x, 0, parts);
     UNROLLED_FOR (k, count) {
-        result[k] = v_fma(parts[k].remainder, parts[k].curve, v_splat(1));
-    }
-    UNROLLED_FOR (k, count) {
-        result[k] = v_fma(result[k], parts[k].remainder, v_splat(1));
+        result[k] = exp_of_remainder(parts[k]);
     }
     UNROLLED_FOR (k, count) {
         result[k] = v_from_bits(v_bits(result[k]) + (v_bits(parts[k].power) << MANTISSA_BITS));

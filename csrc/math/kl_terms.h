@@ -7,17 +7,51 @@
 #include "math/exp.h"
 #include "math/log.h"
 
-/* For p = 0 and a finite x, this gives a zero of either sign. */
-INLINE void kl_terms_ordinary(int count, const vreal *x, const vreal *p, vreal *terms) {
+/* The part of the short formulas that does not need x, for a target that meets many. It is packed
+ * because no instruction outside the stack may need alignment: see tests/machine_code.py. */
+struct __attribute__((packed)) kl_target {
+    vreal p;
+    union {
+        vreal log_p;
+        struct {
+            struct log_parts parts;
+            struct log_product fraction;
+        };
+    };
+};
+
+INLINE void kl_prepare_targets(bool log_target, int count, const vreal *target,
+                               struct kl_target *prepared) {
+    if (log_target) {
+        vreal p[BATCH];
+        exp_normal(count, target, p);
+        UNROLLED_FOR (k, count) {
+            prepared[k].p = p[k];
+            prepared[k].log_p = target[k];
+        }
+        return;
+    }
     struct log_parts parts[BATCH];
+    struct log_product fractions[BATCH];
     UNROLLED_FOR (k, count) {
-        parts[k] = log_split(p[k], 0);
-        terms[k] = log_of_exponent_minus(parts[k], x[k]);
+        parts[k] = log_split(target[k], 0);
     }
-    add_log_of_fraction(count, parts, terms);
+    log_of_fraction(count, parts, fractions);
     UNROLLED_FOR (k, count) {
-        terms[k] *= p[k];
+        prepared[k].p = target[k];
+        prepared[k].parts = parts[k];
+        prepared[k].fraction = fractions[k];
     }
+}
+
+/* For p = 0 and a finite x, this gives a zero of either sign. */
+INLINE vreal kl_prepared_term(bool log_target, const struct kl_target *target, vreal x) {
+    if (log_target) {
+        return (target->log_p - x) * target->p;
+    }
+    return v_fma(target->fraction.factor, target->fraction.series,
+                 log_of_exponent_minus(target->parts, x)) *
+           target->p;
 }
 
 INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *terms) {
@@ -35,17 +69,6 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
         const vreal product = v_fma(p[k], terms[k], v_splat(-0.0F));
         terms[k] =
             v_select(v_less(v_zero(), p[k]), product, v_select(vanishes, v_zero(), v_splat(NAN)));
-    }
-}
-
-INLINE void kl_log_terms_ordinary(int count, const vreal *x, const vreal *log_p, vreal *terms) {
-    vreal p[BATCH];
-    UNROLLED_FOR (k, count) {
-        terms[k] = log_p[k] - x[k];
-    }
-    exp_normal(count, log_p, p);
-    UNROLLED_FOR (k, count) {
-        terms[k] *= p[k];
     }
 }
 
@@ -97,59 +120,15 @@ INLINE bool kl_targets_are_summable(bool log_target, int count, const vreal *tar
 
 INLINE void kl_terms(bool log_target, bool general, int count, const vreal *x, const vreal *target,
                      vreal *terms) {
-    if (log_target && general) {
+    if (general && log_target) {
         kl_log_terms_general(count, x, target, terms);
-    } else if (log_target) {
-        kl_log_terms_ordinary(count, x, target, terms);
     } else if (general) {
         kl_terms_general(count, x, target, terms);
     } else {
-        kl_terms_ordinary(count, x, target, terms);
-    }
-}
-
-/* The part of the short formulas that does not need x, for a target that meets many. It is packed
- * because no instruction outside the stack may need alignment: see tests/machine_code.py. */
-struct __attribute__((packed)) kl_target {
-    vreal p;
-    union {
-        vreal log_p;
-        struct {
-            struct log_parts parts;
-            struct log_product fraction;
-        };
-    };
-};
-
-INLINE void kl_prepare_targets(bool log_target, const vreal target[BATCH],
-                               struct kl_target prepared[BATCH]) {
-    if (log_target) {
-        vreal p[BATCH];
-        exp_normal(BATCH, target, p);
-        UNROLLED_FOR (k, BATCH) {
-            prepared[k].p = p[k];
-            prepared[k].log_p = target[k];
+        struct kl_target prepared[BATCH];
+        kl_prepare_targets(log_target, count, target, prepared);
+        UNROLLED_FOR (k, count) {
+            terms[k] = kl_prepared_term(log_target, &prepared[k], x[k]);
         }
-        return;
     }
-    struct log_parts parts[BATCH];
-    struct log_product fractions[BATCH];
-    UNROLLED_FOR (k, BATCH) {
-        parts[k] = log_split(target[k], 0);
-    }
-    log_of_fraction(BATCH, parts, fractions);
-    UNROLLED_FOR (k, BATCH) {
-        prepared[k].p = target[k];
-        prepared[k].parts = parts[k];
-        prepared[k].fraction = fractions[k];
-    }
-}
-
-INLINE vreal kl_prepared_term(bool log_target, const struct kl_target *target, vreal x) {
-    if (log_target) {
-        return (target->log_p - x) * target->p;
-    }
-    return v_fma(target->fraction.factor, target->fraction.series,
-                 log_of_exponent_minus(target->parts, x)) *
-           target->p;
 }

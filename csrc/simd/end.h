@@ -1,4 +1,4 @@
-/* Ends a kernel translation unit: Clang wants its target pragma closed. */
+/* Ends a kernels.c: Clang wants its target pragma closed. */
 #ifdef TARGET_PUSHED
 #pragma clang attribute pop
 #endif

@@ -1,6 +1,6 @@
 /* The scalar side of the SIMD vocabulary.
  *
- * A kernel translation unit defines PRECISION (32 or 64) and includes one back end, which supplies:
+ * Kernels are compiled with a PRECISION (32 or 64) and one back end, which supplies:
  *
  *   LANES, vreal, vbits, vmask   `+ - * /` work on vreal, and `+ - & | ^ << >>` on vbits
  *   v_splat v_load v_store       any alignment

@@ -219,8 +219,6 @@ def test_what_cannot_be_differentiated_raises_unless_gradients_are_off():
     for message, call in [
         ("out cannot be differentiated, but p requires", lambda: ao.ndtri(p, out=plain)),
         ("out cannot be differentiated, but out requires", lambda: ao.ndtri(plain, out=p)),
-        ("coeff requires gradients", lambda: ao.eltwise([plain, plain], coeff=p)),
-        (r"coeff\[0\] requires gradients", lambda: ao.eltwise([plain], coeff=[uniform()])),
         ("temperature requires", lambda: ao.kl_div_with_logits(p, p, temperature=uniform())),
     ]:
         with pytest.raises(RuntimeError, match=message):

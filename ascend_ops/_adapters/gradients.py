@@ -1,0 +1,105 @@
+"""Has the extension differentiate a call, for `backward` and for the frameworks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _ascend_ops
+from .._description import Role, describe
+from . import first_adapter
+from .call import Call, argument_of, locate
+from .libraries import libraries_of
+
+
+def gradients(call: Call, upstream: Any, operands: Iterable[str]) -> list[Any]:
+    """Return these operands' gradients, in the working precision where no result has their dtype."""
+    places = [*map(locate, operands)]
+    wanted: dict[str, int] = {}
+    for argument, position in places:
+        wanted[argument] = wanted.get(argument, 0) | 1 << (position or 0)
+    found = _ascend_ops.gradients(call.operator.function, call.values(), upstream, wanted)
+    return [found[name] if position is None else found[name][position] for name, position in places]
+
+
+def differentiate(
+    function: Callable[..., Any],
+    upstream: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    wrt: str | Sequence[str] | None,
+) -> dict[str, Any]:
+    """Do the work of `ascend_ops.backward`."""
+    values = _ascend_ops.bind(function, *args, **kwargs)
+    call = Call.from_values(describe(function), values).with_operands({"upstream": upstream})
+    if call.options["out"] is not None:
+        raise TypeError("out must be None in backward, which returns new arrays")
+    has_tensors = "torch" in libraries_of(call.operands.values())
+    call, upstream = _on_numpy(call)
+    names = _by_default(call) if wrt is None else _check_names(call, wrt)
+    operands = [operand for name in names for operand in call.options[name] or [name]]
+    results = {}
+    for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
+        if _holds_floats(value := call.operands[operand]):
+            gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)
+        results[operand] = _to_tensor(gradient) if has_tensors else _scalar_if_0d(gradient)
+    return {
+        name: [results[item] for item in call.options[name]]
+        if call.options[name]
+        else results[name]
+        for name in names
+    }
+
+
+def _on_numpy(call: Call) -> tuple[Call, Any]:
+    """Return the call with only NumPy's arrays and Python's numbers, and the upstream gradient."""
+    while adapter := first_adapter(
+        libraries_of(call.operands.values()) | libraries_of([call.options["dtype"]]) & {"torch"}
+    ):
+        call = adapter.unwrap(call)
+    operands = {
+        name: _ascend_ops.read_array(value, name) if isinstance(value, list | tuple) else value
+        for name, value in call.operands.items()
+    }
+    upstream = operands.pop("upstream")
+    call = Call(call.operator, operands, call.options)
+    call.plan()  # Bad arguments get the operator's own errors.
+    return call, upstream
+
+
+def _holds_floats(value: Any) -> bool:
+    return not isinstance(value, int) and np.asarray(value).dtype.kind not in "biu"
+
+
+def _by_default(call: Call) -> list[str]:
+    data = call.operator.named(Role.DATA, Role.DATA_LIST, Role.VALUE)
+    floats = {argument_of(name) for name, value in call.operands.items() if _holds_floats(value)}
+    return [name for name in data if name in floats]
+
+
+def _check_names(call: Call, wrt: Any) -> list[str]:
+    names = [wrt] if isinstance(wrt, str) else wrt
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"wrt must be an argument's name or a list of names, not {wrt!r}")
+    given = set(map(argument_of, call.operands))
+    for name in names:
+        if name not in call.operator.differentiable:
+            raise ValueError(
+                f"wrt names {name!r}, which has no gradient; {call.name} has them for "
+                f"{', '.join(call.operator.differentiable)}"
+            )
+        if name not in given:
+            raise ValueError(
+                f"wrt names {name!r}, which was not given; pass it to get its gradient"
+            )
+    return list(dict.fromkeys(names))
+
+
+def _to_tensor(gradient: Any) -> Any:
+    from .torch_views import to_tensor
+
+    return to_tensor(gradient)
+
+
+def _scalar_if_0d(gradient: Any) -> Any:
+    return gradient if gradient.ndim else gradient[()]

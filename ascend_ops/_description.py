@@ -1,0 +1,78 @@
+"""What the extension says about an operator and about a call. See csrc/api/operator.h."""
+
+import functools
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_ops import _ascend_ops
+
+Kind = Enum("Kind", "UNARY ELEMENTWISE TERMS ROWS ENCODING")
+Role = Enum(
+    "Role", "DATA DATA_LIST INDICES MASK WEIGHTS VALUE SIZE INTEGER REAL AXIS AXES FLAG CHOICE"
+)
+
+
+class Operator:
+    """An operator's parameters, sorted by what they are for."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        kind, roles = _ascend_ops.describe(function)
+        self.function = function
+        self.name = function.__name__
+        self.kind = Kind[kind]
+        self.roles = {name: Role[role] for name, role in roles.items()}
+        self.names = (*roles, "dtype", "out")
+        self.data = self.named(Role.DATA, Role.DATA_LIST, Role.INDICES)
+        self.masks = self.named(Role.MASK)
+        # These are the same for every element of the data.
+        self.parameters = self.named(Role.WEIGHTS, Role.VALUE, Role.SIZE, Role.REAL)
+        self.arrays = self.data + self.masks + self.parameters
+        self.lists = self.named(Role.DATA_LIST, Role.WEIGHTS)
+        self.selectors = self.named(Role.INDICES, Role.MASK)
+        self.differentiable = self.named(Role.DATA, Role.DATA_LIST, Role.WEIGHTS, Role.VALUE)
+
+    def named(self, *roles: Role) -> tuple[str, ...]:
+        return tuple(name for name, role in self.roles.items() if role in roles)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return describe, (self.function,)
+
+
+@functools.cache
+def describe(function: Callable[..., Any]) -> Operator:
+    return Operator(function)
+
+
+Axes = tuple[int, ...]
+
+
+class Plan(NamedTuple):
+    """What a call would do. All axes but `new_axis` are those of `shape`."""
+
+    shape: tuple[int, ...]  # of the data, broadcast
+    result_shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    precision: np.dtype[Any]
+    classes: Axes  # the axis along a row, if there are rows
+    summed: Axes
+    counted: Axes  # those of `summed` whose positions the divisor counts
+    dropped: Axes  # the result has no place for these
+    new_axis: int | None
+    sums: bool
+
+
+def plan(function: Callable[..., Any], values: tuple[Any, ...]) -> Plan:
+    """Raise what the call would, unless that depends on its data, which is not read."""
+    shape, result_shape, dtype, precision, *sets, new_axis, sums = _ascend_ops.plan(
+        function, values
+    )
+    classes, summed, counted, dropped = (
+        tuple(axis for axis in range(len(shape)) if bits >> axis & 1) for bits in sets
+    )
+    new_axis = None if new_axis < 0 else new_axis
+    return Plan(
+        shape, result_shape, dtype, precision, classes, summed, counted, dropped, new_axis, sums
+    )

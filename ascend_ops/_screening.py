@@ -1,0 +1,42 @@
+"""Refuses arrays whose units or mask would be dropped in silence. The extension calls this."""
+
+import sys
+
+import numpy as np
+
+_NO_UNIT = ("", "1", "dimensionless")
+
+# Their columns and metadata pass for attributes, and their adapters see to the rest.
+_LABELLED_LIBRARIES = ("pandas", "xarray")
+
+
+def _is_labelled(value: object) -> bool:
+    return any(
+        base.__module__.partition(".")[0] in _LABELLED_LIBRARIES for base in type(value).__mro__
+    )
+
+
+def refuse_units(name: str, value: object) -> None:
+    """Raise TypeError for a quantity of astropy, pint, unyt or the like."""
+    for attribute in "unit", "units":
+        unit = getattr(value, attribute, None)
+        if unit is not None and not callable(unit) and str(unit) not in _NO_UNIT:
+            raise TypeError(
+                f"{name} has the unit {unit}, which would be dropped; convert it to plain numbers, "
+                "as with .to_value(unit) or .m_as(unit)"
+            )
+
+
+def refuse_units_and_masks(name: str, value: object) -> None:
+    """Raise TypeError if `np.asarray(value)` would lose a unit or uncover masked elements."""
+    if _is_labelled(value):
+        return
+    refuse_units(name, value)
+    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} holds a masked array; use its .filled() values")
+    mask = getattr(value, "mask", None)
+    if isinstance(mask, np.ndarray | np.bool_) and mask.dtype == bool and mask.any():
+        raise TypeError(
+            f"{name} is a {type(value).__name__} with masked elements, and its mask would be "
+            "dropped; fill them, as with .filled(value)"
+        )

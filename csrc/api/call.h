@@ -1,0 +1,90 @@
+/* A planned call, as the operators see it. */
+#pragma once
+
+#include "api/operator.h"
+#include "engine/watch.h"
+#include "platform/float_state.h"
+
+/* Flags of an ascend_ops_array that only this project's bindings set. */
+enum {
+    JUST_ALLOCATED = 1 << 8, /* as the plan describes, so it needs no checks */
+    FRESH_PAGES = 1 << 9,    /* which nothing has touched */
+    ZEROED = 1 << 10,
+    /* A Python integer beyond 64 bits. Its data is two doubles: the nearest, and the one rounded to
+     * odd, which a narrower float can round again without error. */
+    LONG_INTEGER = 1 << 11,
+};
+
+enum { NOT_IN_A_LIST = -1, NO_AXIS = -1, MOST_ARGUMENTS = ASCEND_OPS_MAX_INPUTS + 4 };
+
+/* An array that was passed. */
+struct argument {
+    const ascend_ops_array *array;
+    const struct parameter *parameter;
+    int index;
+};
+
+/* It lies in the private part of an ascend_ops_call, whose declared type is another. */
+struct __attribute__((may_alias)) call {
+    ascend_ops_call *outer; /* NULL unless planning succeeded */
+    ascend_ops_array *result;
+    char *message;
+    ascend_ops_status status;
+    const struct operator_description *description;
+    const void *args;
+    ascend_ops_options options;
+    int argument_count, data_count; /* the data comes first */
+    struct argument arguments[MOST_ARGUMENTS];
+    const struct argument *mask; /* NULL if there is none */
+
+    /* The rest is set by planning, mostly through api/rules.h. */
+    struct shape shape; /* of the data, broadcast */
+    enum dtype precision;
+    axis_set row_axis;     /* that of the classes, if any; the mask lacks it */
+    axis_set result_lacks; /* axes of the shape that the result has no place for */
+    int new_axis;          /* of the result, or NO_AXIS */
+    bool is_elementwise;
+    bool wants_zeroed; /* it would gain from a result that is zero at no cost */
+    /* A sum runs over `summed`. It is divided by the number of positions along `counted`, or of
+     * those inside the mask if it is a mean. */
+    bool sums, is_mean;
+    axis_set summed, counted;
+    struct shape result_shape;
+    ptrdiff_t result_strides[MAX_AXES];
+    int64_t own[8]; /* for the operator to keep what it has worked out */
+
+    /* Between begin_work and end_work. */
+    struct scratch *scratch;
+    float_state float_state;
+    bool is_hooked;
+    struct watch watch;
+};
+
+_Static_assert(sizeof(struct call) <= sizeof(((ascend_ops_call *)0)->private_state), "it must fit");
+
+static inline struct call *inside(ascend_ops_call *call) {
+    return (struct call *)call->private_state;
+}
+
+static inline const ascend_ops_array *data_of(const struct call *call, int number) {
+    return call->arguments[number].array;
+}
+
+static inline const ascend_ops_array *mask_of(const struct call *call) {
+    return call->mask ? call->mask->array : NULL;
+}
+
+/* Checks that a call was planned and that its arrays have memory, as ascend_ops_forward and
+ * ascend_ops_backward must first. */
+bool check_runnable(ascend_ops_call *outer);
+
+/* Work on arrays happens between these. They provide the scratch, set the floating-point modes, and
+ * call the hooks if there are enough `elements`. end_work passes `done` on, unless a hook has
+ * stopped the work. */
+bool begin_work(struct call *call, ptrdiff_t elements);
+bool end_work(struct call *call, bool done);
+
+/* For a caller that splits a sum into parts and adds them up itself. It makes ascend_ops_forward
+ * write undivided sums in float64, and writes what they would have been divided by to `divisors`,
+ * a float64 array of the result's shape. */
+ascend_ops_status leave_undivided(ascend_ops_call *outer, const ascend_ops_array *divisors);

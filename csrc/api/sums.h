@@ -1,0 +1,32 @@
+/* Plain sums in float64, for gradients and divisors. */
+#pragma once
+
+#include "api/arrays.h"
+#include "engine/kernels.h"
+
+/* The operands and `out` broadcast to `shape`, which is not empty; `out` has length 1 along `axes`.
+ */
+struct sums {
+    enum summed summed;
+    const struct shape *shape;
+    axis_set axes;
+    const ascend_ops_array *operands[2];
+    axis_set first_lacks;
+    const ascend_ops_array *out;
+};
+
+void write_sums(struct call *call, const struct sums *sums);
+
+/* What a call's sums are divided by. */
+struct divisors {
+    ascend_ops_array array; /* float64, and broadcasts to the call's shape; 0-d if all are `only` */
+    double only;
+    struct shape shape;
+};
+
+/* If this succeeds, free_divisors must follow. It takes over the scratch's layout. */
+bool find_divisors(struct call *call, struct divisors *divisors);
+void free_divisors(struct divisors *divisors);
+
+/* Whether the divisors depend on the mask, and not just on the shape. */
+static inline bool divides_by_mask(const struct call *call) { return call->is_mean && call->mask; }

@@ -1,0 +1,14 @@
+/* Memory for fresh results. */
+#pragma once
+
+#include "bindings/python/dtypes.h"
+
+bool prepare_allocation(void);
+
+/* Makes an ordinary array that owns its data, with the descriptor's dtype, shape and dense strides,
+ * and sets the descriptor's data and flags. It is zeroed on request, but only if that is free. */
+PyObject *allocate(ascend_ops_array *array, bool wants_zeroed);
+
+/* The same, but the descriptor's strides may be any, and are replaced with dense ones in the same
+ * order. They belong to the new array. */
+PyObject *allocate_like(ascend_ops_array *array);

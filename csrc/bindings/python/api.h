@@ -1,0 +1,35 @@
+/* The CPython and NumPy C APIs, and the objects that the binding looks up once at import.
+ *
+ * A binding function that returns bool gives false, and one that returns a pointer NULL, with a
+ * Python exception set. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL ascend_ops_numpy_api
+#ifndef IMPORTS_NUMPY_API
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <stdbool.h>
+#include <string.h>
+
+/* From Python 3.12 these take no reference, so a wheel built there would abort 3.11. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+
+extern struct imported {
+    PyArray_Descr *bfloat16, *float8_e4m3fn, *float8_e5m2;
+    PyObject *axis_error;
+    PyObject *enums;                  /* the module ascend_ops._enums */
+    PyObject *refuse_units_and_masks; /* from ascend_ops._screening */
+} imported;
+
+/* Raises, and evaluates to false. */
+#define RAISE(exception, ...) (PyErr_Format(exception, __VA_ARGS__), false)

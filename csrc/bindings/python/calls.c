@@ -1,0 +1,98 @@
+#include "bindings/python/calls.h"
+
+#include "bindings/python/allocation.h"
+#include "bindings/python/errors.h"
+#include "bindings/python/request.h"
+
+struct function *unpack_call(PyObject *const *arguments, Py_ssize_t count, Py_ssize_t expected,
+                             PyObject **values) {
+    struct function *function = as_function(count == expected ? arguments[0] : Py_None);
+    if (function &&
+        (!PyTuple_Check(arguments[1]) || PyTuple_Size(arguments[1]) != function->count)) {
+        raise_value(PyExc_TypeError, "values", "a tuple of one for each parameter", arguments[1]);
+        return NULL;
+    }
+    for (int i = 0; function && i < function->count; i++) {
+        values[i] = PyTuple_GetItem(arguments[1], i);
+    }
+    return function;
+}
+
+PyObject *answer_or_raise(PyObject *answer) {
+    return answer || PyErr_Occurred()
+               ? answer
+               : PyErr_Format(PyExc_TypeError, "an argument has not been converted for NumPy");
+}
+
+static PyObject *write_fresh_result(ascend_ops_call *call) {
+    ascend_ops_array out = call->result;
+    PyObject *result = allocate(&out, inside(call)->wants_zeroed);
+    if (result && !check_status(call, ascend_ops_forward(call, &out))) {
+        Py_CLEAR(result);
+    }
+    return result;
+}
+
+static PyObject *write_result(struct request *request) {
+    if (!request->out) {
+        return PyArray_Return((PyArrayObject *)write_fresh_result(&request->call));
+    }
+    const ascend_ops_array *out = request_add_array(request, (PyArrayObject *)request->out);
+    return out && check_status(&request->call, ascend_ops_forward(&request->call, out))
+               ? Py_NewRef(request->out)
+               : NULL;
+}
+
+PyObject *compute_result(const struct function *function, PyObject *const *values) {
+    struct request request;
+    PyObject *result = request_plan(&request, function, values) ? write_result(&request) : NULL;
+    request_end(&request);
+    return result;
+}
+
+static PyObject *describe_plan(ascend_ops_call *outer) {
+    const struct call *call = inside(outer);
+    typedef unsigned long long bits;
+    return Py_BuildValue("NNNNKKKKiO",
+                         PyArray_IntTupleFromIntp(call->shape.ndim, call->shape.sizes),
+                         PyArray_IntTupleFromIntp(outer->result.ndim, outer->result.shape),
+                         new_descr(dtype_of(&outer->result)), new_descr(call->precision),
+                         (bits)call->row_axis, (bits)call->summed, (bits)call->counted,
+                         (bits)call->result_lacks, call->new_axis, call->sums ? Py_True : Py_False);
+}
+
+static PyObject *tally(ascend_ops_call *call) {
+    ascend_ops_array divisors = call->result;
+    divisors.dtype = ASCEND_OPS_FLOAT64;
+    PyObject *object = allocate(&divisors, false);
+    PyObject *sums = object && check_status(call, leave_undivided(call, &divisors))
+                         ? write_fresh_result(call)
+                         : NULL;
+    PyObject *pair = sums ? PyTuple_Pack(2, sums, object) : NULL;
+    Py_XDECREF(sums);
+    Py_XDECREF(object);
+    return pair;
+}
+
+static PyObject *plan_and_ask(PyObject *(*question)(ascend_ops_call *), PyObject *const *arguments,
+                              Py_ssize_t count) {
+    PyObject *values[MOST_PARAMETERS];
+    const struct function *function = unpack_call(arguments, count, 2, values);
+    if (!function) {
+        return NULL;
+    }
+    struct request request;
+    PyObject *answer = request_plan(&request, function, values) ? question(&request.call) : NULL;
+    request_end(&request);
+    return answer_or_raise(answer);
+}
+
+PyObject *py_plan(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    return plan_and_ask(describe_plan, arguments, count);
+}
+
+PyObject *py_tally(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    return plan_and_ask(tally, arguments, count);
+}

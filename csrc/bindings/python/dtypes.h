@@ -1,0 +1,12 @@
+/* NumPy's dtypes and the core's. */
+#pragma once
+
+#include "bindings/python/api.h"
+
+#include "engine/dtype.h"
+
+/* NO_DTYPE for one that the core does not know. */
+enum dtype classify_dtype(PyArray_Descr *descr);
+
+/* For any dtype that a result can have. */
+PyArray_Descr *new_descr(enum dtype type);

@@ -1,0 +1,230 @@
+#include "bindings/python/function.h"
+
+#include "bindings/python/calls.h"
+#include "bindings/python/errors.h"
+#include "ops/operators.h"
+
+#include <structmember.h>
+
+/* The stable ABI names these two from Python 3.12 on. They have had the same values since 3.9. */
+#define HAS_VECTORCALL (1UL << 11)
+#define COUNT_OF(count_and_flag) ((Py_ssize_t)((count_and_flag) & (SIZE_MAX >> 1)))
+
+static PyTypeObject *function_type;
+
+struct function *as_function(PyObject *object) {
+    if (Py_TYPE(object) != function_type) {
+        raise_value(PyExc_TypeError, "function", "one of ascend_ops's operators", object);
+        return NULL;
+    }
+    return (struct function *)object;
+}
+
+/* -1 if no parameter takes this keyword. Names in source code are interned, so identity is tried
+ * first. */
+static int find_parameter(const struct function *function, PyObject *keyword) {
+    for (int i = function->positional_only; i < function->count; i++) {
+        if (function->names[i] == keyword) {
+            return i;
+        }
+    }
+    for (int i = function->positional_only; i < function->count; i++) {
+        if (PyUnicode_Compare(function->names[i], keyword) == 0) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+static PyObject *new_tuple(PyObject *const *items, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++) {
+        PyTuple_SetItem(tuple, i, Py_NewRef(items[i]));
+    }
+    return tuple;
+}
+
+/* The definition has the same signature, so calling it raises Python's usual error. */
+static bool raise_misfit(const struct function *function, PyObject *const *given,
+                         Py_ssize_t positional, PyObject *keywords) {
+    PyObject *tuple = new_tuple(given, positional);
+    PyObject *dict = tuple ? PyDict_New() : NULL;
+    bool packed = dict != NULL;
+    for (Py_ssize_t k = 0; packed && keywords && k < Py_SIZE(keywords); k++) {
+        packed = PyDict_SetItem(dict, PyTuple_GetItem(keywords, k), given[positional + k]) == 0;
+    }
+    Py_XDECREF(packed ? PyObject_Call(function->definition, tuple, dict) : NULL);
+    Py_XDECREF(tuple);
+    Py_XDECREF(dict);
+    return false;
+}
+
+/* Gives each parameter its value. */
+static bool bind(const struct function *function, PyObject *const *given, Py_ssize_t positional,
+                 PyObject *keywords, PyObject **values) {
+    bool fits = positional <= function->positional;
+    for (int i = 0; i < function->count; i++) {
+        values[i] = i < positional ? given[i] : function->defaults[i];
+    }
+    for (Py_ssize_t k = 0; fits && keywords && k < Py_SIZE(keywords); k++) {
+        const int i = find_parameter(function, PyTuple_GetItem(keywords, k));
+        fits = i >= positional;
+        values[fits ? i : 0] = given[positional + k];
+    }
+    for (int i = 0; i < function->count; i++) {
+        fits &= values[i] != NULL;
+    }
+    return fits || raise_misfit(function, given, positional, keywords);
+}
+
+static PyObject *run(struct function *function, PyObject *const *values) {
+    PyObject *result = compute_result(function, values);
+    if (result || PyErr_Occurred()) {
+        return result;
+    }
+    PyObject *tuple = new_tuple(values, function->count);
+    result = tuple ? PyObject_CallFunctionObjArgs(function->adapt, function, tuple, NULL) : NULL;
+    Py_XDECREF(tuple);
+    return result;
+}
+
+static PyObject *call_function(PyObject *self, PyObject *const *given, size_t count_and_flag,
+                               PyObject *keywords) {
+    struct function *function = (struct function *)self;
+    PyObject *values[MOST_PARAMETERS];
+    return bind(function, given, COUNT_OF(count_and_flag), keywords, values) ? run(function, values)
+                                                                             : NULL;
+}
+
+PyObject *py_bind(PyObject *module, PyObject *const *given, Py_ssize_t count, PyObject *keywords) {
+    (void)module;
+    const struct function *function = as_function(count > 0 ? given[0] : Py_None);
+    PyObject *values[MOST_PARAMETERS];
+    return function && bind(function, given + 1, count - 1, keywords, values)
+               ? new_tuple(values, function->count)
+               : NULL;
+}
+
+PyObject *py_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    PyObject *values[MOST_PARAMETERS];
+    struct function *function = unpack_call(arguments, count, 2, values);
+    return function ? run(function, values) : NULL;
+}
+
+/* For callers that do not use vectorcall, such as `function.__call__(...)`. */
+static PyObject *call_with_tuple(PyObject *self, PyObject *tuple, PyObject *dict) {
+    return PyObject_Call(self, tuple, dict);
+}
+
+/* Like a built-in function, it does not become a method in a class. Having this slot at all makes
+ * `help` and doctest treat it as a function. */
+static PyObject *get_unbound(PyObject *self, PyObject *instance, PyObject *owner) {
+    (void)instance, (void)owner;
+    return Py_NewRef(self);
+}
+
+static PyObject *reduce_to_name(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyUnicode_FromString(((struct function *)self)->description->name);
+}
+
+static PyObject *represent(PyObject *self) {
+    return PyUnicode_FromFormat("<built-in function %s>",
+                                ((struct function *)self)->description->name);
+}
+
+bool make_function_type(void) {
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(struct function, call), READONLY, NULL},
+        {"__dictoffset__", T_PYSSIZET, offsetof(struct function, attributes), READONLY, NULL},
+        {"__weaklistoffset__", T_PYSSIZET, offsetof(struct function, weak_references), READONLY,
+         NULL},
+        {0}};
+    static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL},
+                                       {0}};
+    static PyMethodDef methods[] = {{"__reduce__", reduce_to_name, METH_NOARGS, NULL}, {0}};
+    PyType_Slot slots[] = {{Py_tp_call, call_with_tuple},
+                           {Py_tp_descr_get, get_unbound},
+                           {Py_tp_repr, represent},
+                           {Py_tp_members, members},
+                           {Py_tp_getset, properties},
+                           {Py_tp_methods, methods},
+                           {0}};
+    PyType_Spec spec = {
+        "ascend_ops._ascend_ops.Operator", sizeof(struct function), 0,
+        HAS_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    function_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return function_type != NULL;
+}
+
+/* Checks the definition's parameters against the description's, name by name. */
+static bool take_parameters(struct function *function, PyObject *names, PyObject *defaults) {
+    const struct parameter *own = function->description->parameters;
+    const char *expected[MOST_PARAMETERS];
+    for (; own[function->count].name; function->count++) {
+        expected[function->count] = own[function->count].name;
+    }
+    expected[function->count++] = "dtype";
+    expected[function->count++] = "out";
+    for (int i = 0; i < function->count; i++) {
+        PyObject *name = PyTuple_Size(names) == function->count ? PyTuple_GetItem(names, i) : NULL;
+        if (!name || !PyUnicode_Check(name) ||
+            PyUnicode_CompareWithASCIIString(name, expected[i])) {
+            return RAISE(PyExc_TypeError,
+                         "%s has the parameters %R, but its description in C has %d, with '%s' at "
+                         "position %d",
+                         function->description->name, names, function->count, expected[i], i);
+        }
+        function->names[i] = name;
+        function->defaults[i] = PyDict_GetItem(defaults, name);
+        if (i < function->count - 2 && own[i].role == CHOICE &&
+            !make_choice_objects(own[i].choices, &function->choices[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A function lives as long as the process, like the description that it stands for. */
+PyObject *py_make_function(PyObject *module, PyObject *signature) {
+    (void)module;
+    struct function *function = (struct function *)PyType_GenericAlloc(function_type, 0);
+    const char *name = NULL;
+    PyObject *names = NULL;
+    PyObject *defaults = NULL;
+    if (!function ||
+        !PyArg_ParseTuple(signature, "sOOO!O!ii", &name, &function->definition, &function->adapt,
+                          &PyTuple_Type, &names, &PyDict_Type, &defaults,
+                          &function->positional_only, &function->positional)) {
+        return NULL;
+    }
+    function->signature = Py_NewRef(signature);
+    function->call = call_function;
+    function->description = find_operator(name);
+    if (!function->description) {
+        return PyErr_Format(PyExc_ValueError, "no operator named %s is described in C", name);
+    }
+    return take_parameters(function, names, defaults) ? Py_NewRef((PyObject *)function) : NULL;
+}
+
+PyObject *py_describe(PyObject *module, PyObject *object) {
+    (void)module;
+#define NAME(name) [name] = #name
+    static const char *const kinds[] = {NAME(UNARY), NAME(ELEMENTWISE), NAME(TERMS), NAME(ROWS),
+                                        NAME(ENCODING)};
+    static const char *const roles[] = {
+        NAME(DATA),  NAME(DATA_LIST), NAME(INDICES), NAME(MASK), NAME(WEIGHTS),
+        NAME(VALUE), NAME(SIZE),      NAME(INTEGER), NAME(REAL), NAME(AXIS),
+        NAME(AXES),  NAME(FLAG),      NAME(CHOICE)};
+    const struct function *function = as_function(object);
+    PyObject *by_name = function ? PyDict_New() : NULL;
+    for (int i = 0; by_name && i < function->count - 2; i++) {
+        PyObject *role = PyUnicode_FromString(roles[function->description->parameters[i].role]);
+        if (!role || PyDict_SetItem(by_name, function->names[i], role) < 0) {
+            Py_CLEAR(by_name);
+        }
+        Py_XDECREF(role);
+    }
+    return by_name ? Py_BuildValue("sN", kinds[function->description->kind], by_name) : NULL;
+}

@@ -1,0 +1,35 @@
+/* The type of the public operators. One stands in for a Python `def`, whose signature, annotations
+ * and docstring it keeps, and binds its arguments in C. */
+#pragma once
+
+#include "bindings/python/options.h"
+
+/* Every operator's own parameters are followed by `dtype` and `out`. */
+enum { MOST_PARAMETERS = MOST_OWN_PARAMETERS + 2 };
+
+typedef PyObject *vectorcall(PyObject *self, PyObject *const *given, size_t count_and_flag,
+                             PyObject *keywords);
+
+struct function {
+    PyObject base;
+    vectorcall *call;
+    PyObject *attributes, *weak_references;
+    const struct operator_description *description;
+    PyObject *signature; /* the arguments of py_make_function, which own what is borrowed below */
+    PyObject *definition, *adapt;
+    int count, positional_only, positional; /* of the parameters */
+    PyObject *names[MOST_PARAMETERS];
+    PyObject *defaults[MOST_PARAMETERS]; /* NULL for one that is required */
+    struct choice_objects choices[MOST_OWN_PARAMETERS];
+};
+
+bool make_function_type(void);
+
+/* Raises TypeError for any other object. */
+struct function *as_function(PyObject *object);
+
+/* _ascend_ops.pyi describes these. */
+PyObject *py_make_function(PyObject *module, PyObject *signature);
+PyObject *py_describe(PyObject *module, PyObject *object);
+PyObject *py_bind(PyObject *module, PyObject *const *given, Py_ssize_t count, PyObject *keywords);
+PyObject *py_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count);

@@ -1,0 +1,122 @@
+/* Allocates the gradients that Python wants, and has the core write them. */
+#include "bindings/python/allocation.h"
+#include "bindings/python/calls.h"
+#include "bindings/python/errors.h"
+#include "bindings/python/request.h"
+
+struct gradients {
+    struct request request;
+    int count; /* of the entries so far */
+    ascend_ops_array arrays[MOST_ARGUMENTS];
+    const ascend_ops_array *entries[MOST_ARGUMENTS];
+};
+
+/* Takes the next entry for the gradient of an argument, whose dtype it has if that is a float. */
+static PyObject *add_gradient(struct gradients *gradients, ascend_ops_array argument) {
+    if (!dtype_is_float(dtype_of(&argument))) {
+        argument.dtype = (ascend_ops_dtype)inside(&gradients->request.call)->precision;
+    }
+    ascend_ops_array *gradient = &gradients->arrays[gradients->count];
+    gradients->entries[gradients->count++] = gradient;
+    *gradient = argument;
+    return allocate_like(gradient);
+}
+
+static PyObject *skip_gradients(struct gradients *gradients, int count) {
+    for (int i = 0; i < count; i++) {
+        gradients->entries[gradients->count++] = NULL;
+    }
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *add_stacked_gradient(struct gradients *gradients, const ascend_ops_arrays *list) {
+    ascend_ops_array stack = *list->items;
+    stack.ndim++;
+    stack.shape--;
+    stack.strides--;
+    ascend_ops_array *first = &gradients->arrays[gradients->count];
+    PyObject *object = add_gradient(gradients, stack);
+    if (object) {
+        const ptrdiff_t step = *first->strides++;
+        first->shape++;
+        first->ndim--;
+        for (int i = 1; i < list->count; i++) {
+            first[i] = *first;
+            first[i].data = (char *)first->data + i * step;
+            gradients->entries[gradients->count++] = &first[i];
+        }
+    }
+    return object;
+}
+
+/* Bit i of `wanted` stands for item i. */
+static PyObject *add_listed_gradients(struct gradients *gradients, const ascend_ops_arrays *list,
+                                      unsigned long wanted) {
+    PyObject *objects = PyList_New(list->count);
+    for (int i = 0; objects && i < list->count; i++) {
+        PyObject *object = wanted >> i & 1 ? add_gradient(gradients, list->items[i])
+                                           : skip_gradients(gradients, 1);
+        if (!object || PyList_SetItem(objects, i, object) < 0) {
+            Py_CLEAR(objects);
+        }
+    }
+    return objects;
+}
+
+static PyObject *add_parameter(struct gradients *gradients, const struct parameter *parameter,
+                               unsigned long wanted) {
+    const void *member = gradients->request.args.bytes + parameter->offset;
+    if (parameter->role != DATA_LIST) {
+        const ascend_ops_array *array = *(const ascend_ops_array *const *)member;
+        return wanted && array ? add_gradient(gradients, *array) : skip_gradients(gradients, 1);
+    }
+    const ascend_ops_arrays *list = member;
+    if (!wanted) {
+        return skip_gradients(gradients, list->count);
+    }
+    return gradients->request.is_stacked ? add_stacked_gradient(gradients, list)
+                                         : add_listed_gradients(gradients, list, wanted);
+}
+
+static bool add_all(struct gradients *gradients, const struct function *function, PyObject *wanted,
+                    PyObject *by_name) {
+    bool added = true;
+    gradients->count = 0;
+    for (int slot = 0; added && slot < function->count - 2; slot++) {
+        const struct parameter *parameter = &function->description->parameters[slot];
+        if (has_gradient(parameter->role)) {
+            PyObject *name = function->names[slot];
+            PyObject *bits = PyDict_GetItem(wanted, name);
+            PyObject *object =
+                add_parameter(gradients, parameter, bits ? PyLong_AsUnsignedLongMask(bits) : 0);
+            added =
+                object && !PyErr_Occurred() && (!bits || !PyDict_SetItem(by_name, name, object));
+            Py_XDECREF(object);
+        }
+    }
+    return added;
+}
+
+PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    PyObject *values[MOST_PARAMETERS];
+    const struct function *function = unpack_call(arguments, count, 4, values);
+    if (!function || (!PyDict_Check(arguments[3]) &&
+                      !RAISE_VALUE(PyExc_TypeError, "wanted", "a dict", arguments[3]))) {
+        return NULL;
+    }
+    struct gradients gradients;
+    struct request *request = &gradients.request;
+    const ascend_ops_array *upstream = request_plan(request, function, values)
+                                           ? request_add(request, arguments[2], "upstream", DATA)
+                                           : NULL;
+    PyObject *by_name = upstream ? PyDict_New() : NULL;
+    if (by_name &&
+        !(add_all(&gradients, function, arguments[3], by_name) &&
+          check_status(&request->call, ascend_ops_backward(&request->call, upstream,
+                                                           gradients.entries, gradients.count)))) {
+        Py_CLEAR(by_name);
+    }
+    request_end(request);
+    return answer_or_raise(by_name);
+}

@@ -1,0 +1,73 @@
+#include "bindings/python/host.h"
+
+#include "platform/clock.h"
+#include "platform/threads.h"
+
+#include <stdatomic.h>
+
+/* Asking takes as long as a small call, so a loop of calls asks only this often. */
+enum { NANOSECONDS_BETWEEN_ADVICE = 20000000 };
+
+static PyObject *thread_advisor;
+static _Atomic int64_t next_advice;
+static _Atomic unsigned long main_thread;
+
+PyObject *py_set_thread_advisor(PyObject *module, PyObject *advisor) {
+    (void)module;
+    PyObject *before = thread_advisor;
+    thread_advisor = advisor == Py_None ? NULL : Py_NewRef(advisor);
+    Py_XDECREF(before);
+    return Py_NewRef(Py_None);
+}
+
+static bool take_advice(void) {
+    if (!thread_advisor || clock_nanoseconds() < next_advice) {
+        return true;
+    }
+    next_advice = clock_nanoseconds() + NANOSECONDS_BETWEEN_ADVICE;
+    PyObject *advisor = Py_NewRef(thread_advisor);
+    PyObject *none = PyObject_CallNoArgs(advisor);
+    Py_DECREF(advisor);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+static bool begin(void *context) {
+    if (!take_advice()) {
+        return false;
+    }
+    *(PyThreadState **)context = PyEval_SaveThread();
+    return true;
+}
+
+static void end(void *context) { PyEval_RestoreThread(*(PyThreadState **)context); }
+
+/* Only the main thread handles signals. Another must not even take the GIL: during shutdown that
+ * would end it, while workers still read its stack. */
+static bool should_stop(void *context) {
+    if (PyThread_get_thread_ident() != main_thread) {
+        return false;
+    }
+    end(context);
+    const bool raised = PyErr_CheckSignals() < 0;
+    *(PyThreadState **)context = PyEval_SaveThread();
+    return raised;
+}
+
+const ascend_ops_hooks PYTHON_HOOKS = {begin, end, should_stop};
+
+static void after_fork(void) {
+    main_thread = PyThread_get_thread_ident();
+    next_advice = 0;
+}
+
+bool prepare_hooks(void) {
+    PyObject *threading = PyImport_ImportModule("threading");
+    PyObject *thread = threading ? PyObject_CallMethod(threading, "main_thread", NULL) : NULL;
+    PyObject *ident = thread ? PyObject_GetAttrString(thread, "ident") : NULL;
+    main_thread = ident ? PyLong_AsUnsignedLong(ident) : 0;
+    Py_XDECREF(ident);
+    Py_XDECREF(thread);
+    Py_XDECREF(threading);
+    return !PyErr_Occurred() && (call_in_forked_children(after_fork) || PyErr_NoMemory());
+}

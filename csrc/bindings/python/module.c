@@ -1,0 +1,129 @@
+/* The extension module. ascend_ops/_ascend_ops.pyi says what each of its functions does. */
+#define IMPORTS_NUMPY_API
+#include "bindings/python/allocation.h"
+#include "bindings/python/arrays.h"
+#include "bindings/python/calls.h"
+#include "bindings/python/errors.h"
+#include "bindings/python/host.h"
+#include "engine/dispatch.h"
+#include "platform/threads.h"
+
+struct imported imported;
+
+static PyObject *py_read_array(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *value = NULL;
+    const char *name = NULL;
+    return PyArg_ParseTuple(arguments, "Os", &value, &name) ? (PyObject *)to_array(value, name)
+                                                            : NULL;
+}
+
+static PyObject *py_set_num_threads(PyObject *module, PyObject *number) {
+    (void)module;
+    const bool integer = is_integer(number);
+    const Py_ssize_t threads = integer ? PyNumber_AsSsize_t(number, NULL) : 0;
+    if (threads < 1) {
+        raise_value(integer ? PyExc_ValueError : PyExc_TypeError, "n", "an integer from 1 up",
+                    number);
+        return NULL;
+    }
+    ascend_ops_set_num_threads(threads > INT_MAX ? INT_MAX : (int)threads);
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *py_get_num_threads(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyLong_FromLong(ascend_ops_get_num_threads());
+}
+
+static PyObject *py_set_worker_cpus(PyObject *module, PyObject *numbers) {
+    (void)module;
+    PyArrayObject *cpus = (PyArrayObject *)PyArray_ContiguousFromAny(numbers, NPY_INT, 1, 1);
+    if (!cpus) {
+        return NULL;
+    }
+    thread_set_cpus(PyArray_DATA(cpus), (int)PyArray_SIZE(cpus));
+    Py_DECREF(cpus);
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *py_available_isas(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    PyObject *names = PyList_New(0);
+    for (int i = 0; names && isa_available(i); i++) {
+        PyObject *name = PyUnicode_FromString(isa_available(i));
+        if (!name || PyList_Append(names, name) < 0) {
+            Py_CLEAR(names);
+        }
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static PyObject *py_selected_isa(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyUnicode_FromString(isa_selected());
+}
+
+static PyObject *py_select_isa(PyObject *module, PyObject *string) {
+    (void)module;
+    const char *name = PyUnicode_AsUTF8AndSize(string, NULL);
+    const bool selected = name && (isa_select(name) || RAISE_VALUE(PyExc_ValueError, "name",
+                                                                   "an available ISA", string));
+    return selected ? Py_NewRef(Py_None) : NULL;
+}
+
+#define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))py_##name, flags, NULL}
+
+static PyMethodDef methods[] = {
+    METHOD(make_function, METH_VARARGS),
+    METHOD(describe, METH_O),
+    METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
+    METHOD(run, METH_FASTCALL),
+    METHOD(plan, METH_FASTCALL),
+    METHOD(tally, METH_FASTCALL),
+    METHOD(gradients, METH_FASTCALL),
+    METHOD(read_array, METH_VARARGS),
+    METHOD(set_num_threads, METH_O),
+    METHOD(get_num_threads, METH_NOARGS),
+    METHOD(set_thread_advisor, METH_O),
+    METHOD(set_worker_cpus, METH_O),
+    METHOD(available_isas, METH_NOARGS),
+    METHOD(selected_isa, METH_NOARGS),
+    METHOD(select_isa, METH_O),
+    {0},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ascend_ops._ascend_ops",
+                                        .m_size = -1, .m_methods = methods};
+
+static bool import_name(const char *module_name, const char *name, PyObject **object) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    *object = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return *object != NULL;
+}
+
+static bool import_dtype(const char *name, PyArray_Descr **descr) {
+    PyObject *type = NULL;
+    const bool found = import_name("ml_dtypes", name, &type) && PyArray_DescrConverter(type, descr);
+    Py_XDECREF(type);
+    return found;
+}
+
+PyMODINIT_FUNC PyInit__ascend_ops(void) {
+    imported.enums = PyImport_ImportModule("ascend_ops._enums");
+    const bool ready = imported.enums && PyArray_ImportNumPyAPI() == 0 &&
+                       import_dtype("bfloat16", &imported.bfloat16) &&
+                       import_dtype("float8_e4m3fn", &imported.float8_e4m3fn) &&
+                       import_dtype("float8_e5m2", &imported.float8_e5m2) &&
+                       import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
+                       import_name("ascend_ops._screening", "refuse_units_and_masks",
+                                   &imported.refuse_units_and_masks) &&
+                       prepare_allocation() && prepare_hooks() && make_function_type();
+    PyObject *module = ready ? PyModule_Create(&definition) : NULL;
+    if (module && PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0) {
+        Py_CLEAR(module);
+    }
+    return module;
+}

@@ -1,0 +1,20 @@
+/* Conversions between dtypes, at any alignment. */
+#pragma once
+
+#include "engine/dtype.h"
+
+/* Converts contiguous, native-endian elements of any dtype to a float one with a single rounding
+ * (integers and float8 only to float32 and float64), or to DTYPE_BOOL or DTYPE_INT64. The last
+ * keeps the bits of a uint64, and gives a float beyond its range the nearest limit. */
+void convert(enum dtype from_type, const char *from, enum dtype to_type, char *to, ptrdiff_t count);
+
+void swap_bytes(char *data, ptrdiff_t size, ptrdiff_t count);
+
+/* Converts the element `offset` bytes into an array. */
+void read_element(const ascend_ops_array *array, ptrdiff_t offset, enum dtype as, void *to);
+
+/* Sets the first element of a float array. */
+void write_number(const ascend_ops_array *array, double value);
+
+/* The nearest value of a float dtype. */
+double round_number(double value, enum dtype type);

@@ -1,0 +1,33 @@
+/* Copies a box of elements between two strided layouts. */
+#pragma once
+
+#include "simd/compiler.h"
+
+#include <stdbool.h>
+
+struct copy_axis {
+    ptrdiff_t size;
+    ptrdiff_t from_stride, to_stride;
+};
+
+/* Elements are 1, 2, 4 or 8 bytes. The axes, of which there may be none, are reordered. */
+void copy_box(const char *from, char *to, ptrdiff_t element_size, struct copy_axis *axes,
+              int count);
+
+/* Whether lines of `bytes`, `step` apart, end before a hardware prefetcher locks on to them. */
+static inline bool are_scattered(ptrdiff_t bytes, ptrdiff_t step) {
+    enum { LONGEST = 2048 };
+    return bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes);
+}
+
+/* For a walk over scattered lines, asks for one that comes a little later. */
+static inline void prefetch_line(const char *line, ptrdiff_t bytes, ptrdiff_t step) {
+    enum { LONG = 512 };
+    if (are_scattered(bytes, step)) {
+        const ptrdiff_t ahead = (bytes > LONG ? 3 : 8) * step;
+        for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE) {
+            prefetch(line, ahead + at);
+        }
+        prefetch(line, ahead + bytes - 1);
+    }
+}

@@ -1,0 +1,23 @@
+/* The engine's own vector code. */
+#pragma once
+
+#include "engine/dispatch.h"
+#include "engine/kernel_calls.h"
+
+/* What `sums` adds up, of operand 0 and perhaps operand 1. */
+enum summed {
+    SUM_OF_VALUES,
+    SUM_OF_PRODUCTS, /* a product is 0 where operand 0 is, even if operand 1 is not finite */
+    COUNT_OF_NONZEROS,
+};
+
+struct engine_kernels {
+    /* Contiguous conversions between this precision and an integer or narrower float dtype. The
+     * float64 table leaves the half types to the float32 one, by way of float32. */
+    void (*widen)(enum dtype type, const void *from, void *to, ptrdiff_t count);
+    void (*narrow)(enum dtype type, const void *from, void *to, ptrdiff_t count);
+
+    /* Its options are an `enum summed`. Only the float64 table has it. */
+    column_kernel *sums;
+};
+DECLARE_KERNELS(engine)

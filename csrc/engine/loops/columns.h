@@ -1,0 +1,243 @@
+/* The loops that sum down the columns of a column_call, and so the shape of every sum.
+ *
+ * A column is summed in runs of RUN_LINES lines: batches of four as (a + b) + (c + d), one after
+ * another, then the lines left over. No term meets more than five roundings in the working
+ * precision before its run joins a total that is float64 for float32 and a compensated pair for
+ * float64.
+ *
+ * A kernel describes its sums in a `struct summand`, and picks one of two strategies:
+ * sum_columns, or sum_columns_with_fallback. */
+#pragma once
+
+#include "engine/loops/cursor.h"
+
+/* Loops for a spacing of the inputs that is known when compiling. Each adds about a third to a
+ * kernel's size, so a kernel asks only for those that the benchmark rewards. */
+enum special_loop {
+    NO_SPECIAL_LOOP = 0,
+    /* A folded row is contiguous. Constant steps free registers, and it needs fewer prefetches. */
+    FOLDED_LOOP = 1,
+    /* Input 1 has a step of 0, so the compiler works out what depends on it alone only once. */
+    REPEATED_INPUT_LOOP = 2,
+};
+
+/* All but what the pointers lead to are constants, so they fold away. */
+struct summand {
+    struct inputs inputs;
+    int sums; /* the pass's first accumulators */
+    unsigned special_loops;
+    int parameters;
+    vreal *parameter_places[BATCH]; /* where the loop keeps those of the columns that it is at */
+    const void *context;
+};
+
+/* The two functions below are arguments, not members, because only then does GCC inline them. */
+
+/* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. Under
+ * sum_columns_with_fallback it may give up by returning false. */
+typedef bool column_terms(struct summand summand, struct cursor at, ptrdiff_t line, int count,
+                          vreal terms[MOST_ACCUMULATORS][BATCH]);
+
+/* Calls sum_one_run with terms that never give up. */
+typedef void run_fallback(const struct column_call *call, ptrdiff_t first, ptrdiff_t column);
+
+INLINE void add_to_total(double *high, ptrdiff_t pitch, vreal run) {
+#if PRECISION == 32
+    (void)pitch;
+    add_to_doubles(high, run);
+#else
+    const struct exact sum = exact_difference(v_load(high), -run);
+    v_store(high, sum.high);
+    v_store(high + pitch, v_load(high + pitch) + sum.low);
+#endif
+}
+
+INLINE void load_parameters(struct summand summand, const struct column_call *call,
+                            ptrdiff_t column) {
+    UNROLLED_FOR (k, summand.parameters) {
+        *summand.parameter_places[k] = column_parameter(call, (int)k, column);
+    }
+}
+
+INLINE void clear_sums(vreal sums[MOST_ACCUMULATORS]) {
+    UNROLLED_FOR (s, MOST_ACCUMULATORS) {
+        sums[s] = v_zero();
+    }
+}
+
+INLINE bool add_batch(struct summand summand, column_terms *terms_of, struct cursor at,
+                      ptrdiff_t line, vreal sums[MOST_ACCUMULATORS]) {
+    vreal terms[MOST_ACCUMULATORS][BATCH];
+    if (!terms_of(summand, at, line, BATCH, terms)) {
+        return false;
+    }
+    UNROLLED_FOR (s, summand.sums) {
+        sums[s] += sum_of_batch(terms[s]);
+    }
+    return true;
+}
+
+INLINE bool finish_run(struct summand summand, bool must_be_finite, const struct column_call *call,
+                       ptrdiff_t column, const vreal sums[MOST_ACCUMULATORS]) {
+    if (must_be_finite && __builtin_expect(!all_finite(sums[0]), 0)) {
+        return false;
+    }
+    UNROLLED_FOR (s, summand.sums) {
+        add_to_total(call->totals + 2 * s * call->pitch + column, call->pitch, sums[s]);
+    }
+    return true;
+}
+
+/* Each batch asks for the next few cache lines of a later run. */
+INLINE void prefetch_folded(struct inputs inputs, const struct column_call *call, ptrdiff_t first,
+                            ptrdiff_t line, ptrdiff_t column) {
+    const ptrdiff_t size = dtype_size(inputs.storage);
+    const ptrdiff_t done = first * WIDEST_VECTOR + column * RUN_LINES + line * LANES;
+    UNROLLED_FOR (input, inputs.floats) {
+        UNROLLED_FOR (k,
+                      BATCH_ELEMENTS * size / CACHE_LINE + (BATCH_ELEMENTS * size < CACHE_LINE)) {
+            prefetch(call->data[input], call->ahead[input] + done * size + k * CACHE_LINE);
+        }
+    }
+}
+
+/* A run of RUN_LINES lines that all fill the vector. False, with nothing added, on giving up. */
+INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool must_be_finite,
+                          const struct column_call *call, enum special_loop loop, ptrdiff_t first,
+                          ptrdiff_t column) {
+    vreal sums[MOST_ACCUMULATORS];
+    clear_sums(sums);
+    const struct cursor at = cursor_at(summand.inputs, call, first, RUN_LINES, column, LANES, NULL);
+#pragma GCC unroll 1
+    for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
+        if (loop == FOLDED_LOOP) {
+            prefetch_folded(summand.inputs, call, first, line, column);
+        } else {
+            prefetch_ahead(summand.inputs, call, at, line, BATCH);
+        }
+        if (!add_batch(summand, terms_of, at, line, sums)) {
+            return false;
+        }
+    }
+    return finish_run(summand, must_be_finite, call, column, sums);
+}
+
+/* The same for any run, however few lines and columns it has. */
+INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool must_be_finite,
+                           const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    struct padding padding;
+    vreal sums[MOST_ACCUMULATORS];
+    vreal rest[MOST_ACCUMULATORS];
+    clear_sums(sums);
+    clear_sums(rest);
+    const ptrdiff_t full_lines = smaller(call->depth - first, RUN_LINES);
+    const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
+    struct cursor at = cursor_at(summand.inputs, call, first, full_lines, column,
+                                 smaller(call->width - column, LANES), &padding);
+    ptrdiff_t line = 0;
+    for (; line + BATCH <= full_lines; line += BATCH) {
+        if (!add_batch(summand, terms_of, at, line, sums)) {
+            return false;
+        }
+    }
+    for (; line < lines; line++) {
+        const bool incomplete = line == full_lines;
+        const ptrdiff_t lanes = smaller(call->extra - column, LANES);
+        if (incomplete) {
+            at = cursor_at(summand.inputs, call, call->depth, 1, column, lanes, &padding);
+        }
+        vreal terms[MOST_ACCUMULATORS][BATCH];
+        if (!terms_of(summand, at, incomplete ? 0 : line, 1, terms)) {
+            return false;
+        }
+        UNROLLED_FOR (s, summand.sums) {
+            if (incomplete) {
+                terms[s][0] = v_select(first_lanes(lanes), terms[s][0], v_zero());
+            }
+            rest[s] += terms[s][0];
+        }
+    }
+    UNROLLED_FOR (s, summand.sums) {
+        sums[s] += rest[s];
+    }
+    return finish_run(summand, must_be_finite, call, column, sums);
+}
+
+/* The whole runs of the first `width` columns. */
+INLINE void sum_whole_runs(struct summand summand, column_terms *terms_of, run_fallback *fallback,
+                           const struct column_call *shared_call, enum special_loop loop,
+                           ptrdiff_t width) {
+    /* Unusual values tend to come together, so after one the next runs skip the first try. */
+    enum { RUNS_WITHOUT_TRYING = 7 };
+    /* A copy, so that the compiler knows that stores to the totals leave it alone. */
+    struct column_call call = *shared_call;
+    if (loop == FOLDED_LOOP) {
+        UNROLLED_FOR (input, summand.inputs.floats) {
+            call.step[input] = WIDEST_VECTOR * dtype_size(summand.inputs.storage);
+        }
+    } else if (loop == REPEATED_INPUT_LOOP) {
+        call.step[1] = 0;
+    }
+    int untried = 0;
+    for (ptrdiff_t line = 0; line + RUN_LINES <= call.depth; line += RUN_LINES) {
+#pragma GCC unroll 1
+        for (ptrdiff_t column = 0; column < width; column += LANES) {
+            load_parameters(summand, &call, column);
+            const bool done = untried == 0 && sum_whole_run(summand, terms_of, fallback != NULL,
+                                                            &call, loop, line, column);
+            if (fallback && __builtin_expect(!done, 0)) {
+                fallback(shared_call, line, column);
+                untried = untried > 0 ? untried - 1 : RUNS_WITHOUT_TRYING;
+            }
+        }
+    }
+}
+
+/* The runs at the right and bottom edges. */
+INLINE void sum_ragged_runs(struct summand summand, column_terms *terms_of, run_fallback *fallback,
+                            const struct column_call *shared_call) {
+    const struct column_call call = *shared_call;
+    const ptrdiff_t whole_depth = call.depth - call.depth % RUN_LINES;
+    const ptrdiff_t whole_width = call.width - call.width % LANES;
+    const ptrdiff_t lines = call.depth + (call.extra > 0);
+    for (ptrdiff_t line = whole_width < call.width ? 0 : whole_depth; line < lines;
+         line += RUN_LINES) {
+        for (ptrdiff_t column = line < whole_depth ? whole_width : 0; column < call.width;
+             column += LANES) {
+            load_parameters(summand, &call, column);
+            if (!sum_ragged_run(summand, terms_of, fallback != NULL, &call, line, column) &&
+                fallback) {
+                fallback(shared_call, line, column);
+            }
+        }
+    }
+}
+
+/* For terms with a quick formula that holds only for usual values. A run on which they give up, or
+ * whose first sum is not finite, goes to `fallback`. That should be OUT_OF_LINE, so that it takes
+ * no registers from the quick loop. */
+INLINE void sum_columns_with_fallback(struct summand summand, column_terms *terms_of,
+                                      run_fallback *fallback, const struct column_call *call) {
+    const ptrdiff_t whole_width = call->width - call->width % LANES;
+    if ((summand.special_loops & FOLDED_LOOP) && call->folded) {
+        sum_whole_runs(summand, terms_of, fallback, call, FOLDED_LOOP, WIDEST_VECTOR);
+    } else if ((summand.special_loops & REPEATED_INPUT_LOOP) && call->step[1] == 0) {
+        sum_whole_runs(summand, terms_of, fallback, call, REPEATED_INPUT_LOOP, whole_width);
+    } else {
+        sum_whole_runs(summand, terms_of, fallback, call, NO_SPECIAL_LOOP, whole_width);
+    }
+    sum_ragged_runs(summand, terms_of, fallback, call);
+}
+
+/* The body of a run_fallback. */
+INLINE void sum_one_run(struct summand summand, column_terms *terms_of,
+                        const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    load_parameters(summand, call, column);
+    sum_ragged_run(summand, terms_of, false, call, first, column);
+}
+
+/* For terms that hold for any values. */
+INLINE void sum_columns(struct summand summand, column_terms *terms_of,
+                        const struct column_call *call) {
+    sum_columns_with_fallback(summand, terms_of, NULL, call);
+}

@@ -1,0 +1,53 @@
+/* The loop that finds the maximum of each column of a column_call. */
+#pragma once
+
+#include "engine/loops/cursor.h"
+
+INLINE void maxima_run(struct inputs inputs, const struct column_call *call, ptrdiff_t line,
+                       ptrdiff_t end, ptrdiff_t column) {
+    struct padding padding;
+    const vreal lowest = v_splat(-INFINITY);
+    vreal maxima[2][2] = {{lowest, lowest}, {lowest, lowest}};
+    if (column + LANES <= call->width) {
+        for (; line + 2 <= smaller(end, call->depth); line += 2) {
+            const struct cursor at = cursor_at(inputs, call, line, 2, column, LANES, NULL);
+            prefetch_ahead(inputs, call, at, 0, 2);
+            UNROLLED_FOR (input, inputs.floats) {
+                UNROLLED_FOR (k, 2) {
+                    const vreal value = load_vector(inputs.storage, cursor_line(at, input, k));
+                    maxima[input][k] = v_max(value, maxima[input][k]);
+                }
+            }
+        }
+    }
+    for (; line < end && lanes_in_line(call, line, column) > 0; line++) {
+        const ptrdiff_t lanes = lanes_in_line(call, line, column);
+        /* The copies that pad a whole line count too. Those lanes then get a finite maximum, and
+         * do not send later passes down the branch for unusual values. */
+        const ptrdiff_t counted = line < call->depth ? LANES : lanes;
+        const struct cursor at = cursor_at(inputs, call, line, 1, column, lanes, &padding);
+        UNROLLED_FOR (input, inputs.floats) {
+            const vreal value = load_vector(inputs.storage, cursor_line(at, input, 0));
+            maxima[input][0] =
+                v_max(v_select(first_lanes(counted), value, lowest), maxima[input][0]);
+        }
+    }
+    UNROLLED_FOR (input, inputs.floats) {
+        double *total = call->totals + 2 * input * call->pitch + column;
+        store_doubles(total, v_max(v_max(maxima[input][0], maxima[input][1]), load_doubles(total)));
+    }
+}
+
+/* Raises accumulator i, a MAXIMUM, by input i, for one or two inputs. NaN is passed over. */
+INLINE void maxima_of_columns(enum dtype storage, int floats,
+                              const struct column_call *shared_call) {
+    const struct inputs inputs = {storage, floats, false};
+    const struct column_call call = *shared_call;
+    const ptrdiff_t lines = call.depth + (call.extra > 0);
+    const ptrdiff_t run = call.width > WIDEST_VECTOR ? RUN_LINES : 4 * RUN_LINES;
+    for (ptrdiff_t line = 0; line < lines; line += run) {
+        for (ptrdiff_t column = 0; column < call.width; column += LANES) {
+            maxima_run(inputs, &call, line, smaller(line + run, lines), column);
+        }
+    }
+}

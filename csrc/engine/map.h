@@ -1,0 +1,20 @@
+/* The map driver: runs an elementwise kernel over any layout, on the pool. */
+#pragma once
+
+#include "engine/kernel_calls.h"
+#include "engine/scratch.h"
+
+struct map {
+    map_kernel *kernel;
+    const void *options;
+    ptrdiff_t batch; /* the kernel takes multiples of this many elements */
+    enum dtype storage;
+    int inputs;         /* the operands after these are outputs */
+    int mask;           /* the input that the kernel reads as bytes, or NO_MASK */
+    bool memoises;      /* the kernel gains from a memo */
+    double nanoseconds; /* a rough cost per element */
+};
+
+/* Runs over the scratch's layout, whose axes it may reorder. A sole output may be an input exactly;
+ * otherwise no output overlaps anything. */
+void map_run(const struct map *map, struct scratch *scratch);

@@ -1,0 +1,18 @@
+/* Feeds contiguous lines of any length to an elementwise kernel. Used by map.c only. */
+#pragma once
+
+#include "engine/map.h"
+#include "engine/scratch.h"
+#include "engine/staging.h"
+
+struct map_lines {
+    ptrdiff_t length, count;
+    int operands;
+    char *data[MAX_OPERANDS]; /* NULL for an operand that is absent */
+    ptrdiff_t steps[MAX_OPERANDS];
+    bool streams;  /* as in a map_call */
+    bool memoises; /* the last input suits a memo */
+};
+
+/* Moves `data` on as it goes, and takes over the scratch's `rows`. */
+void run_map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch);

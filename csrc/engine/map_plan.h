@@ -1,0 +1,25 @@
+/* How an elementwise call is cut into tasks. Used by map.c only. */
+#pragma once
+
+#include "engine/map.h"
+#include "engine/scratch.h"
+#include "engine/tiling.h"
+
+/* What a tile may take of the scratch for staged operands, and again for a conversion. */
+enum { MAP_BUFFER_BYTES = SCRATCH_TILE_BYTES / 2 };
+
+struct map_plan {
+    ptrdiff_t tasks;
+    double nanoseconds; /* a rough cost of the whole */
+    bool streams;       /* the result is better written past the caches */
+    bool memoises;      /* the last input is the same in every line of a tile */
+
+    /* A call that is one line and needs no staging has no tiles, and a task is a `range` of
+     * elements. */
+    bool tiled;
+    ptrdiff_t range;
+    struct tiling line, lines;
+};
+
+/* May reorder the layout's axes. */
+void plan_map(const struct map *map, struct layout *layout, struct map_plan *plan);

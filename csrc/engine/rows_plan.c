@@ -1,0 +1,133 @@
+#include "engine/rows_plan.h"
+
+#include "engine/pool.h"
+
+enum {
+    SHORT_ROW = 48,     /* up to here, folding a row into columns would leave too many lanes idle */
+    FEW_ROWS = 32,      /* fewer side by side do not fill vectors, so they are transposed */
+    PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
+    LONG_AXIS = 1024,   /* one this long is better read in place than copied to fill a tile */
+    RECTANGLE_WIDTH = 64,
+    REPEATED_WIDTH = 256,
+    SEGMENT_TERMS = 8192,
+    MOST_SEGMENTS = 256,
+    /* The cuts may not depend on the thread count, so they suit this one and its divisors. */
+    MANY_THREADS = 64,
+};
+
+/* Whether stepping to the next row moves less far in memory than stepping along a row. */
+static bool rows_are_adjacent(const struct row_work *work, const struct layout *layout) {
+    const struct axis *term = &layout->axes[0];
+    const struct axis *row = &layout->axes[layout->row_axes];
+    int votes = 0;
+    for (int i = 0; i < work->inputs; i++) {
+        /* A mask is small beside the data. */
+        const bool is_mask = i == work->mask && i != NO_MASK;
+        if (!is_mask && term->stride[i] != 0 && row->stride[i] != 0) {
+            votes += distance_of(row->stride[i]) < distance_of(term->stride[i]) ? 1 : -1;
+        }
+    }
+    return row->size > 1 && votes > 0;
+}
+
+/* Whether input 1 is the same line throughout a run, so that a kernel can work on it once. */
+static bool second_input_repeats(const struct row_work *work, const struct layout *layout) {
+    return work->inputs > 1 && layout->row_axes > 1 && layout->axes[1].size >= RUN_LINES &&
+           layout->axes[1].stride[1] == 0;
+}
+
+struct tile_size {
+    ptrdiff_t rows, terms;
+};
+
+static struct tile_size choose_strategy(struct layout *layout, struct rows_plan *plan) {
+    const ptrdiff_t length = plan->length;
+    const ptrdiff_t fastest = layout->axes[0].size;
+    const ptrdiff_t side_by_side = layout->axes[layout->row_axes].size;
+    if (length <= SHORT_ROW) {
+        plan->strategy = ROWS_AS_COLUMNS;
+        const ptrdiff_t rows = PANEL_TERMS / length / WIDEST_VECTOR * WIDEST_VECTOR;
+        return (struct tile_size){smaller(rows, PANEL_ROWS / 2), length};
+    }
+    if (rows_are_adjacent(plan->work, layout)) {
+        plan->strategy = side_by_side >= FEW_ROWS ? ROWS_AS_COLUMNS : FOLDED_ROWS;
+        const ptrdiff_t rows = smaller(side_by_side, TILE_TERMS / RUN_LINES);
+        return (struct tile_size){rows, TILE_TERMS / rows / RUN_LINES * RUN_LINES};
+    }
+    const bool repeats = second_input_repeats(plan->work, layout);
+    if (fastest >= RECTANGLE_WIDTH &&
+        (repeats || pair_with_transposed_axis(layout, layout->row_axes))) {
+        plan->strategy = ROW_IN_RECTANGLES;
+        return (struct tile_size){1, repeats ? smaller(fastest, REPEATED_WIDTH) : RECTANGLE_WIDTH};
+    }
+    plan->strategy = FOLDED_ROWS;
+    const ptrdiff_t rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;
+    const ptrdiff_t in_place = smaller(fastest, rows == 1 ? TILE_TERMS : PANEL_TERMS);
+    return (struct tile_size){rows, fastest >= LONG_AXIS ? in_place : PANEL_TERMS};
+}
+
+/* Shortens the tiles of a few long rows, so that they divide evenly among many threads. Tiles stay
+ * whole runs, so every term is still added to the same neighbours. */
+static ptrdiff_t even_tile(const struct rows_plan *plan, ptrdiff_t terms) {
+    const ptrdiff_t threads = MANY_THREADS / plan->panels.blocks;
+    if (plan->strategy != FOLDED_ROWS || plan->layout->row_axes > 1 || terms != TILE_TERMS ||
+        threads < 2) {
+        return terms;
+    }
+    const ptrdiff_t tiles = round_up(divide_up(plan->length, terms), threads);
+    const ptrdiff_t shorter =
+        round_up(divide_up(plan->length, tiles), (ptrdiff_t)RUN_LINES * WIDEST_VECTOR);
+    return (double)shorter * plan->work->nanoseconds >= SHARE_NANOSECONDS ? shorter : terms;
+}
+
+static ptrdiff_t count_segments(const struct rows_plan *plan, ptrdiff_t rows, ptrdiff_t terms) {
+    const ptrdiff_t totals =
+        2 * larger(plan->work->accumulators, 1) * round_up(rows, WIDEST_VECTOR);
+    const ptrdiff_t most = smaller(SEGMENT_TOTALS / totals, MOST_SEGMENTS);
+    const ptrdiff_t shortest = plan->layout->row_axes == 1 && rows == 1 ? terms : SEGMENT_TERMS;
+    const ptrdiff_t worthwhile = divide_up(plan->length, divide_up(shortest, rows));
+    const ptrdiff_t segments = smaller(smaller(worthwhile, plan->tiles), most);
+    /* Each segment adds a line of totals to be joined, which counts if the panel is wide. */
+    return plan->strategy == ROWS_AS_COLUMNS
+               ? smaller(segments, larger(MANY_THREADS / plan->panels.blocks, MANY_THREADS / 4))
+               : segments;
+}
+
+void plan_rows(const struct row_work *work, struct layout *layout, struct rows_plan *plan) {
+    const int row_axes = layout->row_axes;
+    plan->work = work;
+    plan->layout = layout;
+    plan->length = element_count(layout->axes, row_axes);
+    const struct tile_size size = choose_strategy(layout, plan);
+    const bool in_rectangles = plan->strategy == ROW_IN_RECTANGLES;
+    plan->panels = tiling_of(layout, row_axes, layout->axis_count - row_axes, size.rows);
+    plan->tasks = smaller(plan->panels.blocks, MOST_ROW_TASKS);
+    const ptrdiff_t terms = plan->length > size.terms ? even_tile(plan, size.terms) : size.terms;
+    plan->terms = tiling_of(layout, 0, in_rectangles ? 1 : row_axes, terms);
+    plan->tiles = plan->terms.blocks;
+    if (in_rectangles) {
+        plan->lines =
+            tiling_of(layout, 1, row_axes - 1, TILE_TERMS / terms / RUN_LINES * RUN_LINES);
+        plan->tiles *= plan->lines.blocks;
+    }
+    plan->segments = plan->tiles > 1 ? count_segments(plan, size.rows, terms) : 1;
+}
+
+int threads_for_panels(const struct rows_plan *plan, int threads) {
+    /* Threads that share a panel wait for each other after every pass. */
+    static const double COST_OF_SHARING = 1.1;
+    const int most = (int)smaller(threads, plan->tasks);
+    int best = most;
+    double shortest = INFINITY;
+    for (int leaders = most; leaders > 0 && plan->segments > 1; leaders--) {
+        const int sharing = threads / leaders;
+        const ptrdiff_t steps =
+            divide_up(plan->tasks, leaders) * divide_up(plan->segments, sharing);
+        const double time = (double)steps * (sharing > 1 ? COST_OF_SHARING : 1);
+        if (time < shortest) {
+            shortest = time;
+            best = leaders;
+        }
+    }
+    return best;
+}

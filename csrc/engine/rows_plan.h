@@ -1,0 +1,61 @@
+/* How the row driver cuts its work and lays out its scratch. For the driver's own files only. */
+#pragma once
+
+#include "engine/rows.h"
+
+enum row_strategy {
+    /* Short rows, and rows that lie side by side in memory, are the kernel's columns. */
+    ROWS_AS_COLUMNS,
+    /* A long row is folded into WIDEST_VECTOR columns of its own. */
+    FOLDED_ROWS,
+    /* A row over several axes, with an input that is transposed or repeats, is cut into rectangles
+     * whose columns are summed and then joined. */
+    ROW_IN_RECTANGLES,
+};
+
+struct rows_plan {
+    const struct row_work *work;
+    const struct layout *layout;
+    enum row_strategy strategy;
+    struct tiling panels;
+    struct tiling terms;
+    struct tiling lines; /* of a rectangle, whose `terms` then run along the first axis alone */
+    ptrdiff_t length;    /* of a row */
+    ptrdiff_t tiles;     /* in a panel */
+    ptrdiff_t segments;  /* of consecutive tiles */
+    ptrdiff_t tasks;     /* of consecutive panels */
+};
+
+void plan_rows(const struct row_work *work, struct layout *layout, struct rows_plan *plan);
+
+/* How many threads should each take panels. The others help with those panels' segments. */
+int threads_for_panels(const struct rows_plan *plan, int threads);
+
+enum {
+    TILE_TERMS = 8192,
+    PADDED_TILE_TERMS = TILE_TERMS + TILE_TERMS / MOST_PADDING_RATIO,
+    SEGMENT_TOTALS = 48 << 10, /* room for those of all a panel's segments */
+    MOST_ROW_TASKS = 1024,
+};
+
+struct row_scratch {
+    double segment_totals[SEGMENT_TOTALS];
+    struct rows_total task_totals[MOST_ROW_TASKS];
+    struct panel panel;
+};
+
+struct tile_scratch {
+    double buffers[COLUMN_OPERANDS][PADDED_TILE_TERMS];
+    double spare[PADDED_TILE_TERMS];
+};
+
+_Static_assert(sizeof(struct row_scratch) <= SCRATCH_ROW_BYTES, "rows must fit the scratch");
+_Static_assert(sizeof(struct tile_scratch) <= SCRATCH_TILE_BYTES, "tiles must fit the scratch");
+
+static inline struct row_scratch *rows_in(struct scratch *scratch) {
+    return (struct row_scratch *)scratch->rows;
+}
+
+static inline struct tile_scratch *tiles_in(struct scratch *scratch) {
+    return (struct tile_scratch *)scratch->tiles;
+}

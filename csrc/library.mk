@@ -1,0 +1,38 @@
+# Builds the C library without Python. Run it from the root, as `make library` does.
+
+include csrc/build.mk
+
+LIBRARY_DIR ?= build/library
+BACK_ENDS += $(BACK_ENDS_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+LIBRARY_SOURCES := $(filter-out csrc/bindings/%,$(wildcard csrc/*/*.c csrc/*/*/*.c))
+KERNEL_SOURCES := $(filter %/kernels.c,$(LIBRARY_SOURCES))
+LIBRARY_OBJECTS := $(patsubst csrc/%.c,$(LIBRARY_DIR)/objects/%.o,\
+    $(filter-out $(KERNEL_SOURCES),$(LIBRARY_SOURCES)))
+COMPILE = $(CC) $(CORE_FLAGS) $(CFLAGS) -Icsrc -c $< -o $@
+
+$(LIBRARY_DIR)/objects/%.o: csrc/%.c csrc/build.mk
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+# Takes a back end and a precision.
+define kernel_rule
+LIBRARY_OBJECTS += $(patsubst csrc/%.c,$(LIBRARY_DIR)/objects/$1_$2/%.o,$(KERNEL_SOURCES))
+$(LIBRARY_DIR)/objects/$1_$2/%.o: csrc/%.c csrc/build.mk
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DBACK_END=$1 -DPRECISION=$2
+endef
+$(foreach back_end,$(BACK_ENDS),$(foreach bits,32 64,$(eval $(call kernel_rule,$(back_end),$(bits)))))
+
+# Idle workers still run the library's code, so it must stay loaded after a dlclose.
+$(LIBRARY_DIR)/libascend_ops.so: $(LIBRARY_OBJECTS)
+	$(CC) -shared -pthread -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) $^ -lm -o $@
+
+$(LIBRARY_DIR)/ascend_ops.h: csrc/include/ascend_ops.h
+	@mkdir -p $(@D)
+	cp $< $@
+
+.DEFAULT_GOAL := library
+.PHONY: library
+library: $(LIBRARY_DIR)/libascend_ops.so $(LIBRARY_DIR)/ascend_ops.h
+
+-include $(LIBRARY_OBJECTS:.o=.d)

@@ -1,0 +1,178 @@
+/* The eltwise loop. A batch stays in registers while a group of inputs joins it. Prefetchers lose
+ * track of more streams than a group has, so further groups take turns over a tile. */
+#pragma once
+
+#include "engine/loops/storage.h"
+#include "math/half_maximum.h"
+#include "ops/eltwise/kernels.h"
+
+enum { GROUP_INPUTS = 8, ELTWISE_TILE = 32768 / sizeof(real) };
+
+_Static_assert(ELTWISE_TILE * sizeof(real) <= WORKSPACE_BYTES, "a tile must fit");
+
+/* Constants, which fold away. */
+struct recipe {
+    enum dtype storage;
+    ascend_ops_eltwise_mode mode;
+    bool weighted;
+};
+
+/* One group's work on one tile. */
+struct group {
+    int count;
+    const char *inputs[GROUP_INPUTS];
+    const real *weights;
+    bool continues; /* from `so_far` */
+    bool finishes;  /* into `out`; otherwise into `so_far` */
+    bool streams;
+    char *so_far, *out;
+};
+
+INLINE vreal eltwise_step(struct recipe recipe, const struct group *group, int input, vreal so_far,
+                          vreal x) {
+    switch (recipe.mode) {
+    case ASCEND_OPS_ELTWISE_PRODUCT:
+        return so_far * x;
+    case ASCEND_OPS_ELTWISE_SUM:
+        if (recipe.weighted) {
+            return v_fma(v_splat(group->weights[input]), x, so_far);
+        }
+        return so_far + x;
+    default:
+        return v_maximum(so_far, x);
+    }
+}
+
+INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff_t i) {
+    const ptrdiff_t at = i * dtype_size(recipe.storage);
+    char *so_far = group->so_far + i * sizeof(real);
+    vreal result[BATCH];
+    load_batch(recipe.storage, group->inputs[0] + at, result);
+    if (group->continues) {
+        UNROLLED_FOR (k, BATCH) {
+            result[k] =
+                eltwise_step(recipe, group, 0, v_load(so_far + k * sizeof(vreal)), result[k]);
+        }
+    } else if (recipe.weighted) {
+        UNROLLED_FOR (k, BATCH) {
+            result[k] *= group->weights[0];
+        }
+    }
+#pragma GCC unroll 8
+    for (int input = 1; input < group->count; input++) {
+        vreal x[BATCH];
+        load_batch(recipe.storage, group->inputs[input] + at, x);
+        UNROLLED_FOR (k, BATCH) {
+            result[k] = eltwise_step(recipe, group, input, result[k], x[k]);
+        }
+    }
+    if (group->finishes) {
+        store_or_stream_batch(recipe.storage, group->streams, group->out + at, result);
+    } else {
+        UNROLLED_FOR (k, BATCH) {
+            v_store(so_far + k * sizeof(vreal), result[k]);
+        }
+    }
+}
+
+#if PRECISION == 32
+INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrdiff_t i) {
+    enum { VECTORS = BATCH / 2 };
+    const ptrdiff_t at = i * dtype_size(storage);
+    char *so_far = group->so_far + at;
+    struct extremes all[VECTORS];
+    UNROLLED_FOR (k, VECTORS) {
+        all[k] = extremes_of(load_halves(group->inputs[0] + at, k));
+        if (group->continues) {
+            all[k] = extremes_with(all[k], load_halves(so_far, k));
+        }
+    }
+#pragma GCC unroll 8
+    for (int input = 1; input < group->count; input++) {
+        UNROLLED_FOR (k, VECTORS) {
+            all[k] = extremes_with(all[k], load_halves(group->inputs[input] + at, k));
+        }
+    }
+    const uint16_t minus_infinity = storage == DTYPE_BFLOAT16 ? 0xff80 : 0xfc00;
+    UNROLLED_FOR (k, VECTORS) {
+        store_halves(group->finishes ? group->out + at : so_far, k,
+                     maximum_among(all[k], minus_infinity));
+    }
+}
+#endif
+
+INLINE void join_batch(struct recipe recipe, const struct group *group, ptrdiff_t i) {
+#if PRECISION == 32
+    if (recipe.mode == ASCEND_OPS_ELTWISE_MAX && dtype_is_half(recipe.storage)) {
+        join_half_maxima(recipe.storage, group, i);
+        return;
+    }
+#endif
+    join_floats(recipe, group, i);
+}
+
+/* Joins `count` of a call's `total` inputs, from `first` on. */
+INLINE void join_group(struct recipe recipe, const struct map_call *call, const real *weights,
+                       int first, int count, int total, struct batches tile) {
+    const ptrdiff_t size = dtype_size(recipe.storage);
+    struct group group;
+    group.count = count;
+#pragma GCC unroll 8
+    for (int input = 0; input < GROUP_INPUTS; input++) {
+        group.inputs[input] = input < count ? call->data[first + input] + tile.start * size : NULL;
+    }
+    group.weights = recipe.weighted ? weights + first : NULL;
+    group.continues = first > 0;
+    group.finishes = first + count == total;
+    group.streams = call->streams;
+    group.so_far = call->workspace->bytes;
+    group.out = call->data[total] + tile.start * size;
+    for (ptrdiff_t i = 0; i < tile.count; i += BATCH_ELEMENTS) {
+        join_batch(recipe, &group, i);
+    }
+}
+
+/* The usual counts are constants, which keeps every input's address in a register. */
+INLINE void eltwise_loop(enum dtype storage, ascend_ops_eltwise_mode mode, bool weighted,
+                         const real *weights, const struct map_call *call) {
+    const struct recipe recipe = {storage, mode, weighted};
+    const int total = call->inputs;
+
+    if (total == 2) {
+        FOR_BATCHES (line, call->count, call->count) {
+            join_group(recipe, call, weights, 0, 2, 2, line);
+        }
+        return;
+    }
+    FOR_BATCHES (tile, call->count, ELTWISE_TILE) {
+        int first = 0;
+        for (; first + GROUP_INPUTS <= total; first += GROUP_INPUTS) {
+            join_group(recipe, call, weights, first, GROUP_INPUTS, total, tile);
+        }
+        if (first < total) {
+            join_group(recipe, call, weights, first, total % GROUP_INPUTS, total, tile);
+        }
+    }
+}
+
+static void eltwise_kernel(const struct map_call *call) {
+    const struct eltwise_options *options = call->options;
+    if (options->mode == ASCEND_OPS_ELTWISE_PRODUCT) {
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ASCEND_OPS_ELTWISE_PRODUCT, false, NULL,
+                              call);
+    } else if (options->mode == ASCEND_OPS_ELTWISE_MAX) {
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ASCEND_OPS_ELTWISE_MAX, false, NULL,
+                              call);
+    } else if (!options->coefficients) {
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ASCEND_OPS_ELTWISE_SUM, false, NULL,
+                              call);
+    } else {
+        real weights[ASCEND_OPS_MAX_INPUTS];
+        int input = 0;
+        do {
+            weights[input] = storable(options->coefficients[input]);
+        } while (++input < call->inputs);
+        WITH_CONSTANT_STORAGE(eltwise_loop, call->storage, ASCEND_OPS_ELTWISE_SUM, true, weights,
+                              call);
+    }
+}

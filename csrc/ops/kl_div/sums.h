@@ -1,0 +1,81 @@
+/* The sums of kl_div's terms: by the short formulas, and by the general ones where those fail. */
+#pragma once
+
+#include "engine/loops/columns.h"
+#include "math/kl_terms.h"
+#include "ops/kl_div/kernels.h"
+
+struct kl_formula {
+    bool log_target, general;
+};
+
+INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
+                        vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    const struct kl_formula *formula = self.context;
+    vreal x[BATCH];
+    vreal target[BATCH];
+    UNROLLED_FOR (k, count) {
+        target[k] = load_vector(self.inputs.storage, cursor_line(at, KL_TARGET, line + k));
+    }
+    if (!formula->general &&
+        __builtin_expect(!kl_targets_are_summable(formula->log_target, count, target), 0)) {
+        return false;
+    }
+    UNROLLED_FOR (k, count) {
+        x[k] = load_vector(self.inputs.storage, cursor_line(at, KL_X, line + k));
+    }
+    kl_terms(formula->log_target, formula->general, count, x, target, terms[KL_SUM]);
+    if (self.inputs.masked) {
+        UNROLLED_FOR (k, count) {
+            const vmask outside = v_bytes_equal(cursor_line(at, KL_MASK, line + k), 0);
+            terms[KL_SUM][k] = v_select(outside, v_zero(), terms[KL_SUM][k]);
+            terms[KL_COUNT][k] = v_select(outside, v_zero(), v_splat(1));
+        }
+    }
+    return true;
+}
+
+INLINE struct summand kl_summand(enum dtype storage, bool masked,
+                                 const struct kl_formula *formula) {
+    return (struct summand){.inputs = {storage, 2, masked},
+                            .sums = 1 + masked,
+                            .special_loops =
+                                masked ? FOLDED_LOOP : FOLDED_LOOP | REPEATED_INPUT_LOOP,
+                            .context = formula};
+}
+
+INLINE bool has_log_target(const struct column_call *call) {
+    return ((const struct kl_div_options *)call->options)->log_target;
+}
+
+INLINE void general_run(enum dtype storage, bool masked, const struct column_call *call,
+                        ptrdiff_t first, ptrdiff_t column) {
+    const struct kl_formula formula = {has_log_target(call), true};
+    sum_one_run(kl_summand(storage, masked, &formula), kl_summands, call, first, column);
+}
+
+OUT_OF_LINE void sum_by_general_formulas(const struct column_call *call, ptrdiff_t first,
+                                         ptrdiff_t column) {
+    if (call->data[KL_MASK]) {
+        WITH_CONSTANT_STORAGE(general_run, call->storage, true, call, first, column);
+    } else {
+        WITH_CONSTANT_STORAGE(general_run, call->storage, false, call, first, column);
+    }
+}
+
+INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
+                         const struct column_call *call) {
+    const struct kl_formula formula = {log_target, false};
+    sum_columns_with_fallback(kl_summand(storage, masked, &formula), kl_summands,
+                              sum_by_general_formulas, call);
+}
+
+static void kl_div_sums_kernel(const struct column_call *call) {
+    if (call->data[KL_MASK]) {
+        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, has_log_target(call), true, call);
+    } else if (has_log_target(call)) {
+        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, true, false, call);
+    } else {
+        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, false, false, call);
+    }
+}

@@ -1,0 +1,143 @@
+/* The passes of kl_div_with_logits. math/logits.h has the method. */
+#pragma once
+
+#include "engine/loops/columns.h"
+#include "engine/loops/maxima.h"
+#include "math/logits.h"
+#include "ops/logits/kernels.h"
+
+/* The sums will meet any NaN that this passes over. */
+static void logits_maxima_kernel(const struct column_call *call) {
+    WITH_CONSTANT_STORAGE(maxima_of_columns, call->storage, 2, call);
+}
+
+INLINE struct row_frame frame_for(const struct column_call *call) {
+    const real temperature = (real)((const struct logits_options *)call->options)->temperature;
+    const struct coldness coldness = coldness_of(temperature);
+    const bool extreme = coldness.before != 1 || coldness.after != 1;
+    return (struct row_frame){.model_max = v_zero(),
+                              .target_max = v_zero(),
+                              .centre = v_zero(),
+                              .inverse_temperature = v_splat(extreme ? NAN : coldness.inverse),
+                              .coldness = coldness};
+}
+
+OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
+                                 const vreal logits[CLASS_BATCH][2],
+                                 struct class_terms terms[CLASS_BATCH]) {
+    UNROLLED_FOR (k, CLASS_BATCH) {
+        terms[k] =
+            general_class_terms(row, recentred, logits[k][LOGITS_MODEL], logits[k][LOGITS_TARGET]);
+    }
+}
+
+/* The terms of `count` lines from `line`, at most CLASS_BATCH. */
+INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool recentred,
+                        struct cursor at, ptrdiff_t line, int count, struct class_terms *terms) {
+    struct class_logs logs[CLASS_BATCH];
+    UNROLLED_FOR (k, count) {
+        logs[k] = class_logs(row, recentred,
+                             load_vector(storage, cursor_line(at, LOGITS_MODEL, line + k)),
+                             load_vector(storage, cursor_line(at, LOGITS_TARGET, line + k)));
+    }
+    const vmask ordinary = m_and(is_ordinary_class(logs[0]), is_ordinary_class(logs[count - 1]));
+    if (__builtin_expect(m_all(ordinary), 1)) {
+        ordinary_class_terms(count, logs, terms);
+        return;
+    }
+    vreal logits[CLASS_BATCH][2];
+    struct class_terms general[CLASS_BATCH];
+    UNROLLED_FOR (k, CLASS_BATCH) {
+        UNROLLED_FOR (input, 2) {
+            logits[k][input] = load_vector(storage, cursor_line(at, input, line + k % count));
+        }
+    }
+    general_classes(row, recentred, logits, general);
+    UNROLLED_FOR (k, count) {
+        terms[k] = general[k];
+    }
+}
+
+struct logits_context {
+    const struct row_frame *row;
+    bool recentred;
+};
+
+INLINE bool logits_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
+                            vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    const struct logits_context *context = self.context;
+    const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
+    UNROLLED_FOR (part, count / together) {
+        const ptrdiff_t first = part * together;
+        struct class_terms classes[CLASS_BATCH];
+        class_batch(self.inputs.storage, context->row, context->recentred, at, line + first,
+                    together, classes);
+        UNROLLED_FOR (k, together) {
+            terms[SUM_WEIGHT][first + k] = classes[k].weight;
+            terms[SUM_FIRST][first + k] = classes[k].first;
+            terms[SUM_SECOND][first + k] = classes[k].second;
+        }
+    }
+    return true;
+}
+
+INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
+    struct row_frame row = frame_for(call);
+    const struct logits_context context = {&row, recentred};
+    const struct summand summand = {
+        .inputs = {storage, 2, false},
+        .sums = LOGITS_SUMS,
+        /* Few long rows are summed a second time. */
+        .special_loops = recentred ? NO_SPECIAL_LOOP : FOLDED_LOOP,
+        .parameters = ROW_CENTRE + 1,
+        .parameter_places = {&row.model_max, &row.target_max, &row.centre},
+        .context = &context};
+    sum_columns(summand, logits_summands, call);
+}
+
+static void logits_sums_kernel(const struct column_call *call) {
+    if (((const struct logits_options *)call->options)->recentred) {
+        WITH_CONSTANT_STORAGE(logits_sums_loop, call->storage, true, call);
+    } else {
+        WITH_CONSTANT_STORAGE(logits_sums_loop, call->storage, false, call);
+    }
+}
+
+/* Divides in float64, because a float32 G may overflow where G / W does not. */
+INLINE vreal sum_over_weight(const double *totals, ptrdiff_t pitch, ptrdiff_t sum) {
+    double ratios[LANES];
+    FOR_EACH_LANE {
+        ratios[lane] = totals[2 * pitch * sum + lane] / totals[2 * pitch * SUM_WEIGHT + lane];
+    }
+    return load_doubles(ratios);
+}
+
+static void logits_finish_kernel(const struct logits_finish_call *call) {
+    const ptrdiff_t pitch = call->pitch;
+    for (ptrdiff_t row = 0; row < call->rows; row += LANES) {
+        const vmask pending = m_not(v_bytes_equal(call->pending + row, 0));
+        if (!m_any(pending)) {
+            continue;
+        }
+        double *parameters = call->parameters + row;
+        const struct row_estimate estimate =
+            estimate_row(sum_over_weight(call->totals + row, pitch, SUM_FIRST),
+                         sum_over_weight(call->totals + row, pitch, SUM_SECOND));
+        const vmask defined = m_and(v_is_finite(load_doubles(parameters + ROW_MODEL_MAX * pitch)),
+                                    v_is_finite(load_doubles(parameters + ROW_TARGET_MAX * pitch)));
+        const vreal kl = v_select(defined, estimate.kl, v_splat(NAN));
+        double *kls = parameters + ROW_KL * pitch;
+        double *centres = parameters + ROW_CENTRE * pitch;
+        store_doubles(kls, v_select(pending, kl, load_doubles(kls)));
+        store_doubles(centres,
+                      load_doubles(centres) + v_select(pending, estimate.centre_error, v_zero()));
+
+        real again[LANES];
+        v_store(again,
+                v_select(m_and(m_and(pending, defined), estimate.cancelled), v_splat(1), v_zero()));
+        uint8_t *flags = call->pending + row;
+        FOR_EACH_LANE {
+            flags[lane] = again[lane] != 0;
+        }
+    }
+}

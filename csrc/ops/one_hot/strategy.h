@@ -1,0 +1,29 @@
+/* How a one_hot result is cut into blocks of indices and tasks, and in which way it is written. */
+#pragma once
+
+#include "engine/tiling.h"
+#include "ops/one_hot/request.h"
+
+enum { MOST_INDICES = 2048 }; /* in a block */
+
+enum one_hot_method {
+    MARKS_ONLY,      /* sets one element per index in a result that is zero already */
+    FILL_FIRST,      /* fills the whole result with `off` in memory order, then sets the marks */
+    FILL_BY_BLOCKS,  /* a block fills its own compact part, and marks it while it is in the cache */
+    FILL_BY_CLASSES, /* likewise, for a task's classes */
+    /* With few classes, the marks would write much of the result again. These write it once. */
+    SHALLOW_ROWS,    /* the classes are the fastest axis */
+    SHALLOW_STRIPES, /* a slower one, so each class has a stripe of adjacent elements */
+};
+
+struct one_hot_plan {
+    enum one_hot_method method;
+    struct tiling blocks;
+    ptrdiff_t tasks;
+    bool by_classes; /* tasks divide the classes, not the blocks */
+    ptrdiff_t indices;
+    ptrdiff_t bytes; /* of the result */
+};
+
+void plan_one_hot(const struct layout *layout, const struct one_hot *one_hot,
+                  struct one_hot_plan *plan);

@@ -1,0 +1,229 @@
+/* Writes a one_hot result in the way that strategy.h chooses. */
+#include "ops/one_hot/write.h"
+
+#include "engine/copy.h"
+#include "engine/pool.h"
+#include "engine/staging.h"
+#include "engine/watch.h"
+#include "ops/one_hot/kernels.h"
+#include "ops/one_hot/strategy.h"
+
+enum { FILL_BYTES = 64 << 10 };
+
+static const double NANOSECONDS_PER_BYTE = 0.025;
+static const double NANOSECONDS_PER_INDEX = 0.7;
+
+struct one_hot_job {
+    const struct layout *layout;
+    const struct one_hot *one_hot;
+    const struct one_hot_kernels *kernels;
+    struct one_hot_values values;
+    struct one_hot_plan plan;
+};
+
+struct range {
+    ptrdiff_t first, end;
+};
+
+static struct range share_of(ptrdiff_t count, bool divided, const struct one_hot_job *job,
+                             ptrdiff_t task) {
+    if (!divided) {
+        return (struct range){0, count};
+    }
+    return (struct range){share_start(count, job->plan.tasks, task),
+                          share_start(count, job->plan.tasks, task + 1)};
+}
+
+static struct range blocks_of(const struct one_hot_job *job, ptrdiff_t task) {
+    return share_of(job->plan.blocks.blocks, !job->plan.by_classes, job, task);
+}
+
+static struct range classes_of(const struct one_hot_job *job, ptrdiff_t task) {
+    return share_of(job->values.depth, job->plan.by_classes, job, task);
+}
+
+static const char ZERO[8];
+
+static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
+    /* The C library has faster ways than vector stores, where they apply. */
+    if (job->values.size == 1 || job->values.off == 0) {
+        memset(to, job->one_hot->off[0], bytes);
+    } else {
+        job->kernels->fill(to, bytes, job->values.off);
+    }
+}
+
+static void fill_block(const struct one_hot_job *job, const struct block *block, char *to) {
+    const struct one_hot *one_hot = job->one_hot;
+    const ptrdiff_t stripe = block->count * job->values.size;
+    if (!one_hot->c_contiguous) {
+        struct copy_axis axes[MAX_AXES + 1] = {{one_hot->depth, 0, one_hot->depth_stride}};
+        for (int axis = 0; axis <= block->cut; axis++) {
+            axes[axis + 1] = (struct copy_axis){block_size(block, axis), 0,
+                                                block->axes[axis].stride[ONE_HOT_RESULT]};
+        }
+        copy_box(one_hot->off, to, job->values.size, axes, block->cut + 2);
+    } else if (stripe >= one_hot->depth_stride) {
+        fill_run(job, to, stripe * one_hot->depth);
+    } else {
+        for (ptrdiff_t class = 0; class < one_hot->depth; class++) {
+            fill_run(job, to + class * one_hot->depth_stride, stripe);
+        }
+    }
+}
+
+/* `plain` promises that no index wraps or is ignored. */
+INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, struct range classes,
+                     const char *indices, ptrdiff_t count, char *row, ptrdiff_t row_stride) {
+    const struct one_hot one_hot = *shared;
+    char unwanted[8]; /* takes the place of a branch that could not be predicted */
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < count; i++) {
+        int64_t index = read_once(index_at(indices, i));
+        if (!plain && one_hot.ignored.given && index == one_hot.ignored.bits) {
+            if (memcmp(shared->off, ZERO, size) != 0) {
+                struct copy_axis whole_row = {one_hot.depth, 0, one_hot.depth_stride};
+                copy_box(ZERO, row + i * row_stride, size, &whole_row, 1);
+            }
+            continue;
+        }
+        index += !plain && one_hot.wrap && index < 0 ? one_hot.depth : 0;
+        const bool wanted =
+            (uint64_t)index - classes.first < (uint64_t)(classes.end - classes.first);
+        const ptrdiff_t class = wanted ? index : 0;
+        char *const places[] = {unwanted, row + i * row_stride + class * one_hot.depth_stride};
+        memcpy(places[wanted], one_hot.on, size);
+    }
+}
+
+/* Marks the part of a block that axes [0, axis] axis. Returns the indices that follow it. */
+static const char *mark_box(const struct one_hot_job *job, struct range classes,
+                            const struct block *block, int axis, const char *indices, char *row) {
+    const struct one_hot *one_hot = job->one_hot;
+    const ptrdiff_t count = block_size(block, axis);
+    const ptrdiff_t stride = block->axes[axis].stride[ONE_HOT_RESULT];
+    if (axis > 0) {
+        for (ptrdiff_t i = 0; i < count; i++) {
+            indices = mark_box(job, classes, block, axis - 1, indices, row + i * stride);
+        }
+        return indices;
+    }
+    if (one_hot->wrap || one_hot->ignored.given) {
+        mark_run(job->values.size, one_hot, false, classes, indices, count, row, stride);
+    } else {
+        WITH_CONSTANT_SIZE(mark_run, job->values.size, one_hot, true, classes, indices, count, row,
+                           stride);
+    }
+    return indices + count * sizeof(int64_t);
+}
+
+static const char *stage_indices(const struct one_hot_job *job, const struct block *block,
+                                 struct scratch *scratch) {
+    const struct tile tile = {job->layout, block, &UNIT_BLOCK};
+    char *spare = scratch->tiles + MOST_INDICES * sizeof(int64_t);
+    return stage_input(&tile, 0, DTYPE_INT64, scratch->tiles, spare).data;
+}
+
+static char *result_of(const struct one_hot_job *job, const struct block *block) {
+    return job->layout->operands[ONE_HOT_RESULT].data + block->offset[ONE_HOT_RESULT];
+}
+
+static void write_blocks(void *context, ptrdiff_t task, struct scratch *scratch) {
+    const struct one_hot_job *job = context;
+    const struct range classes = classes_of(job, task);
+    if (job->plan.method == FILL_BY_CLASSES) {
+        const ptrdiff_t stride = job->one_hot->depth_stride;
+        fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + classes.first * stride,
+                 (classes.end - classes.first) * stride);
+    }
+    const struct range blocks = blocks_of(job, task);
+    for (ptrdiff_t index = blocks.first; index < blocks.end && !is_stopped(scratch); index++) {
+        struct block block;
+        tiling_block(&job->plan.blocks, index, &block);
+        const char *indices = stage_indices(job, &block, scratch);
+        char *to = result_of(job, &block);
+        if (job->plan.method == SHALLOW_ROWS) {
+            uint8_t *narrowed = (uint8_t *)scratch->rows;
+            job->kernels->classes(indices, block.count, job->values.depth, narrowed);
+            job->kernels->rows(&job->values, narrowed, block.count, to);
+        } else {
+            if (job->plan.method == FILL_BY_BLOCKS) {
+                fill_block(job, &block, to);
+            }
+            mark_box(job, classes, &block, block.cut, indices, to);
+        }
+    }
+}
+
+/* Tasks start at different classes, so that two do not fault in the same huge page at once. */
+static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const uint8_t *classes,
+                          ptrdiff_t count, char *to) {
+    const struct range own = classes_of(job, task);
+    ptrdiff_t class = job->plan.by_classes ? own.first : own.end * task / job->plan.tasks;
+    for (ptrdiff_t left = own.end - own.first; left > 0;
+         left--, class = class + 1 < own.end ? class + 1 : 0) {
+        job->kernels->stripe(&job->values, classes, count, (uint8_t)class,
+                             to + class * job->one_hot->depth_stride);
+    }
+}
+
+/* Joins adjacent blocks into stripes as long as the scratch allows. */
+static void write_striped_blocks(void *context, ptrdiff_t task, struct scratch *scratch) {
+    const struct one_hot_job *job = context;
+    uint8_t *classes = (uint8_t *)scratch->rows;
+    char *to = job->layout->operands[ONE_HOT_RESULT].data;
+    ptrdiff_t count = 0;
+    const struct range blocks = blocks_of(job, task);
+    for (ptrdiff_t index = blocks.first; index < blocks.end && !is_stopped(scratch); index++) {
+        struct block block;
+        tiling_block(&job->plan.blocks, index, &block);
+        if (count > 0 && (result_of(job, &block) != to + count * job->values.size ||
+                          count + block.count > SCRATCH_ROW_BYTES)) {
+            write_stripes(job, task, classes, count, to);
+            count = 0;
+        }
+        to = count == 0 ? result_of(job, &block) : to;
+        job->kernels->classes(stage_indices(job, &block, scratch), block.count, job->values.depth,
+                              classes + count);
+        count += block.count;
+    }
+    write_stripes(job, task, classes, count, to);
+}
+
+static void fill_piece(void *context, ptrdiff_t piece, struct scratch *scratch) {
+    (void)scratch;
+    const struct one_hot_job *job = context;
+    const ptrdiff_t start = piece * FILL_BYTES;
+    fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + start,
+             smaller(FILL_BYTES, job->plan.bytes - start));
+}
+
+void write_one_hot(const struct one_hot *one_hot, struct scratch *scratch) {
+    const struct layout *layout = &scratch->layout;
+    struct one_hot_job job;
+    job.layout = layout;
+    job.one_hot = one_hot;
+    const ptrdiff_t size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
+    /* Only the width of a lane matters, and only to elements of that width. */
+    job.kernels = one_hot_kernels(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
+    job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size),
+                                         repeat_in_word(one_hot->off, size)};
+    plan_one_hot(layout, one_hot, &job.plan);
+    const struct one_hot_plan *plan = &job.plan;
+
+    /* In a zeroed result, the marks pay for the pages that they touch. */
+    double filling = (double)plan->bytes * NANOSECONDS_PER_BYTE;
+    if (plan->method == FILL_FIRST) {
+        pool_run(scratch, &(struct job){.task = fill_piece,
+                                        .context = &job,
+                                        .tasks = divide_up(plan->bytes, FILL_BYTES),
+                                        .nanoseconds = filling});
+        filling = 0;
+    }
+    pool_run(
+        scratch,
+        &(struct job){.task = plan->method == SHALLOW_STRIPES ? write_striped_blocks : write_blocks,
+                      .context = &job,
+                      .tasks = plan->tasks,
+                      .nanoseconds = (double)plan->indices * NANOSECONDS_PER_INDEX + filling});
+}

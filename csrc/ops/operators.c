@@ -1,0 +1,21 @@
+#include "ops/operators.h"
+
+#include "ops/unary/operator.h"
+
+/* Each folder's operator.c defines a <name>_description. The unary functions have their own list.
+ */
+#define FOR_EACH_OPERATOR(X) X(kl_div) X(kl_div_with_logits) X(eltwise) X(one_hot)
+
+#define DECLARE(name) extern const struct operator_description name##_description;
+FOR_EACH_OPERATOR(DECLARE)
+
+const struct operator_description *find_operator(const char *name) {
+#define LIST(name) &name##_description,
+    static const struct operator_description *const all[] = {FOR_EACH_OPERATOR(LIST) NULL};
+    for (int i = 0; all[i]; i++) {
+        if (strcmp(all[i]->name, name) == 0) {
+            return all[i];
+        }
+    }
+    return find_unary_function(name);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* From some fixed moment. It never runs backwards. */
+int64_t clock_nanoseconds(void);

@@ -1,0 +1,53 @@
+/* The registers are read directly because fenv.h costs as much as a whole small call, and are
+ * written only when they differ because a write stalls the pipeline. */
+#include "platform/float_state.h"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+
+enum { MXCSR_FLAGS = 0x3f, MXCSR_DEFAULT = 0x1f80 };
+
+float_state float_state_enter(void) {
+    const unsigned saved = _mm_getcsr();
+    if ((saved & ~MXCSR_FLAGS) != MXCSR_DEFAULT) {
+        _mm_setcsr(MXCSR_DEFAULT);
+    }
+    return (float_state){.control = saved};
+}
+
+void float_state_leave(float_state saved) {
+    if (_mm_getcsr() != saved.control) {
+        _mm_setcsr((unsigned)saved.control);
+    }
+}
+
+#elif defined(__aarch64__)
+
+float_state float_state_enter(void) {
+    float_state saved;
+    __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(saved.control), "=r"(saved.status));
+    if (saved.control != 0) {
+        __asm__ volatile("msr fpcr, xzr" ::: "memory");
+    }
+    return saved;
+}
+
+void float_state_leave(float_state saved) {
+    if (saved.control != 0) {
+        __asm__ volatile("msr fpcr, %0" ::"r"(saved.control) : "memory");
+    }
+    __asm__ volatile("msr fpsr, %0" ::"r"(saved.status) : "memory");
+}
+
+#else
+
+float_state float_state_enter(void) {
+    float_state saved;
+    fegetenv(&saved);
+    fesetenv(FE_DFL_ENV);
+    return saved;
+}
+
+void float_state_leave(float_state saved) { fesetenv(&saved); }
+
+#endif

@@ -1,0 +1,25 @@
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier)
+
+#include "platform/memory.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void *allocate_bulk(size_t bytes) {
+    char *block = malloc(bytes > 0 ? bytes : 1);
+#ifdef MADV_HUGEPAGE
+    const size_t huge_page = 2 << 20;
+    if (block && bytes >= 2 * huge_page) {
+        const size_t skipped = -(uintptr_t)block % huge_page;
+        madvise(block + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+    }
+#endif
+    return block;
+}
+
+size_t physical_memory(void) {
+    const long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX;
+}

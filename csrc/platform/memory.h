@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stddef.h>
+
+/* Like malloc, but asks for huge pages if the block is large, as small ones take far longer to
+ * fault in. The result goes to free(). */
+void *allocate_bulk(size_t bytes);
+
+/* The machine's memory in bytes, or SIZE_MAX if the system does not tell. */
+size_t physical_memory(void);

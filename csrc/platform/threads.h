@@ -1,0 +1,47 @@
+/* What the core asks of the operating system's threads. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* Starts a thread that nothing waits for. False if the system refuses. */
+bool thread_start(void *(*run)(void *), void *argument);
+
+/* The CPUs on which threads started from now on may run. With none, they inherit their starter's.
+ * Only Linux heeds this. */
+void thread_set_cpus(const int *cpus, int count);
+
+/* Lets any other thread that is ready use this CPU. */
+void thread_yield(void);
+
+/* Tells the CPU that this thread is only waiting. */
+static inline void thread_pause(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* A lock, and a condition on which its holder can sleep. */
+struct monitor {
+    pthread_mutex_t mutex;
+    pthread_cond_t condition;
+};
+
+void monitor_init(struct monitor *monitor);
+void monitor_lock(struct monitor *monitor);
+void monitor_unlock(struct monitor *monitor);
+void monitor_wait(struct monitor *monitor);
+void monitor_signal(struct monitor *monitor);
+
+/* One pointer for each thread, at first NULL, which goes to free() when the thread ends. */
+void *thread_local_get(void);
+bool thread_local_set(void *memory);
+
+/* Has a forked child call `handler` before anything else. False if the system refuses. */
+bool call_in_forked_children(void (*handler)(void));
+
+typedef pthread_once_t once_state;
+#define NOT_YET_RUN PTHREAD_ONCE_INIT
+void run_once(once_state *state, void (*function)(void));
