@@ -8,6 +8,8 @@ from .. import _ascend_ops
 from .._description import Operator, Plan, plan
 from .libraries import is_container, library_of
 
+_POSITIONS = {f"{position}]": position for position in range(_ascend_ops.LONGEST_LIST)}
+
 
 @functools.cache
 def item_names(argument: str, count: int) -> tuple[str, ...]:
@@ -18,7 +20,7 @@ def item_names(argument: str, count: int) -> tuple[str, ...]:
 def locate(operand: str) -> tuple[str, int | None]:
     """Split `inputs[3]` into the argument and the position in it."""
     argument, _, position = operand.partition("[")
-    return argument, int(position[:-1]) if position else None
+    return argument, _POSITIONS.get(position)
 
 
 def argument_of(operand: str) -> str:
