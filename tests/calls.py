@@ -4,11 +4,24 @@ import numpy as np
 import pytest
 
 import ascend_ops
-from ascend_ops import eltwise, kl_div, kl_div_with_logits, ndtri
+from ascend_ops import eltwise, kl_div, kl_div_with_logits
+from ascend_ops._description import Kind, Role, describe
+
+_EXPORTS = [getattr(ascend_ops, name) for name in ascend_ops.__all__]
+OPERATORS = {each.__name__: describe(each) for each in _EXPORTS if type(each) is type(kl_div)}
+
+
+def _of_first(function):
+    return lambda a, b, **options: function(a, **options)
+
 
 # Functions of two float arrays of one shape.
 ELEMENTWISE = {
-    "ndtri": lambda a, b, **options: ndtri(a, **options),
+    **{
+        name: _of_first(each.function)
+        for name, each in OPERATORS.items()
+        if each.kind is Kind.UNARY
+    },
     "kl_div": lambda a, b, **options: kl_div(a, b, "none", **options),
     "kl_div_log_target": lambda a, b, **options: kl_div(a, b, "none", True, **options),
     "product": lambda a, b, **options: eltwise([a, b], "product", **options),
@@ -34,12 +47,15 @@ def each_call(*names):
 
 
 _MATRIX = np.full((2, 3), 0.25, np.float32)
+_BY_ROLE = {
+    Role.DATA: _MATRIX,
+    Role.DATA_LIST: _MATRIX,
+    Role.INDICES: np.array([0, 2]),
+    Role.SIZE: 3,
+}
 GOOD_CALLS = {
-    "ndtri": {"p": _MATRIX},
-    "kl_div": {"x": _MATRIX, "target": _MATRIX},
-    "kl_div_with_logits": {"logits": _MATRIX, "target_logits": _MATRIX},
-    "eltwise": {"inputs": _MATRIX},
-    "one_hot": {"x": np.array([0, 2]), "depth": 3},
+    name: {parameter: _BY_ROLE[role] for parameter, role in each.roles.items() if role in _BY_ROLE}
+    for name, each in OPERATORS.items()
 }
 
 

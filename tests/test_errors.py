@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import re
+import typing
 from collections import deque
 
 import numpy as np
@@ -11,15 +12,14 @@ from numpy.exceptions import AxisError
 
 import ascend_ops
 from ascend_ops import EltwiseMode, Reduction, bfloat16
-from tests.calls import GOOD_CALLS, call_with
+from ascend_ops._builtin import builtin
+from ascend_ops._description import Kind, Role
+from tests.calls import GOOD_CALLS, OPERATORS, call_with
 
 FLOAT_ARGUMENTS = [
-    ("ndtri", "p"),
-    ("kl_div", "x"),
-    ("kl_div", "target"),
-    ("kl_div_with_logits", "logits"),
-    ("kl_div_with_logits", "target_logits"),
-    ("eltwise", "inputs"),
+    (name, argument)
+    for name, operator in OPERATORS.items()
+    for argument in operator.named(Role.DATA, Role.DATA_LIST)
 ]
 KL_OPERATORS = ["kl_div", "kl_div_with_logits"]
 each_operator = pytest.mark.parametrize("operator", GOOD_CALLS)
@@ -75,7 +75,12 @@ def test_bfloat16_that_lost_its_dtype_gets_a_hint(operator, name):
 
 @pytest.mark.parametrize(
     ("operator", "name"),
-    [*FLOAT_ARGUMENTS[1:], ("one_hot", "x"), *((operator, "where") for operator in KL_OPERATORS)],
+    [
+        (name, argument)
+        for name, operator in OPERATORS.items()
+        for argument in operator.data + operator.masks
+        if operator.kind is not Kind.UNARY
+    ],
 )
 def test_masked_arrays(operator, name):
     assert_refused(operator, TypeError, ["mask"], **{name: np.ma.array([[1], [0]], mask=[0, 1])})
@@ -100,7 +105,9 @@ def test_bad_dtype(operator, dtype):
     assert_refused(operator, TypeError, [str(np.dtype(dtype))], dtype=dtype)
 
 
-@pytest.mark.parametrize("operator", ["ndtri", "eltwise", *KL_OPERATORS])
+@pytest.mark.parametrize(
+    "operator", [name for name, each in OPERATORS.items() if each.kind is not Kind.ENCODING]
+)
 def test_a_float_result_cannot_be_an_integer(operator):
     assert_refused(operator, TypeError, ["int32", "float32"], dtype=np.int32)
     assert_refused(
@@ -299,3 +306,26 @@ def test_keywords_bind_by_name():
 def test_operators_pickle_by_name(operator):
     function = getattr(ascend_ops, operator)
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+@each_operator
+def test_operators_keep_their_annotations(operator):
+    hints = typing.get_type_hints(getattr(ascend_ops, operator))
+    assert list(hints) == [*OPERATORS[operator].names, "return"]
+
+
+@pytest.mark.parametrize(
+    "definition", [lambda p, *, out=None, dtype=None: 0, lambda q, dtype, out: 0, lambda p: 0]
+)
+def test_a_definition_that_differs_from_the_description_is_refused(definition):
+    definition.__name__ = "ndtri"
+    with pytest.raises(TypeError, match="ndtri has the parameters"):
+        builtin(definition)
+
+
+def test_a_required_keyword_is_asked_for():
+    def ndtri(p, /, *, dtype, out=None): ...
+
+    with pytest.raises(TypeError, match="required keyword-only argument: 'dtype'"):
+        builtin(ndtri)(0.5)
+    assert builtin(ndtri)(0.5, dtype="f2") == 0

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 from ascend_ops import eltwise, kl_div, kl_div_with_logits
 from tests.arrays import LAYOUTS, each_float, uniform
@@ -86,3 +87,21 @@ def test_out_has_the_kept_dimensions():
     a, b = uniform((2, 3, 4, 5))
     out = kl_div(a, b, axis=(0, 2), keepdims=True, out=np.empty((1, 4, 1)))
     assert_same_bits(out.ravel(), kl_div(a, b, axis=(0, 2)))
+
+
+@each_call(*ELEMENTWISE)
+@pytest.mark.parametrize(
+    ("shape", "strides"),
+    [((1000, 300), (8, 8)), ((3, 4), (24, 8)), ((5,), (4,)), ((3, 3), (16, -8))],
+)
+def test_an_out_that_overlaps_itself_is_refused(call, shape, strides):
+    memory = np.ones(2000)
+    view = as_strided(memory[10:], shape, strides)
+    with pytest.raises(ValueError, match="out overlaps itself"):
+        call(view, view, out=view)
+    assert np.all(memory == 1)
+
+
+def test_axes_may_interleave_without_overlapping():
+    out = as_strided(np.zeros(20), (3, 2), (16, 24))
+    assert_same_bits(eltwise([uniform((3, 2))], out=out), uniform((3, 2)))

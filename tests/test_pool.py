@@ -141,6 +141,19 @@ def test_a_failed_thread_creation_leaves_the_work_to_those_there_are(workers):
     assert np.array_equal(ndtri(p), expected)
 
 
+@linux_only
+@pytest.mark.uninstrumented
+@isolated
+def test_64_threads_fit_in_little_address_space():
+    p = np.full(15 << 18, 0.5, np.float32)
+    set_num_threads(64)
+    limit = memory_in_use("VmSize") + (160 << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    for _ in range(3):
+        assert not ndtri(p).any()
+    assert len(worker_ids()) > 32
+
+
 @pytest.mark.parametrize("name", ONE_OF_EACH)
 def test_the_interpreter_exits_with_a_daemon_thread_mid_call(name):
     code = f"""
@@ -188,13 +201,17 @@ def test_calls_fit_the_smallest_stack_that_python_allows():
     code = """
 import os
 import threading
-from ascend_ops import eltwise
+import ascend_ops._adapters.gradients  # Python's own imports may need more stack.
+from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits
 from tests.workloads import THREADED_SHAPE, operands, results
 
 def compute():
     for arrays in inputs:
         results(arrays)
         eltwise([arrays.x.T] * 32)
+        backward(eltwise, 1, [arrays.x.T] * 32, "product")
+        backward(kl_div, 1, arrays.x, arrays.y[0], where=arrays.mask)
+        backward(kl_div_with_logits, 1, arrays.x, arrays.y[0])
     print("done")
 
 inputs = [operands(shape, dtype) for shape in [(5, 3), THREADED_SHAPE] for dtype in "efd"]

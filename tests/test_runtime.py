@@ -101,6 +101,17 @@ def test_a_container_quota_limits_eight_cpus(membership, files, expected, tmp_pa
     assert usable_cpus(tmp_path) == expected
 
 
+@linux_only
+def test_a_control_group_may_have_any_bytes_in_its_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
+    group = tmp_path / "sys/fs/cgroup" / os.fsdecode(b"caf\xe9\x85")
+    group.mkdir(parents=True)
+    (group / "cpu.max").write_text("300000 100000")
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_bytes(b"0::/caf\xe9\x85\n")
+    assert usable_cpus(tmp_path) == 3
+
+
 @pytest.mark.parametrize("value", ["0", "-2", "two", "2.5", "3x"])
 def test_a_malformed_thread_variable_is_named(value):
     message = import_error(ASCEND_OPS_NUM_THREADS=value)

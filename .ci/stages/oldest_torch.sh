@@ -1,5 +1,5 @@
-# The tests of tensors pass on the oldest PyTorch declared. The extension that `make build` left in
-# the checkout is abi3, so it serves this Python too.
+# The tests of tensors pass on the oldest PyTorch declared. The extension is abi3, so the one that
+# the `test` stage has built serves this Python too.
 
 oldest=$("$PYTHON" -c '
 import tomllib
@@ -9,6 +9,7 @@ micromamba create --quiet --yes --prefix "$WORK/oldest_torch" --channel conda-fo
     python=3.11 "pytorch=${oldest#torch>=}.0=cpu_generic*" \
     numpy ml_dtypes threadpoolctl mpmath pytest scipy
 
+make build
 PYTHON=$WORK/oldest_torch/bin/python
 # The tests would skip themselves if this failed.
 "$PYTHON" -c 'import torch; print("PyTorch", torch.__version__)'

@@ -1,0 +1,258 @@
+"""`backward`: its arguments, and each gradient against its formula in long double."""
+
+import numpy as np
+import pytest
+from ml_dtypes import float8_e5m2
+
+from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
+from ascend_ops._description import Kind
+from tests import references
+from tests.arrays import (
+    coin_flips,
+    each_float,
+    each_layout,
+    each_working,
+    kl_inputs,
+    normal,
+    special_values,
+    uniform,
+)
+from tests.calls import GOOD_CALLS, OPERATORS
+from tests.checks import assert_same_bits, assert_within_bound
+from tests.references import widen
+from tests.test_memory_bounds import guarded_bytes, mprotect
+
+SHAPE = (7, 75)
+
+# Each takes an upstream gradient and two arrays of one shape.
+GRADIENTS = {
+    "kl_div": lambda g, a, b: backward(kl_div, g, a, b, "none"),
+    "log_target": lambda g, a, b: backward(kl_div, g, a, b, "none", True),
+    "product": lambda g, a, b: backward(eltwise, g, [a, b, a], "product"),
+    "weighted_sum": lambda g, a, b: backward(eltwise, g, [a, b], coeff=[0.3, np.inf]),
+    "max": lambda g, a, b: backward(eltwise, g, [a, b], "max"),
+    **{
+        name: lambda g, a, b, function=each.function: backward(function, g, a)
+        for name, each in OPERATORS.items()
+        if each.kind is Kind.UNARY
+    },
+}
+each_elementwise = pytest.mark.parametrize("gradients", GRADIENTS.values(), ids=GRADIENTS)
+
+
+def flat(found):
+    return [
+        each for value in found.values() for each in (value if type(value) is list else [value])
+    ]
+
+
+def unit(dtype):
+    return np.finfo(references.working_precision(dtype)).eps / 2
+
+
+@pytest.mark.parametrize("name", [name for name in OPERATORS if name != "one_hot"])
+def test_every_operator_agrees_with_its_differences(name):
+    function = OPERATORS[name].function
+    sign = -1 if "log_p" in GOOD_CALLS[name] else 1
+    arguments = [
+        sign * uniform(value.shape, seed=seed) if value.dtype.kind == "f" else value
+        for seed, value in enumerate(GOOD_CALLS[name].values())
+    ]
+    upstream = normal(np.shape(function(*arguments)), seed=9)
+    found = backward(function, upstream, *arguments)
+    floats = [argument for argument in arguments if argument.dtype.kind == "f"]
+    for argument, gradient in zip(floats, found.values(), strict=True):
+        step, before = 1e-6 * normal(argument.shape), function(*arguments)
+        argument += step
+        change = np.sum(upstream * (function(*arguments) - before))
+        argument -= step
+        assert change == pytest.approx(np.sum(gradient * step), rel=1e-3)
+
+
+@each_float
+@pytest.mark.parametrize("log_target", [False, True])
+@pytest.mark.parametrize(
+    ("reduction", "axis"), [("none", None), ("batchmean", None), ("mean", 0), ("sum", -1)]
+)
+def test_kl_div(isa, dtype, log_target, reduction, axis):
+    (x, target), where = kl_inputs(SHAPE, dtype, log_target), coin_flips(SHAPE)
+    where[0] = True
+    options = {"axis": axis, "where": where, "keepdims": axis is not None}
+    upstream = normal(kl_div(x, target, reduction, **options).shape, dtype)
+    found = backward(kl_div, upstream, x, target, reduction, log_target, **options)
+
+    divisor = {"batchmean": SHAPE[0], "mean": where.sum(0)}.get(reduction, 1)
+    weight, t = widen(upstream) * where / divisor, widen(target)
+    p, gap = (np.exp(t), t - widen(x)) if log_target else (t, np.log(t) - widen(x))
+    scale = weight * (p if log_target else 1)
+    assert found["x"].dtype == found["target"].dtype == dtype
+    assert_within_bound(found["x"], -p * weight, 6 * unit(dtype) * abs(p * weight))
+    assert_within_bound(
+        found["target"], scale * (gap + 1), 8 * unit(dtype) * abs(scale) * (1 + abs(gap))
+    )
+
+
+@each_float
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((40, 5), 1), (SHAPE, 1), ((75, 40), 0), ((2, 9001), 1)]
+)
+def test_kl_div_with_logits(isa, dtype, shape, axis):
+    logits, target = normal((2, *shape), dtype, scale=4)
+    upstream, temperature = normal(shape[1 - axis], np.float32, seed=1), 0.75
+    options = {"axis": axis, "temperature": temperature}
+    found = backward(kl_div_with_logits, upstream, logits, target, "none", **options)
+
+    def log_softmax(values):
+        scaled = widen(values) / temperature
+        return scaled - np.log(np.exp(scaled).sum(axis, keepdims=True))
+
+    log_q, log_p = log_softmax(logits), log_softmax(target)
+    p, weight = np.exp(log_p), np.expand_dims(widen(upstream), axis) / temperature
+    kl = (p * (log_p - log_q)).sum(axis, keepdims=True)
+    error = 16 * unit(dtype) * abs(weight) * np.ones(shape)
+    assert_within_bound(found["logits"], weight * (np.exp(log_q) - p), 2 * error)
+    assert_within_bound(found["target_logits"], weight * p * (log_p - log_q - kl), error * (1 + kl))
+
+
+@each_working
+def test_ndtri(isa, dtype):
+    p = np.r_[uniform(100), 10 ** np.linspace(-37, -2, 50)].astype(dtype)
+    x, upstream = references.ndtri_exact(p), normal(p.shape, dtype, scale=1e-3)
+    exact = upstream * np.exp(x * x / 2) * np.sqrt(8 * np.arctan(np.longdouble(1)))
+    bound = 8 * unit(dtype) * (1 + x * x) * abs(exact)
+    assert_within_bound(backward(ndtri, upstream, p)["p"], exact, bound)
+
+
+@each_float
+@pytest.mark.parametrize("count", [1, 2, 5, 32])
+def test_eltwise(isa, dtype, count):
+    inputs, upstream = 1 + uniform((count, 70)), normal(70, dtype, scale=2.0**-10)
+    inputs, coeff = inputs.astype(dtype), normal(count, np.float32)
+    wide, g = widen(inputs), widen(upstream)
+
+    exact = g * wide.prod(0) / wide
+    found = backward(eltwise, upstream, inputs, "product")["inputs"]
+    assert_within_bound(found, exact, count * unit(dtype) * abs(exact))
+
+    first = np.arange(count)[:, None] == wide.argmax(0)
+    assert_within_bound(backward(eltwise, upstream, inputs, "max")["inputs"], first * g, 0)
+
+    found = backward(eltwise, upstream, inputs, coeff=coeff, wrt=["inputs", "coeff"])
+    exact = coeff[:, None] * g
+    assert_within_bound(found["inputs"], exact, unit(dtype) * abs(exact))
+    assert_within_bound(found["coeff"], (wide * g).sum(1), 2.0**-50 * abs(wide * g).sum(1))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_one_hot(axis):
+    upstream = np.moveaxis(2.0 ** np.arange(12).reshape(4, 3), 1, axis)
+    found = backward(one_hot, upstream, [2, 0, 9, -100], 3, 0.9, [0.1], axis, ignore_index=-100)
+    assert found == {"on_value": 4 + 8, "off_value": [511 - 4 - 8]}
+
+
+@each_elementwise
+@each_float
+def test_a_zero_upstream_gives_zero_whatever_the_inputs_hold(isa, gradients, dtype):
+    a, b = np.meshgrid(special_values(dtype), special_values(dtype))
+    for upstream in 0, np.zeros(a.shape, dtype):
+        assert not np.any(widen(flat(gradients(upstream, a, b))))
+
+
+@each_float
+def test_a_zero_upstream_silences_rows_and_sums(dtype):
+    a, b = np.meshgrid(special_values(dtype), special_values(dtype))
+    assert not np.any(widen(flat(backward(kl_div_with_logits, 0, a, b, "none"))))
+    assert backward(eltwise, 0, [a, b], coeff=[1, 2], wrt="coeff") == {"coeff": [0, 0]}
+
+
+def test_a_clamped_infinity_has_no_gradient():
+    found = backward(ndtri, [0, 1, 0], [0, 0.25, 1])["p"]
+    assert found.round(4).tolist() == [0, 3.1469, 0]
+
+
+@pytest.mark.parametrize(("upstream", "temperature"), [(1e37, 1.0), (3e38, 1.0), (1e-30, 1e-38)])
+def test_finite_gradients_of_logits_do_not_overflow(isa, upstream, temperature):
+    logits, target = np.float32([[0, 1, 2], [2, 1, 0]]) * np.float32(temperature)
+    options = {"temperature": temperature}
+    exact = backward(kl_div_with_logits, upstream, logits, target, dtype=np.float64, **options)
+    found = backward(kl_div_with_logits, upstream, logits, target, **options)
+    for name, gradient in found.items():
+        np.testing.assert_allclose(gradient, exact[name], atol=1e-5 * abs(exact[name]).max())
+
+
+def test_rows_outside_the_mask_are_not_read():
+    logits = guarded_bytes(3 << 16, "start").view(np.float32).reshape(3, -1)
+    logits[...] = normal(logits.shape)
+    target, where = normal(logits.shape, np.float32, seed=1), [True, False, True]
+    expected = backward(kl_div_with_logits, 1, logits, target, where=where)
+    assert mprotect(logits[1].ctypes.data, logits[1].nbytes, 0) == 0
+    for name, found in backward(kl_div_with_logits, 1, logits, target, where=where).items():
+        assert_same_bits(found, expected[name])
+        assert not found[1].any()
+
+
+@each_elementwise
+@each_layout
+@pytest.mark.parametrize("shape", [(3, 5), (130, 170)])
+def test_any_layout_gives_the_same_bits(gradients, layout, shape):
+    arrays = uniform((3, *shape), np.float32)
+    expected = flat(gradients(*arrays))
+    for position in range(3):
+        moved = [layout(a) if k == position else a for k, a in enumerate(arrays)]
+        assert_same_bits(flat(gradients(*moved)), expected)
+
+
+@pytest.mark.parametrize("function", [kl_div, kl_div_with_logits])
+@pytest.mark.parametrize("shape", [(), (75,), (7, 1), (1, 1)])
+def test_a_broadcast_input_gets_the_sum(function, shape):
+    a, b = uniform(SHAPE), uniform(shape, seed=1)
+    _, found = backward(function, 1, a, b).values()
+    _, spread = backward(function, 1, a, np.broadcast_to(b, SHAPE)).values()
+    axes = [axis for axis in (-2, -1) if len(shape) < -axis or shape[axis] == 1]
+    assert found.shape == shape
+    np.testing.assert_allclose(found, spread.sum(tuple(axes)).reshape(shape), 1e-13, 1e-16)
+
+
+def test_a_gradient_is_like_its_argument():
+    x, target = uniform(SHAPE, ">f2").T, uniform(SHAPE[::-1], float8_e5m2)
+    found = backward(kl_div, 1.0, x, target)
+    assert (found["x"].dtype, found["x"].flags.f_contiguous) == (np.float16, True)
+    assert found["target"].dtype == float8_e5m2
+    found = backward(eltwise, 2, (1.0, np.float32(3)), coeff=[0.5, 4], wrt=["inputs", "coeff"])
+    assert found == {"inputs": [1, 8], "coeff": [2, 6]}
+    assert [type(each) for each in found["inputs"]] == [np.float64, np.float32]
+
+
+def test_the_default_is_the_data_that_holds_floats():
+    assert list(backward(kl_div, 1, [0.5], [1])) == ["x"]
+    assert list(backward(kl_div, 1, [0.5], [1], wrt="target")) == ["target"]
+    assert list(backward(eltwise, 1, [0.5], coeff=[1.0])) == ["inputs"]
+    assert backward(one_hot, 1, [0], 2) == backward(ndtri, 1, 0.5, wrt=[]) == {}
+
+
+def test_no_elements_give_zeros():
+    found = backward(kl_div, 1, np.ones((0, 3)), np.ones(3))
+    assert (found["x"].shape, found["target"].tolist()) == ((0, 3), [0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: backward(np.add, 1, 1, 1), TypeError, "function must be one of"),
+        (lambda: backward(kl_div, 1, 0.5), TypeError, "missing 1 required"),
+        (lambda: backward(ndtri, [1, 1], [0.5] * 3), ValueError, r"upstream has shape \(2,\)"),
+        (lambda: backward(kl_div, [1, 1], [0.5] * 2, 1), ValueError, "upstream has shape"),
+        (lambda: backward(ndtri, None, 0.5), TypeError, "upstream must be"),
+        (lambda: backward(ndtri, 1j, 0.5), TypeError, "upstream has dtype complex"),
+        (lambda: backward(ndtri, 1, "0.5"), TypeError, "p has dtype"),
+        (lambda: backward(ndtri, 1, np.ma.ones(1)), TypeError, "p is a masked array"),
+        (lambda: backward(ndtri, 1, [0.5], out=np.ones(1)), TypeError, "out must be None"),
+        (lambda: backward(ndtri, 1, 0.5, wrt="x"), ValueError, "'x'.* for p"),
+        (lambda: backward(ndtri, 1, 0.5, wrt=0), TypeError, "wrt must be"),
+        (lambda: backward(eltwise, 1, [0.5], wrt="coeff"), ValueError, "not given"),
+        (lambda: backward(kl_div_with_logits, 1, [1], [1], wrt="temperature"), ValueError, "no gr"),
+    ],
+)
+def test_bad_arguments(call, error, message):
+    with pytest.raises(error, match=message):
+        call()

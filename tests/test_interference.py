@@ -1,0 +1,118 @@
+"""Signals and other threads that interfere with a call neither crash it nor spoil the next."""
+
+import mmap
+import os
+import signal
+import tempfile
+
+import numpy as np
+import pytest
+
+from ascend_ops import (
+    backward,
+    eltwise,
+    kl_div,
+    kl_div_with_logits,
+    ndtri,
+    one_hot,
+    set_num_threads,
+)
+from tests.processes import isolated, linux_only, run_python
+from tests.test_pool import repeating
+from tests.workloads import THREADED_SHAPE, differing, operands, results
+
+# All but the last would take many minutes, so `isolated` fails the test unless it is stopped.
+X = np.full(2 * 10**6, 0.5, np.float32)
+ENDLESS = {
+    "one sum": lambda: kl_div(X[:, None], X),
+    "row sums": lambda: kl_div(X[:, None], X, axis=1),
+    "column sums": lambda: kl_div(X[:, None], X, axis=0),
+    "logits": lambda: kl_div_with_logits(X[:, None], X),
+    "gradient": lambda: backward(
+        eltwise, 1, [X[:, None], X], coeff=[1, 1], broadcast=True, wrt="coeff"
+    ),
+    "nested lists": lambda: ndtri([[0.5] * 10**4] * 10**4),
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+@pytest.mark.parametrize("threads", [1, 3])
+@isolated
+def test_ctrl_c_stops_a_call_and_leaves_the_pool_usable(name, threads):
+    set_num_threads(threads)
+    arrays = operands(THREADED_SHAPE)
+    expected = results(arrays)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    with pytest.raises(KeyboardInterrupt):
+        ENDLESS[name]()
+    assert not differing(results(arrays), expected)
+
+
+@isolated
+def test_a_signal_handler_may_make_calls_of_its_own():
+    set_num_threads(3)
+    arrays = operands(THREADED_SHAPE)
+    expected, seen = results(arrays), []
+
+    def handler(*_):
+        seen.append(results(arrays))
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+
+    signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    with pytest.raises(KeyboardInterrupt):
+        ENDLESS["logits"]()
+    assert seen == [expected] * 3
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("outside", [-100, 1 << 40])
+@isolated
+def test_indices_that_change_during_a_call_give_only_on_and_off(outside):
+    set_num_threads(2)
+    x = np.ones(20_000, np.int64)
+
+    def flip():
+        x[:] = outside
+        x[:] = 1
+
+    with repeating(flip):
+        for _ in range(10):
+            for depth, axis, dtype in [
+                (3, -1, "f4"),
+                (10, -1, "u1"),
+                (300, -1, "f4"),
+                (3, 0, "f8"),
+            ]:
+                for policy in "off", "wrap":
+                    result = one_hot(x, depth, 5, 2, axis, out_of_range=policy, dtype=dtype)
+                    assert np.all((result == 5) | (result == 2))
+
+
+@isolated
+def test_a_shape_that_changes_during_a_call():
+    p = np.full((64, 64, 64), 0.5, np.float32)
+    shapes = [(64**3,), (8,) * 6, (64, 64, 64)]
+    with repeating(lambda: [p.resize(shape) for shape in shapes]):
+        for _ in range(100):
+            assert not ndtri(p).any()
+
+
+def read_past_the_end_of_a_file():
+    set_num_threads(2)
+    with tempfile.TemporaryFile() as file:
+        file.truncate(64 << 20)
+        p = np.frombuffer(mmap.mmap(file.fileno(), 0), np.float32)
+        os.ftruncate(file.fileno(), 32 << 20)  # The second half is the worker's.
+        ndtri(p)
+
+
+@linux_only
+@pytest.mark.uninstrumented
+def test_faulthandler_reports_a_fault_in_a_worker():
+    process = run_python(f"import {__name__} as test; test.read_past_the_end_of_a_file()")
+    assert process.returncode == -signal.SIGBUS
+    assert "Fatal Python error: Bus error" in process.stderr
