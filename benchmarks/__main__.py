@@ -38,6 +38,12 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
+def _built_checkout(text: str) -> Path:
+    if not list(Path(text).glob("ascend_ops/_ascend_ops*.so")):
+        raise argparse.ArgumentTypeError(f"{text} is no checkout in which `make build` has run")
+    return Path(text).resolve()
+
+
 def _parser(available: list[Suite]) -> argparse.ArgumentParser:
     rows = [row for suite in available for row in suite.rows]
     parser = argparse.ArgumentParser(
@@ -52,6 +58,7 @@ def _parser(available: list[Suite]) -> argparse.ArgumentParser:
     peers = parser.add_mutually_exclusive_group()
     peers.add_argument("--no-peers", action="store_true", help="time only ascend_ops and the floor")
     peers.add_argument("--compilers", action="store_true", help="add torch.compile and Numba")
+    add("--against", type=_built_checkout, help="another checkout, to time beside this one")
     add("--rounds", type=_rounds, default=15, help="samples of a quick call (default: 15)")
     add("--json", type=Path, default=Path("build/benchmark.json"), help="default: %(default)s")
     add("--list", action="store_true", help="name the chosen rows and time nothing")
@@ -87,7 +94,8 @@ def main() -> None:
         return
 
     libraries = () if options.no_peers else ("NumPy", "PyTorch", "JAX")
-    settings = Settings(libraries + (COMPILERS if options.compilers else ()), options.rounds)
+    libraries += COMPILERS if options.compilers else ()
+    settings = Settings(libraries, options.rounds, options.against)
     total, start = sum(len(suite.rows) for suite in chosen), time.perf_counter()
     results: list[Result] = []
     try:

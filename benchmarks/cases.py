@@ -67,14 +67,6 @@ def logits_along(shape: tuple[int, int], axis: int, masked: bool) -> Case:
     return Case("kl_div_with_logits", name, partial(_logits, shape[1], axis, masked))
 
 
-def _gradient(dtype: str, size: int) -> Call:
-    return Call(*_logit_pair(VOCABULARY, dtype, size))
-
-
-def logits_gradient() -> Case:
-    return Case("logits_gradient", f"rows of {VOCABULARY}", _gradient)
-
-
 def _eltwise(mode: str, count: int, dtype: str, size: int) -> Call:
     inputs = [sample("near one", dtype, size, stream) for stream in range(count)]
     if mode == "weighted sum":
@@ -161,3 +153,35 @@ def laid_out(case: Case, layout: str) -> Case:
     """Return a case whose inputs, contiguous and of one dtype in `case`, have another layout."""
     variant = f"{case.variant}, {layout}" if case.variant else layout
     return Case(case.operator, variant, partial(_LAYOUTS[layout], case.build))
+
+
+def _as_matrices(build: Builder, width: int, dtype: str, size: int) -> Call:
+    call = build(dtype, size)
+    return _with_arrays(call, [_matrix(a, width) for a in call.arrays])
+
+
+def _mean_of_logits(dtype: str, size: int) -> Call:
+    return Call(*(sample(model, dtype, size) for model in ("student", "teacher")), "mean")
+
+
+def _learned_values(depth: int, dtype: str, size: int) -> Call:
+    labels = sample("labels", "int64", size // depth) % depth
+    return Call(labels, depth, np.array(0.875, dtype), np.array(0.125, dtype))
+
+
+def with_backward(width: int) -> list[Case]:
+    """Return each operator on rows of `width`, as a model would differentiate it."""
+
+    def trained(case: Case, reread: int) -> Case:
+        build = partial(_as_matrices, case.build, width)
+        return Case(case.operator, case.variant, build, (0,), reread)
+
+    return [
+        trained(ndtri(distribution="inside"), 1),
+        trained(kl_div("batchmean"), 1),
+        trained(kl_div("batchmean", "log_target", "log-probabilities"), 1),
+        trained(Case("kl_div_with_logits", "mean", _mean_of_logits), 2),
+        *(trained(eltwise(mode, 2), 0) for mode in ("sum", "weighted sum")),
+        *(trained(eltwise(mode, 2), 2) for mode in ("product", "max")),
+        Case("one_hot", "on and off values", partial(_learned_values, width), (2, 3)),
+    ]

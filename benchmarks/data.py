@@ -32,6 +32,7 @@ def _half_of_them(rng: np.random.Generator, value: float) -> Array:
 
 _DISTRIBUTIONS: dict[str, Callable[[np.random.Generator], Array]] = {
     "uniform": lambda rng: rng.random(_PERIOD),
+    "inside": lambda rng: rng.uniform(0.005, 0.995, _PERIOD),  # no half type rounds it to 0 or 1
     "tails": _tails,
     "probabilities": _probabilities,
     "log-probabilities": lambda rng: np.log(_probabilities(rng)),

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import data, floor, memory, ours, reference
-from .results import COMPILERS, FLOOR, FLOOR_FROM_SIZE, NP_ADD, ONE_THREAD, OURS, Result
-from .rows import Array, Call, Row, Suite
+from .results import BASELINE, COMPILERS, FLOOR, FLOOR_FROM_SIZE, NP_ADD, ONE_THREAD, OURS, Result
+from .rows import Array, Call, Idioms, Row, Suite
 from .timing import SLOW_SECONDS, Contender, take_turns, wait_for_spinning_workers
 
 _MODULES = {
@@ -28,6 +29,7 @@ _SCRATCH_BYTES = 16 * 2**20
 class Settings:
     libraries: tuple[str, ...]
     rounds: int
+    baseline: Path | None = None
 
 
 def _peer(library: str) -> Any:
@@ -49,9 +51,8 @@ def _as_numpy(result: Any) -> Array:
     return _peer("PyTorch").as_numpy(result) if is_tensor else np.asarray(result)
 
 
-def _check(row: Row, call: Call, contenders: list[Contender]) -> int:
+def _check(row: Row, call: Call, contenders: list[Contender], expected: reference.Expected) -> int:
     """Check each contender's first call, and return the bytes in our result."""
-    expected = reference.expect(row.case.operator, call)
     out = call.options.get("out")
     initial = None if out is None else out.copy()
     result_bytes = 0
@@ -82,33 +83,56 @@ def _in_sequence(first: Callable[[], Any], second: Callable[[], Any]) -> Any:
     return second()
 
 
-def measure(suite: Suite, row: Row, settings: Settings) -> Result:
+def _floors(suite: Suite, row: Row, idioms: Callable[[], Idioms]) -> list[Contender]:
+    wanted = suite.against_floor and row.size >= FLOOR_FROM_SIZE
+    return [Contender(FLOOR, *idiom, FLOOR) for idiom in idioms().items()] if wanted else []
+
+
+def _forward(suite: Suite, row: Row, settings: Settings) -> tuple[list[Contender], int]:
+    """Return a row's checked contenders, and the bytes that our call has to allocate."""
     operator = row.case.operator
     call = row.case.build(row.dtype, row.size)
     contenders = _contenders(operator, call, settings.libraries if row.with_peers else ())
     if suite.against_one_thread:
         contenders.insert(1, Contender(ONE_THREAD, "", contenders[0].run, OURS, ours.one_thread))
+    if settings.baseline and hasattr(package := ours.other_build(settings.baseline), operator):
+        contenders.insert(1, Contender(BASELINE, "", ours.bind(operator, call, package), BASELINE))
     if suite.after_pytorch:
         operand = _peer("PyTorch").tensor(data.sample("near one", "float32", 2**18))
         for contender in contenders:
             contender.run = partial(_in_sequence, operand.exp, contender.run)
 
-    result_bytes = _check(row, call, contenders)
+    result_bytes = _check(row, call, contenders, reference.expect(operator, call))
 
     if suite.against_np_add:
         addend = data.sample("near one", row.dtype, row.size)
         contenders.append(Contender(NP_ADD, "", partial(np.add, addend, addend), NP_ADD))
-    if suite.name == "main" and row.size >= FLOOR_FROM_SIZE:
-        idioms = floor.idioms(call.arrays, result_bytes)
-        contenders += [Contender(FLOOR, *idiom, FLOOR) for idiom in idioms.items()]
+    floors = _floors(suite, row, partial(floor.idioms, call.arrays, result_bytes))
+    return contenders + floors, result_bytes
+
+
+def _with_backward(suite: Suite, row: Row, settings: Settings) -> tuple[list[Contender], int]:
+    from .backward import Step  # PyTorch takes seconds to import
+
+    step = Step(row.case, row.case.build(row.dtype, row.size))
+    contenders = [Contender(OURS, "", step.ours(), OURS)]
+    if "PyTorch" in settings.libraries:
+        contenders += [Contender("PyTorch", *idiom, "peers") for idiom in step.peers().items()]
+    _check(row, step.call, contenders, step.expected())
+    return contenders + _floors(suite, row, step.floors), step.result.nbytes + step.gradient_bytes
+
+
+def measure(suite: Suite, row: Row, settings: Settings) -> Result:
+    case = row.case
+    contenders, needed_bytes = (_with_backward if case.learned else _forward)(suite, row, settings)
     take_turns(contenders, settings.rounds)
 
-    result = Result(suite.name, operator, row.case.name, row.dtype, row.size, row.target, {})
+    result = Result(suite.name, case.operator, case.name, row.dtype, row.size, row.target, {})
     for contender in contenders:
         result.samples.setdefault(contender.library, {})[contender.idiom] = contender.samples
-    if suite.peak_memory:
-        result.allowed_bytes = result_bytes + _SCRATCH_BYTES
-        for library in result.samples:
+    if suite.peak_memory and needed_bytes > _SCRATCH_BYTES:
+        result.allowed_bytes = needed_bytes + _SCRATCH_BYTES
+        for library in result.samples.keys() - {FLOOR}:
             runs = [contender.run for contender in contenders if contender.library == library]
             result.peak_bytes[library] = min(map(memory.growth_during, runs))
     return result

@@ -1,25 +1,32 @@
-"""`ascend_ops` as a contender, in the form of the modules in `peers`."""
+"""`ascend_ops` as a contender: this build, and another one to hold it against."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import ascend_ops
 
 from .binding import bound
-from .rows import Array, Call
+from .rows import Call
 
 
-def _logits_gradient(logits: Array, target_logits: Array) -> Callable[[], Any]:
-    from .peers.pytorch import gradient  # PyTorch takes seconds to import
-
-    return gradient(ascend_ops.kl_div_with_logits, logits, target_logits)
+def bind(operator: str, call: Call, package: ModuleType = ascend_ops) -> Callable[[], Any]:
+    return bound(getattr(package, operator), *call.args, **call.options)
 
 
-def bind(operator: str, call: Call) -> Callable[[], Any]:
-    if operator == "logits_gradient":
-        return _logits_gradient(*call.args)
-    return bound(getattr(ascend_ops, operator), *call.args, **call.options)
+@cache
+def other_build(checkout: Path) -> ModuleType:
+    """Import the package of a built checkout beside this one. It can take only NumPy arrays."""
+    with patch.dict(sys.modules), patch.object(sys, "path", [str(checkout), *sys.path]):
+        for name in [name for name in sys.modules if name.partition(".")[0] == "ascend_ops"]:
+            del sys.modules[name]
+        return import_module("ascend_ops")
 
 
 @contextmanager

@@ -38,6 +38,11 @@ def _positions(shape: tuple[int, ...]) -> tuple[Array, ...]:
     return np.unravel_index(_choose(int(np.prod(shape)), _POSITIONS), shape)
 
 
+def sampled(result: Array) -> Expected:
+    at = _positions(result.shape) if result.ndim else ()
+    return Expected(result.shape, at, result[at])
+
+
 def _some_rows(arrays: list[Array], axis: int) -> tuple[int, Array, list[Array]]:
     """Return the number of rows along `axis`, the chosen ones, and each array's part of them."""
     arrays = [np.moveaxis(array, axis, -1) for array in arrays]
@@ -86,12 +91,6 @@ def _kl_div_with_logits(
     return Expected((count,), chosen, kl if where is None else kl * where[chosen])
 
 
-def _logits_gradient(logits: Array, target_logits: Array) -> Expected:
-    count, chosen, rows = _some_rows([logits, target_logits], -1)
-    q, p = (special.softmax(row, -1) for row in rows)
-    return Expected(logits.shape, chosen, (q - p) / count)
-
-
 def _eltwise(inputs: list[Array], mode: str, coeff: list[float] | None = None) -> Expected:
     at = _positions(inputs[0].shape)
     stack = np.array([array[at].astype(float) for array in inputs])
@@ -115,7 +114,6 @@ _REFERENCES: dict[str, Any] = {
     "ndtri": _ndtri,
     "kl_div": _kl_div,
     "kl_div_with_logits": _kl_div_with_logits,
-    "logits_gradient": _logits_gradient,
     "eltwise": _eltwise,
     "one_hot": _one_hot,
 }

@@ -20,7 +20,7 @@ _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "one-thread": tables.across_sizes,
     "avx2": tables.across_sizes,
     "alternating": tables.across_sizes,
-    "gradient": tables.with_memory,
+    "gradient": tables.across_sizes,
     "dask": tables.with_memory,
 }
 

@@ -9,14 +9,15 @@ OURS = "ascend_ops"
 FLOOR = "floor"
 ONE_THREAD = "one thread"
 NP_ADD = "np.add"
+BASELINE = "baseline"
 PEERS = ("NumPy", "PyTorch", "JAX", "Dask")
 COMPILERS = ("torch.compile", "Numba")
 
-FLOOR_FROM_SIZE = 2**18
+FLOOR_FROM_SIZE = 250_000
 FLOOR_MARGIN = 1.2
-# How long a call may take, as a multiple of each. The margin on one thread is for noise: small
-# calls run the very same code on both sides.
-LIMITS = {ONE_THREAD: 1.1, NP_ADD: 1.5}
+# How long a call may take, as a multiple of each. The margins of a tenth are for noise: both sides
+# may run the very same code.
+LIMITS = {ONE_THREAD: 1.1, BASELINE: 1.1, NP_ADD: 1.5}
 
 
 @dataclass
@@ -61,12 +62,12 @@ class Result:
             return "short"
         if self.allowed_bytes is not None and self.peak_bytes[OURS] > self.allowed_bytes:
             return "short"
-        if self.ratio is None and ONE_THREAD in self.samples:
+        if self.ratio is None and self.samples.keys() & {ONE_THREAD, BASELINE}:
             return "pass"
         if self.ratio is not None and self.ratio >= self.target:
             return "pass"
         floor = self.multiple_of(FLOOR)
-        if self.suite == "main" and floor is not None and floor <= FLOOR_MARGIN:
+        if floor is not None and floor <= FLOOR_MARGIN:
             return "floor"
         return "" if self.ratio is None else "short"
 

@@ -36,6 +36,10 @@ class Case:
     operator: str
     variant: str
     build: Builder
+    # For a case with a backward pass: the positional arguments that get gradients, and how many of
+    # the input arrays that pass cannot do without reading again.
+    learned: tuple[int, ...] = ()
+    reread: int = 0
 
     @property
     def name(self) -> str:
@@ -64,4 +68,5 @@ class Suite:
     against_one_thread: bool = False
     against_np_add: bool = False
     after_pytorch: bool = False
+    against_floor: bool = False
     peak_memory: bool = False

@@ -76,6 +76,16 @@ def _cliffs() -> list[Row]:
     return _rows(values, FLOATS[2:], sizes) + _rows(laid_out, ["float32"], sizes)
 
 
+def _gradients() -> list[Row]:
+    # On tiny tensors the time is autograd's own, and a node written in Python pays more of it.
+    targets = {TOKENS: 4.0, (256, 1000): 2.0, (32, 10): 0.8}
+    return [
+        row
+        for shape, target in targets.items()
+        for row in _rows(cases.with_backward(shape[1]), FLOATS[::2], [prod(shape)], target)
+    ]
+
+
 def suites() -> list[Suite]:
     """Return the suites that this machine can run. The one for Dask is in `cluster`."""
     overview = _rows([*ONE_OF_EACH, cases.eltwise("sum", 8)], ["float32"], (MEDIUM, 2**22))
@@ -84,18 +94,17 @@ def suites() -> list[Suite]:
         Row(case, "float32", 2**power, with_peers=2**power <= LARGE)
         for case, power in product(ONE_OF_EACH, range(1, 28))
     ]
-    gradient = _rows([cases.logits_gradient()], ("bfloat16", "float32"), [prod(TOKENS)], 2)
     # PJRT_NPROC sizes JAX's pool.
     pools = ("ASCEND_OPS_NUM_THREADS", "OMP_NUM_THREADS", "PJRT_NPROC", "NUMBA_NUM_THREADS")
     found = [
-        Suite("main", _main()),
+        Suite("main", _main(), against_floor=True),
         Suite("shapes", _shapes()),
         Suite("cliffs", _cliffs()),
         Suite("tiny", _rows(ONE_OF_EACH, ["float32"], [8]), against_np_add=True),
         Suite("sweep", sweep, against_one_thread=True),
         Suite("one-thread", overview, environment=dict.fromkeys(pools, "1")),
         Suite("alternating", overview, after_pytorch=True),
-        Suite("gradient", gradient, peak_memory=True),
+        Suite("gradient", _gradients(), against_floor=True, peak_memory=True),
     ]
     if "avx512" in ascend_ops.runtime_info()["available_isas"]:
         found.append(Suite("avx2", overview, environment={"ASCEND_OPS_ISA": "avx2"}))

@@ -27,7 +27,7 @@ def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key
     return groups
 
 
-def _table(header: list[str], lines: Iterable[list[str]]) -> str:
+def table(header: list[str], lines: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *lines])
 
 
@@ -53,7 +53,7 @@ def _grid(
     for label, members in grouped(_by_case(results), line_of).items():
         cells = {column_of(result): _cell(result) for result in members}
         lines.append([*label, *(cells.get(column, "") for column in columns)])
-    return _table([*labels, *columns], lines)
+    return table([*labels, *columns], lines)
 
 
 def _by_case(results: list[Result]) -> list[Result]:
@@ -88,12 +88,12 @@ def summary(results: list[Result]) -> str:
 
     groups = grouped(results, lambda result: result.operator) | {"all rows": results}
     header = ["operator", "geometric mean", "lowest", "highest", "at target", "at floor", "short"]
-    return _table(header, (line(*group) for group in groups.items()))
+    return table(header, (line(*group) for group in groups.items()))
 
 
 def tiny(results: list[Result]) -> str:
     lines = ([r.case, _cell(r), duration(r.seconds(NP_ADD))] for r in results)
-    return _table(["case", "8 elements", "`np.add`"], lines)
+    return table(["case", "8 elements", "`np.add`"], lines)
 
 
 def sweep(results: list[Result]) -> str:
@@ -111,7 +111,7 @@ def sweep(results: list[Result]) -> str:
         "highest time over one thread's",
         "largest step up in time per element",
     ]
-    return _table(header, (line(*group) for group in grouped(results, lambda r: r.case).items()))
+    return table(header, (line(*group) for group in grouped(results, lambda r: r.case).items()))
 
 
 def with_memory(results: list[Result]) -> str:
@@ -119,7 +119,7 @@ def with_memory(results: list[Result]) -> str:
         peaks = (result.peak_bytes[library] for library in (OURS, str(result.fastest_peer)))
         return [result.dtype, _cell(result), *(f"{peak / 2**20:.0f} MiB" for peak in peaks)]
 
-    return _table(["dtype", "time", "our peak memory", "the peer's"], map(line, results))
+    return table(["dtype", "time", "our peak memory", "the peer's"], map(line, results))
 
 
 def compilers(results: list[Result]) -> str:
@@ -132,4 +132,4 @@ def compilers(results: list[Result]) -> str:
 
     groups = grouped(results, lambda result: (result.operator, result.size))
     lines = (line(label, groups[label]) for label in sorted(groups))
-    return _table(["operator", "size", "rows", *COMPILERS], lines)
+    return table(["operator", "size", "rows", *COMPILERS], lines)

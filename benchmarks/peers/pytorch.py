@@ -71,7 +71,7 @@ def kl_div(
     return idioms
 
 
-def _log_softmax(logits: Tensor, axis: int) -> Tensor:
+def wide_log_softmax(logits: Tensor, axis: int) -> Tensor:
     return logits.log_softmax(axis, dtype=torch.promote_types(logits.dtype, torch.float32))
 
 
@@ -81,7 +81,7 @@ def kl_div_with_logits(
     student, teacher, mask = map(tensor, (logits, target_logits, where))
 
     def per_row(terms: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        kl = terms(_log_softmax(student, axis), _log_softmax(teacher, axis)).sum(axis)
+        kl = terms(wide_log_softmax(student, axis), wide_log_softmax(teacher, axis)).sum(axis)
         return kl if mask is None else kl.mul_(mask)
 
     def in_place(log_q: Tensor, log_p: Tensor) -> Tensor:
@@ -89,25 +89,6 @@ def kl_div_with_logits(
 
     library = partial(functional.kl_div, reduction="none", log_target=True)
     return {"kl_div": partial(per_row, library), "in place": partial(per_row, in_place)}
-
-
-def gradient(loss: Callable[..., Any], logits: Array, target_logits: Array) -> Callable[[], Tensor]:
-    """Return a forward and backward pass of `loss`, which gives the student's gradient."""
-    student, teacher = tensor(logits).requires_grad_(), tensor(target_logits)
-    return lambda: torch.autograd.grad(loss(student, teacher), student)[0]
-
-
-def logits_gradient(logits: Array, target_logits: Array) -> Idioms:
-    def from_log_targets(student: Tensor, teacher: Tensor) -> Tensor:
-        log_q, log_p = _log_softmax(student, -1), _log_softmax(teacher, -1)
-        return functional.kl_div(log_q, log_p, reduction="batchmean", log_target=True)
-
-    def from_targets(student: Tensor, teacher: Tensor) -> Tensor:
-        p = teacher.softmax(-1, dtype=torch.float32)
-        return functional.kl_div(_log_softmax(student, -1), p, reduction="batchmean")
-
-    losses = {"log_target": from_log_targets, "softmax": from_targets}
-    return {name: gradient(loss, logits, target_logits) for name, loss in losses.items()}
 
 
 def eltwise(

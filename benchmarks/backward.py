@@ -1,0 +1,83 @@
+"""Rows that time a forward and a backward pass together, on PyTorch's tensors."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import ascend_ops
+
+from . import data, floor, reference
+from .binding import bound
+from .peers import pytorch_autograd
+from .peers.pytorch import tensor
+from .rows import Array, Call, Case, Idioms
+
+
+def _each_array(convert: Callable[[Array], Tensor], argument: Any) -> Any:
+    if isinstance(argument, list):
+        return [_each_array(convert, item) for item in argument]
+    return convert(argument) if isinstance(argument, np.ndarray) else argument
+
+
+def _in_float64(array: Array) -> Tensor:
+    return tensor(array if array.dtype.kind == "i" else array.astype(float))
+
+
+class Step:
+    """A call's arguments as tensors, and the gradient that arrives for its result."""
+
+    def __init__(self, case: Case, call: Call, convert: Callable[[Array], Tensor] = tensor) -> None:
+        self.case, self.call = case, call
+        self.result = np.asarray(getattr(ascend_ops, case.operator)(*call.args, **call.options))
+        values = data.sample("near one", self.result.dtype.name, self.result.size, stream=7)
+        self.upstream = values.reshape(self.result.shape)
+        self.upstream_tensor = convert(self.upstream)
+        self.args = [_each_array(convert, argument) for argument in call.args]
+        learned = [self.args[position] for position in case.learned]
+        self.leaves = learned[0] if isinstance(learned[0], list) else learned
+        for leaf in self.leaves:
+            leaf.requires_grad_()
+
+    def _with_gradients(self, forward: Callable[[], Tensor]) -> Callable[[], Tensor]:
+        """The step computes every gradient, and returns the first."""
+        leaves, upstream = self.leaves, self.upstream_tensor
+        return lambda: torch.autograd.grad(forward(), leaves, upstream)[0]
+
+    def ours(self) -> Callable[[], Tensor]:
+        function = getattr(ascend_ops, self.case.operator)
+        return self._with_gradients(bound(function, *self.args, **self.call.options))
+
+    def peers(self) -> Idioms:
+        idioms = getattr(pytorch_autograd, self.case.operator)(*self.args, **self.call.options)
+        return {name: self._with_gradients(forward) for name, forward in idioms.items()}
+
+    @property
+    def gradient_bytes(self) -> int:
+        return sum(leaf.nbytes for leaf in self.leaves)
+
+    def floors(self) -> Idioms:
+        """Return the memory traffic of both passes."""
+        inputs = [array.reshape(-1) for array in self.call.arrays if array.ndim]
+        reread = inputs[: self.case.reread] + [self.upstream.reshape(-1)] * (self.upstream.ndim > 0)
+        forward = floor.idioms(inputs, self.result.nbytes)
+        # A plain sum's gradients are the upstream one itself, so they need no pass.
+        if self.case.name == "eltwise sum of 2":
+            return forward
+        # Each gradient is an array of its own, but the inputs are read only once.
+        first, *others = [leaf.nbytes for leaf in self.leaves]
+        passes = [forward, floor.idioms(reread, first)]
+        passes += [floor.idioms([reread[0][:64]], size) for size in others]
+        return {name: partial(_in_turn, [each[name] for each in passes]) for name in forward}
+
+    def expected(self) -> reference.Expected:
+        """Return the first gradient as PyTorch computes it in float64."""
+        in_float64 = Step(self.case, self.call, _in_float64).peers()
+        return reference.sampled(next(iter(in_float64.values()))().numpy())
+
+
+def _in_turn(passes: list[Callable[[], Any]]) -> list[Any]:
+    return [run() for run in passes]
