@@ -131,6 +131,17 @@ def kl_terms_exact(x, target, log_target):
         return np.array([_to_long_double(term) for term in terms])
 
 
+def kl_gradients(x, target, log_target, weight, working):
+    """Each argument's gradient and its bound, for finite inputs and positive probabilities."""
+    x, target, unit = widen(x), widen(target), np.finfo(working).eps / 2
+    p, gap = (np.exp(target), target - x) if log_target else (target, np.log(target) - x)
+    scale = weight * (p if log_target else np.ones_like(p))
+    return {
+        "x": (-p * weight, 6 * unit * abs(p * weight)),
+        "target": (scale * (gap + 1), 8 * unit * abs(scale) * (1 + abs(gap))),
+    }
+
+
 def reduce(values, bounds, reduction, working, *, axis=None, keepdims=False, where=None):
     """Mask and reduce terms, and their bounds with what summing may add to them."""
     inside = np.broadcast_to(True if where is None else np.asarray(where) != 0, values.shape)
@@ -165,29 +176,56 @@ def kl_rows(logits, target_logits, axis=-1, temperature=1.0):
         return terms.sum(-1) if terms.shape[-1] else np.full(terms.shape[:-1], np.nan)
 
 
-def kl_rows_exact(logits, target_logits, axis=-1, temperature=1.0, repeats=None):
-    """`kl_rows` in mpmath, for rows with a finite answer; class i stands `repeats[i]` times."""
-    logits, target_logits = (r.astype(np.float64) for r in _rows(logits, target_logits, axis))
-    repeats = [1] * logits.shape[-1] if repeats is None else repeats.tolist()
+def _exp(z):
+    return mpmath.exp(z) if z > -5000 else 0
 
-    def exp(z):
-        return mpmath.exp(z) if z > -5000 else 0
+
+def _exact_row(logits, target_logits, temperature, repeats):
+    """Each class's log q and log p, and the KL. Class i stands `repeats[i]` times."""
 
     def log_softmax(row):
         top = mpmath.mpf(row.max())
         scaled = [(logit - top) / float(temperature) for logit in row.tolist()]
-        normaliser = mpmath.log(mpmath.fdot(repeats, map(exp, scaled)))
+        normaliser = mpmath.log(mpmath.fdot(repeats, map(_exp, scaled)))
         return [z - normaliser for z in scaled]
 
+    pairs = list(zip(log_softmax(logits), log_softmax(target_logits), strict=True))
+    terms = [_exp(p) * (p - q) if mpmath.isfinite(p) else 0 for q, p in pairs]
+    return pairs, mpmath.fdot(repeats, terms)
+
+
+def kl_rows_exact(logits, target_logits, axis=-1, temperature=1.0, repeats=None):
+    """`kl_rows` in mpmath, for rows with a finite answer; class i stands `repeats[i]` times."""
+    logits, target_logits = (r.astype(np.float64) for r in _rows(logits, target_logits, axis))
+    repeats = [1] * logits.shape[-1] if repeats is None else repeats.tolist()
     result = np.empty(logits.shape[:-1], np.longdouble)
     with mpmath.workprec(EXACT_BITS):
         for row in np.ndindex(result.shape):
-            pairs = zip(log_softmax(target_logits[row]), log_softmax(logits[row]), strict=True)
-            terms = [exp(p) * (p - q) if mpmath.isfinite(p) else 0 for p, q in pairs]
-            result[row] = _to_long_double(mpmath.fdot(repeats, terms))
+            _, divergence = _exact_row(logits[row], target_logits[row], temperature, repeats)
+            result[row] = _to_long_double(divergence)
+    return result
+
+
+def kl_rows_gradients_exact(logits, target_logits, temperature):
+    """T times the gradients of each row's finite KL, to the logits and to the target's."""
+    result = np.empty((2, *logits.shape), np.longdouble)
+    with mpmath.workprec(EXACT_BITS):
+        for row, pair in enumerate(np.stack([logits, target_logits], 1).astype(np.float64)):
+            classes, places, repeats = np.unique(pair, False, True, True, axis=1)
+            pairs, divergence = _exact_row(*classes, temperature, repeats.tolist())
+            of_logits = [_exp(q) - _exp(p) for q, p in pairs]
+            of_target = [_exp(p) and _exp(p) * (p - q - divergence) for q, p in pairs]
+            for side, values in enumerate([of_logits, of_target]):
+                result[side, row] = np.array([*map(_to_long_double, values)])[places.ravel()]
     return result
 
 
 def kl_rows_bound(divergences, working):
     relative, absolute = (1e-12, 1e-28) if working is np.float64 else (1e-5, 1e-12)
     return relative * np.abs(divergences) + absolute
+
+
+def kl_rows_gradient_bounds(divergences, weight, working):
+    """For the logits and for the target's. `weight` is the upstream gradient over T."""
+    error = (1e-12 if working is np.float64 else 1e-5) * np.abs(weight)
+    return error, error * (1 + divergences)

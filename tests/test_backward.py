@@ -82,14 +82,10 @@ def test_kl_div(isa, dtype, log_target, reduction, axis):
     found = backward(kl_div, upstream, x, target, reduction, log_target, **options)
 
     divisor = {"batchmean": SHAPE[0], "mean": where.sum(0)}.get(reduction, 1)
-    weight, t = widen(upstream) * where / divisor, widen(target)
-    p, gap = (np.exp(t), t - widen(x)) if log_target else (t, np.log(t) - widen(x))
-    scale = weight * (p if log_target else 1)
-    assert found["x"].dtype == found["target"].dtype == dtype
-    assert_within_bound(found["x"], -p * weight, 6 * unit(dtype) * abs(p * weight))
-    assert_within_bound(
-        found["target"], scale * (gap + 1), 8 * unit(dtype) * abs(scale) * (1 + abs(gap))
-    )
+    weight, working = widen(upstream) * where / divisor, references.working_precision(dtype)
+    for name, expected in references.kl_gradients(x, target, log_target, weight, working).items():
+        assert found[name].dtype == dtype
+        assert_within_bound(found[name], *expected)
 
 
 @each_float
@@ -109,9 +105,10 @@ def test_kl_div_with_logits(isa, dtype, shape, axis):
     log_q, log_p = log_softmax(logits), log_softmax(target)
     p, weight = np.exp(log_p), np.expand_dims(widen(upstream), axis) / temperature
     kl = (p * (log_p - log_q)).sum(axis, keepdims=True)
-    error = 16 * unit(dtype) * abs(weight) * np.ones(shape)
-    assert_within_bound(found["logits"], weight * (np.exp(log_q) - p), 2 * error)
-    assert_within_bound(found["target_logits"], weight * p * (log_p - log_q - kl), error * (1 + kl))
+    working = references.working_precision(dtype)
+    bounds = references.kl_rows_gradient_bounds(kl, weight * np.ones(shape), working)
+    assert_within_bound(found["logits"], weight * (np.exp(log_q) - p), bounds[0])
+    assert_within_bound(found["target_logits"], weight * p * (log_p - log_q - kl), bounds[1])
 
 
 @each_working

@@ -123,8 +123,10 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
     const struct exact model = scaled_difference(row->coldness, model_logit, row->model_max);
     const struct exact target = scaled_difference(row->coldness, target_logit, row->target_max);
     const vreal fine_gap = gap_between(model, target, scale, row->centre, recentred);
-    /* Still NaN if both logits are -inf; that class has no weight, so it does no harm. */
-    const vreal gap = v_select(v_is_nan(fine_gap), (model.high - target.high) * scale, fine_gap);
+    /* For a logit that is -inf, or so near it that the low part overflows. Still NaN if both are
+     * -inf; that class has no weight, so it does no harm. */
+    const vreal coarse_gap = v_fma(model.high - target.high, scale, -row->centre);
+    const vreal gap = v_select(v_is_nan(fine_gap), coarse_gap, fine_gap);
     const vmask model_only = v_less(v_splat(MODEL_ONLY_GAP), gap);
     const vmask steep = v_less(gap, v_splat(STEEP_GAP));
 

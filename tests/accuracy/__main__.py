@@ -49,7 +49,7 @@ def main():
     missed = []
     for name, sweep in SWEEPS.items():
         if name.startswith(prefixes):
-            print(f"{name:34}", end="", flush=True)
+            print(f"{name:38}", end="", flush=True)
             records = measure(name)
             results.save(results.load() | {name: records})
             ours = records[OURS]

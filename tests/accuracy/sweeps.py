@@ -11,7 +11,7 @@ import numpy as np
 import ascend_ops
 from ascend_ops.testing import ulp_error
 from tests import references
-from tests.accuracy import hard_probabilities, hard_rows, hard_terms, harness, peers
+from tests.accuracy import gradients, hard_probabilities, hard_rows, hard_terms, harness, peers
 from tests.accuracy.results import OURS
 from tests.arrays import FLOATS, WORKING, from_bits, to_bits
 from tests.checks import NDTRI_MAX_ULP
@@ -144,6 +144,11 @@ def kl_rows_hard(dtype):
                 yield Batch(OURS, exact.size, errors, lambda _, inputs=inputs: inputs)
 
 
+def gradient_batches(measure, *arguments):
+    for errors, inputs in measure(*arguments):
+        yield Batch(OURS, errors.size, errors, lambda _, inputs=inputs: inputs)
+
+
 def _all_sweeps():
     for dtype in FLOATS:
         name = np.dtype(dtype).name
@@ -167,6 +172,15 @@ def _all_sweeps():
         for kind, rows in [("ordinary", kl_rows_near_equal), ("hard", kl_rows_hard)]:
             title = f"`kl_div_with_logits`, {name}, {kind}"
             yield f"rows-{name}-{kind}", Sweep(title, "bounds", 1, partial(rows, dtype))
+    for operator, measure, size in [
+        ("kl_div", gradients.kl_terms, 500_000),
+        ("kl_div_with_logits", gradients.kl_rows, [2, 3, 4, 7, 10, 17, 33, 131, 1000]),
+        ("ndtri", gradients.ndtri, 10_000),
+    ]:
+        for dtype in WORKING:
+            name, batches = np.dtype(dtype).name, partial(gradient_batches, measure, dtype, size)
+            title = f"gradients of `{operator}`, {name}"
+            yield f"gradients-{operator}-{name}", Sweep(title, "bounds", 1, batches)
 
 
 SWEEPS = dict(_all_sweeps())
