@@ -1,11 +1,12 @@
 #include "engine/scratch.h"
 
+#include "platform/memory.h"
 #include "platform/threads.h"
 
 #include <stdlib.h>
 
 struct scratch *scratch_new(void) {
-    struct scratch *scratch = aligned_alloc(CACHE_LINE, round_up(sizeof *scratch, CACHE_LINE));
+    struct scratch *scratch = allocate_aligned(CACHE_LINE, sizeof *scratch);
     if (scratch) {
         scratch->team = NULL;
         scratch->watch = NULL;

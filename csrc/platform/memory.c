@@ -19,6 +19,10 @@ void *allocate_bulk(size_t bytes) {
     return block;
 }
 
+void *allocate_aligned(size_t alignment, size_t bytes) {
+    return aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+}
+
 size_t physical_memory(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
     return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX;
