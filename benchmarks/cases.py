@@ -164,6 +164,14 @@ def _mean_of_logits(dtype: str, size: int) -> Call:
     return Call(*(sample(model, dtype, size) for model in ("student", "teacher")), "mean")
 
 
+def _max_without_ties(dtype: str, size: int) -> Call:
+    """Libraries disagree on the gradient at a tie."""
+    first, second = _eltwise("max", 2, dtype, size).arrays
+    apart = sample.__wrapped__("near one", dtype, size, 1)  # a copy that no other row shares
+    apart[first == second] /= 2
+    return Call([first, apart], "max")
+
+
 def _learned_values(depth: int, dtype: str, size: int) -> Call:
     labels = sample("labels", "int64", size // depth) % depth
     return Call(labels, depth, np.array(0.875, dtype), np.array(0.125, dtype))
@@ -182,6 +190,7 @@ def with_backward(width: int) -> list[Case]:
         trained(kl_div("batchmean", "log_target", "log-probabilities"), 1),
         trained(Case("kl_div_with_logits", "mean", _mean_of_logits), 2),
         *(trained(eltwise(mode, 2), 0) for mode in ("sum", "weighted sum")),
-        *(trained(eltwise(mode, 2), 2) for mode in ("product", "max")),
+        trained(eltwise("product", 2), 2),
+        trained(Case("eltwise", "max of 2", _max_without_ties), 2),
         Case("one_hot", "on and off values", partial(_learned_values, width), (2, 3)),
     ]

@@ -44,7 +44,6 @@ def eltwise(inputs: list[Tensor], mode: str, coeff: list[float] | None = None) -
     if coeff:
         return {"add": lambda: torch.add(first * coeff[0], second, alpha=coeff[1])}
     if mode == "max":
-        # `maximum` shares the gradient at a tie, and `where` gives it to the first input as we do.
         chosen = {"where": lambda: torch.where(first >= second, first, second)}
         return chosen | {"maximum": partial(torch.maximum, first, second)}
     return {mode: partial({"product": torch.mul, "sum": torch.add}[mode], first, second)}
