@@ -38,10 +38,21 @@ def plan(function: _Function, values: _Values, /) -> tuple[Any, ...]:
 def tally(function: _Function, values: _Values, /) -> tuple[Any, Any]:
     """Return a reduction's sums and their divisors, both in float64 and the result's shape."""
 
+def summarise(function: _Function, values: _Values, /) -> tuple[Any, Any]:
+    """Return the result as an array, and a summary that shortens `gradients`, or None."""
+
 def gradients(
-    function: _Function, values: _Values, upstream: object, wanted: dict[str, int], /
+    function: _Function,
+    values: _Values,
+    upstream: object,
+    wanted: dict[str, int],
+    summary: object,
+    /,
 ) -> dict[str, Any]:
-    """Return the wanted parameters' gradients. For a list, bit i of the number wants item i."""
+    """Return the wanted parameters' gradients. For a list, bit i of the number wants item i.
+
+    An item's gradient may be `upstream` itself.
+    """
 
 def read_array(value: object, name: str, /) -> Any:
     """Convert an argument to a plain array, or raise, as the operators do."""

@@ -1,6 +1,7 @@
 """Has the extension differentiate a call, for `backward` and for the frameworks."""
 
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,24 @@ from .call import Call, argument_of, locate
 from .libraries import libraries_of
 
 
-def gradients(call: Call, upstream: Any, operands: Iterable[str]) -> list[Any]:
-    """Return these operands' gradients, in the working precision where no result has their dtype."""
+@functools.lru_cache
+def _request(operands: tuple[str, ...]) -> tuple[dict[str, int], list[tuple[str, int | None]]]:
     places = [*map(locate, operands)]
     wanted: dict[str, int] = {}
     for argument, position in places:
         wanted[argument] = wanted.get(argument, 0) | 1 << (position or 0)
-    found = _ascend_ops.gradients(call.operator.function, call.values(), upstream, wanted)
+    return wanted, places
+
+
+def gradients(
+    call: Call, upstream: Any, operands: tuple[str, ...], summary: Any = None
+) -> list[Any]:
+    """Return these operands' gradients, in the working precision where no result has their dtype.
+
+    One may be `upstream` itself.
+    """
+    wanted, places = _request(operands)
+    found = _ascend_ops.gradients(call.operator.function, call.values(), upstream, wanted, summary)
     return [found[name] if position is None else found[name][position] for name, position in places]
 
 
@@ -37,11 +49,11 @@ def differentiate(
     has_tensors = "torch" in libraries_of(call.operands.values())
     call, upstream = _on_numpy(call)
     names = _by_default(call) if wrt is None else _check_names(call, wrt)
-    operands = [operand for name in names for operand in call.options[name] or [name]]
+    operands = tuple(operand for name in names for operand in call.options[name] or [name])
     results = {}
     for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
         if _holds_floats(value := call.operands[operand]):
-            gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)
+            gradient = gradient.astype(np.asarray(value).dtype.type, copy=gradient is upstream)
         results[operand] = _to_tensor(gradient) if has_tensors else _scalar_if_0d(gradient)
     return {
         name: [results[item] for item in call.options[name]]

@@ -11,10 +11,7 @@ _CHANGEABLE = (np.ndarray, list, tuple)
 
 def with_own_parameters(call: Call) -> Call:
     """Copy the parameters, which are small. The data is left alone, and no option can change."""
-    return call.with_operands(
-        {
-            name: copy.deepcopy(value)
-            for name, value in call.operands.items()
-            if isinstance(value, _CHANGEABLE) and call.is_parameter(name)
-        }
-    )
+    for name, value in call.operands.items():
+        if isinstance(value, _CHANGEABLE) and call.is_parameter(name):
+            call = call.with_operands({name: copy.deepcopy(value)})
+    return call

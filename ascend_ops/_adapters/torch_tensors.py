@@ -6,12 +6,14 @@
 import functools
 import itertools
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import torch
+from torch import Tensor
 from torch.autograd import forward_ad
 
+from .. import _ascend_ops
 from .._description import Kind
 from .call import Call, argument_of
 from .gradients import gradients
@@ -46,7 +48,7 @@ def _never_compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 def run(call: Call) -> Any:
     _refuse_transforms(call)
     call = _with_numpy_dtype(call)
-    tensors = call.operands_of("torch")
+    tensors = {name: item for name, item in call.operands.items() if isinstance(item, Tensor)}
     tracked = [name for name, tensor in tensors.items() if _is_tracked(tensor)]
     if call.options["out"] is not None:
         return _run_into(call.options["out"], _on_views(call, tensors), tracked)
@@ -61,7 +63,7 @@ def run(call: Call) -> Any:
     saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
     # Only save_for_backward may hold the tensors, so that autograd can check and free them.
     call = with_own_parameters(call.with_operands(dict.fromkeys(tensors)))
-    return _Operator.apply((call, [*tensors]), *saved)
+    return _record((call, [*tensors]), *saved)
 
 
 def unwrap(call: Call) -> Call:
@@ -109,9 +111,9 @@ def _autocast_applies(call: Call) -> bool:
 
 
 def _is_tracked(value: object) -> bool:
-    return isinstance(value, torch.Tensor) and (
+    return isinstance(value, Tensor) and (
         (value.requires_grad and torch.is_grad_enabled())
-        or forward_ad.unpack_dual(value).tangent is not None
+        or (forward_ad._current_level >= 0 and forward_ad.unpack_dual(value).tangent is not None)
     )
 
 
@@ -119,15 +121,22 @@ def _on_views(call: Call, tensors: dict[str, Any]) -> Call:
     return call.with_operands({name: to_numpy(name, tensor) for name, tensor in tensors.items()})
 
 
-def _on_saved(call: Call, names: list[str], tensors: Sequence[torch.Tensor]) -> Call:
-    views = map(to_numpy, names, tensors)
-    return call.with_operands(dict(zip(names, views)))  # noqa: B905 (strict is slow)
+def _on_saved(call: Call, names: list[str], tensors: Sequence[Tensor]) -> Call:
+    operands = call.operands.copy()
+    for name, tensor in zip(names, tensors):  # noqa: B905 (strict is slow)
+        operands[name] = to_numpy(name, tensor)
+    return Call(call.operator, operands, call.options)
 
 
-def _gradients(call: Call, wanted: list[str], upstream: torch.Tensor) -> Iterator[torch.Tensor]:
+def _gradients(call: Call, wanted: tuple[str, ...], summary: Any, upstream: Tensor) -> list[Tensor]:
     if upstream.layout is not torch.strided:  # An embedding or a gather may send a sparse one.
         upstream = upstream.to_dense()
-    return map(to_tensor, gradients(call, to_numpy("the gradient", upstream), wanted))
+    view = to_numpy("the gradient", upstream)
+    # Autograd adds in place to a gradient that it alone holds, so shared memory must be one tensor.
+    return [
+        upstream if gradient is view else to_tensor(gradient)
+        for gradient in gradients(call, view, wanted, summary)
+    ]
 
 
 def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
@@ -136,7 +145,7 @@ def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
             f"a call with out cannot be differentiated, but {(*tracked, 'out')[0]} requires "
             "gradients; leave out unset, or call under torch.no_grad()"
         )
-    if not isinstance(out, torch.Tensor):
+    if not isinstance(out, Tensor):
         return call.run()
     if out.is_neg():
         raise ValueError("out must not have its negative bit set; pass out.resolve_neg()")
@@ -149,14 +158,16 @@ class _Operator(torch.autograd.Function):
     """Any of the operators, as a node of the autograd graph."""
 
     @staticmethod
-    def forward(ctx: Any, named: tuple[Call, list[str]], *tensors: torch.Tensor) -> torch.Tensor:
+    def forward(ctx: Any, named: tuple[Call, list[str]], *tensors: Tensor) -> Tensor:
         ctx.call, ctx.names = call, names = named
         ctx.save_for_backward(*tensors)
-        return to_tensor(_on_saved(call, names, tensors).run())
+        values = _on_saved(call, names, tensors).values()
+        result, ctx.summary = _ascend_ops.summarise(call.operator.function, values)
+        return to_tensor(result)
 
     @staticmethod
     @_never_compiled
-    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         call, names, tensors = ctx.call, ctx.names, ctx.saved_tensors
         _refuse_transforms(call)
         if torch._C._functorch.is_legacy_batchedtensor(upstream):
@@ -165,16 +176,21 @@ class _Operator(torch.autograd.Function):
                 "pass vectorize=False or is_grads_batched=False"
             )
         needed = ctx.needs_input_grad
-        arguments = _on_saved(call, names, tensors), [*itertools.compress(names, needed[1:])]
+        wanted = tuple(itertools.compress(names, needed[1:]))
+        arguments = _on_saved(call, names, tensors), wanted, ctx.summary, upstream
         if torch.is_grad_enabled():  # Here that means create_graph=True.
-            results = iter(_Gradients.apply(*arguments, upstream, *tensors))
+            results = iter(_Gradients.apply(*arguments, *tensors))
         else:
-            results = _gradients(*arguments, upstream)
+            results = iter(_gradients(*arguments))
         return tuple([next(results) if is_needed else None for is_needed in needed])
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: torch.Tensor) -> NoReturn:
+    def jvp(ctx: Any, *tangents: Tensor) -> NoReturn:
         raise RuntimeError(f"{ctx.call.name} has no forward-mode derivative; use backward()")
+
+
+# `_Operator.apply` adds a step for the torch.func transforms, which have been refused by then.
+_record = super(torch.autograd.Function, _Operator).apply  # type: ignore[misc]
 
 
 class _Gradients(torch.autograd.Function):
@@ -186,11 +202,16 @@ class _Gradients(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, call: Call, wanted: list[str], upstream: torch.Tensor, *inputs: torch.Tensor
-    ) -> tuple[torch.Tensor, ...]:
+        ctx: Any,
+        call: Call,
+        wanted: tuple[str, ...],
+        summary: Any,
+        upstream: Tensor,
+        *inputs: Tensor,
+    ) -> tuple[Tensor, ...]:
         ctx.operator = call.name
-        return tuple(_gradients(call, wanted, upstream))
+        return tuple(_gradients(call, wanted, summary, upstream))
 
     @staticmethod
-    def backward(ctx: Any, *upstream: torch.Tensor) -> NoReturn:
+    def backward(ctx: Any, *upstream: Tensor) -> NoReturn:
         raise RuntimeError(f"{ctx.operator} has no second derivative")

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 # PyTorch does not hand these dtypes to NumPy, so they cross as integers of the same size.
 _CROSSINGS = {
-    torch.bfloat16: (torch.int16, bfloat16),
-    torch.float8_e4m3fn: (torch.int8, float8_e4m3fn),
-    torch.float8_e5m2: (torch.int8, float8_e5m2),
+    torch.bfloat16: (torch.int16, np.dtype(bfloat16)),
+    torch.float8_e4m3fn: (torch.int8, np.dtype(float8_e4m3fn)),
+    torch.float8_e5m2: (torch.int8, np.dtype(float8_e5m2)),
 }
-_RETURNS = {ours: theirs for theirs, (_, ours) in _CROSSINGS.items()}
+_RETURNS = {
+    ours.type: (np.dtype(f"i{ours.itemsize}"), theirs) for theirs, (_, ours) in _CROSSINGS.items()
+}
 
 
 def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
@@ -22,9 +24,10 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
     if not tensor.is_cpu:
         raise TypeError(f"{name} must be on the CPU; got a tensor on device '{tensor.device}'")
     try:
-        if tensor.dtype in _CROSSINGS:
-            integer, dtype = _CROSSINGS[tensor.dtype]
-            return np.asarray(tensor.resolve_neg().view(integer).numpy().view(dtype))
+        if crossing := _CROSSINGS.get(tensor.dtype):
+            integer, dtype = crossing
+            resolved = tensor.resolve_neg() if tensor.is_neg() else tensor
+            return resolved.view(integer).numpy().view(dtype)
         return tensor.numpy(force=True)
     except (TypeError, RuntimeError) as error:
         raise TypeError(
@@ -36,8 +39,9 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
 
 def to_tensor(result: NDArray[Any] | np.generic) -> torch.Tensor:
     array = np.asarray(result)
-    if array.dtype.type in _RETURNS:
-        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(_RETURNS[array.dtype.type])
+    if crossing := _RETURNS.get(array.dtype.type):
+        integer, dtype = crossing
+        return torch.from_numpy(array.view(integer)).view(dtype)
     return torch.from_numpy(array)
 
 

@@ -115,7 +115,7 @@ static bool differentiate(struct call *call, const ascend_ops_array *upstream,
                                             .shape = &call->shape,
                                             .axes = broadcast_axes(call, gradients->arguments[i]),
                                             .operands = {&unsummed[i]},
-                                            .out = gradients->wanted[i]});
+                                            .out = {gradients->wanted[i]}});
         }
         free(unsummed[i].data);
     }

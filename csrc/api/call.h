@@ -44,7 +44,8 @@ struct __attribute__((may_alias)) call {
     axis_set result_lacks; /* axes of the shape that the result has no place for */
     int new_axis;          /* of the result, or NO_AXIS */
     bool is_elementwise;
-    bool wants_zeroed; /* it would gain from a result that is zero at no cost */
+    bool wants_zeroed;    /* it would gain from a result that is zero at no cost */
+    bool passes_upstream; /* the gradient of each item of the list is the upstream gradient */
     /* A sum runs over `summed`. It is divided by the number of positions along `counted`, or of
      * those inside the mask if it is a mean. */
     bool sums, is_mean;
@@ -52,6 +53,10 @@ struct __attribute__((may_alias)) call {
     struct shape result_shape;
     ptrdiff_t result_strides[MAX_AXES];
     int64_t own[8]; /* for the operator to keep what it has worked out */
+    /* How many numbers the forward pass can leave to shorten the backward one. A binding that runs
+     * both may point `summary` at room for them. No bit of either pass depends on that. */
+    ptrdiff_t summary_size;
+    double *summary;
 
     /* Between begin_work and end_work. */
     struct scratch *scratch;

@@ -94,6 +94,9 @@ ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_descri
     call->row_axis = call->result_lacks = call->summed = call->counted = 0;
     call->new_axis = NO_AXIS;
     call->is_elementwise = call->wants_zeroed = call->sums = call->is_mean = false;
+    call->passes_upstream = false;
+    call->summary_size = 0;
+    call->summary = NULL;
     call->outer = plan(call) ? outer : NULL;
     return call->status;
 }

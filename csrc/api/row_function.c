@@ -3,6 +3,32 @@
 #include "api/sums.h"
 #include "engine/convert.h"
 
+/* Whether an array's last axis is contiguous, and its others are in C order. */
+static bool has_rows_in_order(const ascend_ops_array *array) {
+    ptrdiff_t faster = dtype_size(dtype_of(array));
+    bool in_order = array->ndim > 0 && stride_of(array, array->ndim - 1) == faster;
+    for (int axis = array->ndim - 2; in_order && axis >= 0; axis--) {
+        if (array->shape[axis] > 1 && stride_of(array, axis) != 0) {
+            in_order = stride_of(array, axis) > faster;
+            faster = stride_of(array, axis);
+        }
+    }
+    return in_order;
+}
+
+/* A summary is kept for long rows, beside which it is small. They must lie one after another,
+ * because only then do both passes add a row up in the same order. */
+static void plan_summary(struct call *call) {
+    enum { SHORTEST_ROW = 256 };
+    const struct row_function *function = call->description->context;
+    bool pays = call->row_axis == only_axis(call->shape.ndim - 1) &&
+                size_along(&call->shape, call->row_axis) >= SHORTEST_ROW;
+    for (int i = 0; pays && i < call->data_count; i++) {
+        pays = has_rows_in_order(data_of(call, i));
+    }
+    call->summary_size = pays ? function->summary * size_along(&call->shape, ~call->row_axis) : 0;
+}
+
 bool plan_row_function(struct call *call, ptrdiff_t axis, ascend_ops_reduction reduction) {
     int classes = 0;
     if (!broadcast_data(call) || !check_axis(call, axis, call->shape.ndim, &classes)) {
@@ -19,12 +45,14 @@ bool plan_row_function(struct call *call, ptrdiff_t axis, ascend_ops_reduction r
         plan_sum(call, reduction, all_axes(call->shape.ndim) & ~call->row_axis);
     }
     plan_reduced_result(call, call->row_axis | call->summed, false);
+    plan_summary(call);
     return check_mask(call);
 }
 
 /* These operands follow the data and the gradients, and have one element for each row. */
 static int mask_operand(const struct call *call) { return 2 * call->data_count; }
 static int values_operand(const struct call *call) { return 2 * call->data_count + 1; }
+static int summary_operand(const struct call *call, int k) { return 2 * call->data_count + 2 + k; }
 
 struct row_job {
     const struct call *call;
@@ -42,15 +70,19 @@ static void read_mask(const struct call *call, struct panel *panel) {
 static void measure_panel(const void *context, struct panel *panel) {
     const struct row_job *job = context;
     read_mask(job->call, panel);
-    if (!job->call->sums) {
-        panel_write(panel, values_operand(job->call), job->function->measure(job->call, panel));
-        return;
-    }
     ptrdiff_t count = 0;
-    for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
+    for (ptrdiff_t row = 0; job->call->sums && row < panel->rows.count; row++) {
         count += panel->wanted[row] != 0;
     }
-    panel_add_to_total(panel, job->function->measure(job->call, panel), count);
+    double *values = job->function->measure(job->call, panel);
+    for (int k = 0; job->call->summary && k < job->function->summary; k++) {
+        panel_write(panel, summary_operand(job->call, k), panel_parameters(panel, k));
+    }
+    if (job->call->sums) {
+        panel_add_to_total(panel, values, count);
+    } else {
+        panel_write(panel, values_operand(job->call), values);
+    }
 }
 
 static void differentiate_panel(const void *context, struct panel *panel) {
@@ -61,6 +93,15 @@ static void differentiate_panel(const void *context, struct panel *panel) {
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->wanted[row] = panel->wanted[row] && panel->values[row] != 0;
         panel->values[row] = panel->wanted[row] ? panel->values[row] / job->divisor : 0;
+    }
+    if (job->call->summary) {
+        memset(panel->parameters, 0, job->function->summary * panel->pitch * sizeof(double));
+        for (int k = 0; k < job->function->summary; k++) {
+            panel_read(panel, summary_operand(job->call, k), DTYPE_FLOAT64,
+                       panel_parameters(panel, k));
+        }
+    } else {
+        job->function->measure(job->call, panel);
     }
     job->function->differentiate(job->call, panel);
 }
@@ -83,9 +124,17 @@ static struct rows_total visit_rows(struct call *call, panel_visitor *visit, dou
     }
     layout_add(layout, mask_of(call), call->row_axis);
     layout_add(layout, values, call->result_lacks);
+    const struct row_function *function = call->description->context;
+    for (int k = 0; call->summary && k < function->summary; k++) {
+        const ascend_ops_array part = {.data = call->summary +
+                                               call->summary_size / function->summary * k,
+                                       .dtype = ASCEND_OPS_FLOAT64,
+                                       .ndim = call->shape.ndim - 1,
+                                       .shape = call->shape.sizes};
+        layout_add(layout, &part, call->row_axis);
+    }
     layout_finish(layout, MEMORY_ORDER);
 
-    const struct row_function *function = call->description->context;
     const struct row_job job = {call, function, divisor};
     const struct row_work work = {
         .visit = visit,

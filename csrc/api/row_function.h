@@ -13,11 +13,14 @@ struct row_function {
     bool reads_halves; /* its kernels take half types as they are; else they see the precision */
     double nanoseconds[2]; /* a rough cost per class, in float32 and float64 */
 
-    /* Returns a value for each row, which is 0 for a row that is not wanted. */
+    int summary; /* how many of the panel's parameters `differentiate` needs */
+
+    /* Sets those parameters, and returns a value for each row. All are 0 for a row that is not
+     * wanted. It may change `wanted`. */
     double *(*measure)(const struct call *call, struct panel *panel);
 
-    /* Writes the gradients of every row. `panel->values` holds each one's upstream gradient, which
-     * is 0 for a row that is not wanted. */
+    /* Writes the gradients of every row from those parameters. `panel->values` holds each one's
+     * upstream gradient, which is 0 for a row that is not wanted. */
     void (*differentiate)(const struct call *call, struct panel *panel);
 };
 

@@ -7,26 +7,35 @@
 enum { FIRST, SECOND, OUT };
 
 static void sum_panel(const void *context, struct panel *panel) {
-    panel_pass(panel, context);
-    panel_write(panel, OUT, panel_totals(panel, 0));
+    const struct sums *sums = context;
+    panel_pass(panel,
+               &(struct pass){
+                   .kernel = engine_kernels(DTYPE_FLOAT64)->sums,
+                   .options = &sums->summed,
+                   .reads = 1 << FIRST | 1 << SECOND,
+                   .accumulators = {SUM, sums->summed == SUMS_BY_GROUP ? SUM : NO_ACCUMULATOR}});
+    for (int k = 0; k < 2; k++) {
+        if (sums->out[k]) {
+            panel_write(panel, OUT + k, panel_totals(panel, k));
+        }
+    }
 }
 
 void write_sums(struct call *call, const struct sums *sums) {
+    const bool by_group = sums->summed == SUMS_BY_GROUP;
     struct layout *layout = &call->scratch->layout;
     layout_begin_rows(layout, sums->shape, sums->axes);
     layout_add(layout, sums->operands[FIRST], sums->first_lacks);
     layout_add(layout, sums->operands[SECOND], 0);
-    layout_add(layout, sums->out, 0);
+    layout_add(layout, sums->out[0], 0);
+    layout_add(layout, sums->out[1], 0);
     layout_finish(layout, MEMORY_ORDER);
-    const struct pass pass = {.kernel = engine_kernels(DTYPE_FLOAT64)->sums,
-                              .options = &sums->summed,
-                              .reads = 1 << FIRST | 1 << SECOND,
-                              .accumulators = {SUM}};
     rows_run(&(struct row_work){.visit = sum_panel,
-                                .context = &pass,
+                                .context = sums,
                                 .storage = DTYPE_FLOAT64,
                                 .inputs = sums->operands[SECOND] ? 2 : 1,
-                                .accumulators = 1,
+                                .mask = by_group ? SECOND : NO_MASK,
+                                .accumulators = 1 + by_group,
                                 .nanoseconds = 0.3},
              call->scratch);
 }
@@ -54,7 +63,7 @@ static bool count_mask(struct call *call, struct divisors *divisors) {
                                     .axes = call->counted,
                                     .operands = {mask_of(call)},
                                     .first_lacks = call->row_axis,
-                                    .out = &divisors->array});
+                                    .out = {&divisors->array}});
     for (ptrdiff_t i = 0; i < count && !is_stopped(call->scratch); i++) {
         ((double *)divisors->array.data)[i] *= repeats;
     }

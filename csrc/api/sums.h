@@ -4,15 +4,14 @@
 #include "api/arrays.h"
 #include "engine/kernels.h"
 
-/* The operands and `out` broadcast to `shape`, which is not empty; `out` has length 1 along `axes`.
- */
+/* The arrays broadcast to `shape`, which is not empty. An `out` has length 1 along `axes`. */
 struct sums {
     enum summed summed;
     const struct shape *shape;
     axis_set axes;
     const ascend_ops_array *operands[2];
     axis_set first_lacks;
-    const ascend_ops_array *out;
+    const ascend_ops_array *out[2]; /* the second is for SUMS_BY_GROUP; either may be NULL */
 };
 
 void write_sums(struct call *call, const struct sums *sums);

@@ -22,9 +22,26 @@ INLINE bool plain_summands(struct summand summand, struct cursor at, ptrdiff_t l
     return true;
 }
 
+INLINE bool grouped_summands(struct summand summand, struct cursor at, ptrdiff_t line, int count,
+                             vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    UNROLLED_FOR (k, count) {
+        const vreal value = v_load(cursor_line(at, 0, line + k));
+        UNROLLED_FOR (sum, summand.sums) {
+            const vmask belongs = v_bytes_equal(cursor_line(at, 1, line + k), (uint8_t)(sum + 1));
+            terms[sum][k] = v_select(belongs, value, v_zero());
+        }
+    }
+    return true;
+}
+
 static void sums_kernel(const struct column_call *call) {
     struct summand summand = {.inputs.storage = DTYPE_REAL, .sums = 1, .context = call->options};
-    if (*(const enum summed *)call->options == SUM_OF_PRODUCTS) {
+    const enum summed summed = *(const enum summed *)call->options;
+    if (summed == SUMS_BY_GROUP) {
+        summand.inputs = (struct inputs){DTYPE_REAL, 1, true};
+        summand.sums = 2;
+        sum_columns(summand, grouped_summands, call);
+    } else if (summed == SUM_OF_PRODUCTS) {
         summand.inputs.floats = 2;
         sum_columns(summand, plain_summands, call);
     } else {

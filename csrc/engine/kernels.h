@@ -9,6 +9,7 @@ enum summed {
     SUM_OF_VALUES,
     SUM_OF_PRODUCTS, /* a product is 0 where operand 0 is, even if operand 1 is not finite */
     COUNT_OF_NONZEROS,
+    SUMS_BY_GROUP, /* two sums: where operand 1, a byte, is 1 and where it is 2 */
 };
 
 struct engine_kernels {

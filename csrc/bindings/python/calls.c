@@ -74,6 +74,21 @@ static PyObject *tally(ascend_ops_call *call) {
     return pair;
 }
 
+static PyObject *summarise(ascend_ops_call *outer) {
+    struct call *call = inside(outer);
+    PyObject *summary = call->summary_size > 0
+                            ? PyArray_ZEROS(1, &call->summary_size, NPY_DOUBLE, 0)
+                            : Py_NewRef(Py_None);
+    if (summary && summary != Py_None) {
+        call->summary = PyArray_DATA((PyArrayObject *)summary);
+    }
+    PyObject *result = summary ? write_fresh_result(outer) : NULL;
+    PyObject *pair = result ? PyTuple_Pack(2, result, summary) : NULL;
+    Py_XDECREF(result);
+    Py_XDECREF(summary);
+    return pair;
+}
+
 static PyObject *plan_and_ask(PyObject *(*question)(ascend_ops_call *), PyObject *const *arguments,
                               Py_ssize_t count) {
     PyObject *values[MOST_PARAMETERS];
@@ -95,4 +110,9 @@ PyObject *py_plan(PyObject *module, PyObject *const *arguments, Py_ssize_t count
 PyObject *py_tally(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
     return plan_and_ask(tally, arguments, count);
+}
+
+PyObject *py_summarise(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    return plan_and_ask(summarise, arguments, count);
 }

@@ -4,8 +4,12 @@
 #include "bindings/python/errors.h"
 #include "bindings/python/request.h"
 
+#include "api/arrays.h"
+
 struct gradients {
     struct request request;
+    PyObject *upstream_object;
+    const ascend_ops_array *upstream;
     int count; /* of the entries so far */
     ascend_ops_array arrays[MOST_ARGUMENTS];
     const ascend_ops_array *entries[MOST_ARGUMENTS];
@@ -49,12 +53,25 @@ static PyObject *add_stacked_gradient(struct gradients *gradients, const ascend_
     return object;
 }
 
+static PyObject *add_item_gradient(struct gradients *gradients, const ascend_ops_array *item) {
+    const struct call *call = inside(&gradients->request.call);
+    const ascend_ops_array *upstream = gradients->upstream;
+    if (call->passes_upstream && PyArray_CheckExact(gradients->upstream_object) &&
+        dtype_is_float(dtype_of(item)) && upstream->dtype == item->dtype &&
+        has_shape(item, call->shape.ndim, call->shape.sizes) &&
+        has_shape(upstream, item->ndim, item->shape)) {
+        gradients->entries[gradients->count++] = NULL;
+        return Py_NewRef(gradients->upstream_object);
+    }
+    return add_gradient(gradients, *item);
+}
+
 /* Bit i of `wanted` stands for item i. */
 static PyObject *add_listed_gradients(struct gradients *gradients, const ascend_ops_arrays *list,
                                       unsigned long wanted) {
     PyObject *objects = PyList_New(list->count);
     for (int i = 0; objects && i < list->count; i++) {
-        PyObject *object = wanted >> i & 1 ? add_gradient(gradients, list->items[i])
+        PyObject *object = wanted >> i & 1 ? add_item_gradient(gradients, &list->items[i])
                                            : skip_gradients(gradients, 1);
         if (!object || PyList_SetItem(objects, i, object) < 0) {
             Py_CLEAR(objects);
@@ -97,26 +114,46 @@ static bool add_all(struct gradients *gradients, const struct function *function
     return added;
 }
 
+/* A summary that does not fit is left unused: a hook may have laid the saved inputs out anew. */
+static void use_summary(struct call *call, PyObject *summary) {
+    PyArrayObject *array = (PyArrayObject *)summary;
+    if (PyArray_CheckExact(summary) && PyArray_TYPE(array) == NPY_DOUBLE &&
+        PyArray_ISCARRAY_RO(array) && call->summary_size > 0 &&
+        PyArray_SIZE(array) == call->summary_size) {
+        call->summary = PyArray_DATA(array);
+    }
+}
+
+static PyObject *differentiate(struct gradients *gradients, const struct function *function,
+                               PyObject *wanted) {
+    ascend_ops_call *call = &gradients->request.call;
+    gradients->upstream =
+        request_add(&gradients->request, gradients->upstream_object, "upstream", DATA);
+    PyObject *by_name = gradients->upstream ? PyDict_New() : NULL;
+    if (by_name &&
+        !(add_all(gradients, function, wanted, by_name) &&
+          check_status(call, ascend_ops_backward(call, gradients->upstream, gradients->entries,
+                                                 gradients->count)))) {
+        Py_CLEAR(by_name);
+    }
+    return by_name;
+}
+
 PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
     PyObject *values[MOST_PARAMETERS];
-    const struct function *function = unpack_call(arguments, count, 4, values);
+    const struct function *function = unpack_call(arguments, count, 5, values);
     if (!function || (!PyDict_Check(arguments[3]) &&
                       !RAISE_VALUE(PyExc_TypeError, "wanted", "a dict", arguments[3]))) {
         return NULL;
     }
     struct gradients gradients;
-    struct request *request = &gradients.request;
-    const ascend_ops_array *upstream = request_plan(request, function, values)
-                                           ? request_add(request, arguments[2], "upstream", DATA)
-                                           : NULL;
-    PyObject *by_name = upstream ? PyDict_New() : NULL;
-    if (by_name &&
-        !(add_all(&gradients, function, arguments[3], by_name) &&
-          check_status(&request->call, ascend_ops_backward(&request->call, upstream,
-                                                           gradients.entries, gradients.count)))) {
-        Py_CLEAR(by_name);
+    PyObject *by_name = NULL;
+    if (request_plan(&gradients.request, function, values)) {
+        gradients.upstream_object = arguments[2];
+        use_summary(inside(&gradients.request.call), arguments[4]);
+        by_name = differentiate(&gradients, function, arguments[3]);
     }
-    request_end(request);
+    request_end(&gradients.request);
     return answer_or_raise(by_name);
 }

@@ -82,6 +82,7 @@ static PyMethodDef methods[] = {
     METHOD(run, METH_FASTCALL),
     METHOD(plan, METH_FASTCALL),
     METHOD(tally, METH_FASTCALL),
+    METHOD(summarise, METH_FASTCALL),
     METHOD(gradients, METH_FASTCALL),
     METHOD(read_array, METH_VARARGS),
     METHOD(set_num_threads, METH_O),

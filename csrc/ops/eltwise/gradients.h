@@ -37,9 +37,13 @@ INLINE void sum_gradients(enum dtype storage, const struct gradient_lines *lines
     for (int input = 0; input < lines->count; input++) {
         vreal gradient[BATCH];
         UNROLLED_FOR (k, BATCH) {
-            gradient[k] = upstream[k] * weights[input];
+            /* A zero keeps its sign, so a weight of 1 gives the upstream gradient's very bits. */
+            gradient[k] =
+                v_select(v_equal(upstream[k], v_zero()), upstream[k], upstream[k] * weights[input]);
         }
-        store_gradient(storage, lines->gradients[input], at, upstream, gradient);
+        if (lines->gradients[input]) {
+            store_batch(storage, lines->gradients[input] + at, gradient);
+        }
     }
 }
 

@@ -42,6 +42,8 @@ static bool check_coeff(struct call *call, const arguments *args) {
                 length, args->inputs.count);
 }
 
+static bool is_weighted(const arguments *args) { return args->coeff && args->coeff->shape[0] > 0; }
+
 static bool plan(struct call *call) {
     const arguments *args = call->args;
     if (!(args->broadcast ? broadcast_data(call) : take_the_one_shape(call)) ||
@@ -50,10 +52,9 @@ static bool plan(struct call *call) {
     }
     settle_dtypes(call, AS_THE_DATA);
     plan_elementwise_result(call);
+    call->passes_upstream = args->mode == ASCEND_OPS_ELTWISE_SUM && !is_weighted(args);
     return true;
 }
-
-static bool is_weighted(const arguments *args) { return args->coeff && args->coeff->shape[0] > 0; }
 
 static struct eltwise_options read_options(const arguments *args, double *coefficients) {
     if (!is_weighted(args)) {
@@ -125,7 +126,7 @@ static bool backward(struct call *call, const ascend_ops_array *upstream,
                                         .shape = &call->shape,
                                         .axes = all_axes(call->shape.ndim),
                                         .operands = {upstream, data_of(call, (int)i)},
-                                        .out = &element});
+                                        .out = {&element}});
     }
     return true;
 }

@@ -14,6 +14,7 @@ enum {
     ROW_TARGET_MAX,
     ROW_CENTRE,
     ROW_KL,
+    ROW_WEIGHT, /* W */
     ROW_GRADIENT_SCALE,
     ROW_GRADIENT_BOOST,
     ROW_PARAMETERS,
@@ -27,8 +28,9 @@ struct logits_options {
     bool recentred; /* some ROW_CENTRE may be other than 0 */
 };
 
-/* For each row that is `pending`, turns its sums into ROW_KL, moves ROW_CENTRE to where the two
- * distributions have equal mass, and leaves it pending only if the KL lost too many digits. */
+/* For each row that is `pending`, turns its sums into ROW_KL and ROW_WEIGHT, moves ROW_CENTRE to
+ * where the two distributions have equal mass, and leaves it pending only if the KL lost too many
+ * digits. */
 struct logits_finish_call {
     ptrdiff_t rows;
     ptrdiff_t pitch;

@@ -35,14 +35,12 @@ static bool plan(struct call *call) {
     return plan_row_function(call, args->axis, args->reduction) && check_temperature(call);
 }
 
-/* Sets the parameters up to ROW_KL of the wanted rows, and those of the others to 0. If `weights`
- * is not NULL it gets each wanted row's W. Clears `wanted`. */
-static void settle_rows(const struct call *call, struct panel *panel, double *weights) {
+static double *measure(const struct call *call, struct panel *panel) {
     const struct logits_kernels *kernels = logits_kernels(call->precision);
     const size_t bytes = panel->pitch * sizeof(double);
-    memset(panel->parameters, 0, (ROW_KL + 1) * bytes);
+    memset(panel->parameters, 0, (ROW_WEIGHT + 1) * bytes);
     if (!any_wanted(panel)) {
-        return;
+        return panel_parameters(panel, ROW_KL);
     }
     panel_pass(panel, &(struct pass){.kernel = kernels->maxima,
                                      .reads = BOTH_INPUTS,
@@ -62,22 +60,12 @@ static void settle_rows(const struct call *call, struct panel *panel, double *we
                                          .accumulators = {SUM, SUM, SUM},
                                          .rereads = true,
                                          .wanted = panel->wanted});
-        for (ptrdiff_t row = 0; weights && row < panel->rows.count; row++) {
-            if (panel->wanted[row]) {
-                weights[row] = panel_totals(panel, SUM_WEIGHT)[row];
-            }
-        }
         kernels->finish(&finish);
     }
-}
-
-static double *measure(const struct call *call, struct panel *panel) {
-    settle_rows(call, panel, NULL);
     return panel_parameters(panel, ROW_KL);
 }
 
-/* Writes upstream / (W T) as scale * boost * boost, with all three in range and on one side of 1.
- */
+/* Writes upstream / (W T) as scale * boost * boost, all in range and on one side of 1. */
 static void split_factor(const struct call *call, double upstream, double weight, double *scale,
                          double *boost) {
     const double temperature = temperature_of(call);
@@ -99,11 +87,11 @@ static void split_factor(const struct call *call, double upstream, double weight
 static void differentiate(const struct call *call, struct panel *panel) {
     double *scales = panel_parameters(panel, ROW_GRADIENT_SCALE);
     double *boosts = panel_parameters(panel, ROW_GRADIENT_BOOST);
-    double *weights = boosts; /* until they are used up */
-    const bool reads = any_wanted(panel);
+    const double *weights = panel_parameters(panel, ROW_WEIGHT);
+    bool reads = false;
     memset(scales, 0, 2 * panel->pitch * sizeof(double));
-    settle_rows(call, panel, weights);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
+        reads |= panel->values[row] != 0;
         if (panel->values[row] != 0 && isnan(panel_parameters(panel, ROW_KL)[row])) {
             scales[row] = NAN;
         } else if (panel->values[row] != 0) {
@@ -121,6 +109,7 @@ static void differentiate(const struct call *call, struct panel *panel) {
 static const struct row_function KL_OF_ROWS = {.accumulators = LOGITS_SUMS,
                                                .reads_halves = true,
                                                .nanoseconds = {1, 2.5},
+                                               .summary = ROW_WEIGHT + 1,
                                                .measure = measure,
                                                .differentiate = differentiate};
 

@@ -129,6 +129,9 @@ static void logits_finish_kernel(const struct logits_finish_call *call) {
         double *kls = parameters + ROW_KL * pitch;
         double *centres = parameters + ROW_CENTRE * pitch;
         store_doubles(kls, v_select(pending, kl, load_doubles(kls)));
+        double *weights = parameters + ROW_WEIGHT * pitch;
+        const vreal weight = load_doubles(call->totals + 2 * pitch * SUM_WEIGHT + row);
+        store_doubles(weights, v_select(pending, weight, load_doubles(weights)));
         store_doubles(centres,
                       load_doubles(centres) + v_select(pending, estimate.centre_error, v_zero()));
 

@@ -105,24 +105,26 @@ static bool backward(struct call *call, const ascend_ops_array *upstream,
     struct one_hot one_hot;
     memcpy(&one_hot, call->own, sizeof one_hot);
     ascend_ops_array places = *call->result;
-    places.dtype = ASCEND_OPS_BOOL;
+    places.dtype = ASCEND_OPS_UINT8;
     if (!check_indices(call, &one_hot) || !allocate_temporary(call, &places)) {
         return false;
     }
+    one_hot.on[0] = 1;
+    one_hot.off[0] = 2;
+    encode(call, &one_hot, &places);
+    struct sums sums = {.summed = SUMS_BY_GROUP,
+                        .shape = &call->result_shape,
+                        .axes = all_axes(places.ndim),
+                        .operands = {upstream, &places}};
+    ascend_ops_array elements[2];
     for (int i = 0; i < 2; i++) {
         if (gradients[i]) {
-            one_hot.on[0] = (char)(i == 0);
-            one_hot.off[0] = (char)(i == 1);
-            encode(call, &one_hot, &places);
-            ascend_ops_array element = *gradients[i];
-            element.ndim = 0;
-            write_sums(call, &(struct sums){.summed = SUM_OF_PRODUCTS,
-                                            .shape = &call->result_shape,
-                                            .axes = all_axes(places.ndim),
-                                            .operands = {&places, upstream},
-                                            .out = &element});
+            elements[i] = *gradients[i];
+            elements[i].ndim = 0;
+            sums.out[i] = &elements[i];
         }
     }
+    write_sums(call, &sums);
     free(places.data);
     return true;
 }
