@@ -64,8 +64,7 @@ class Step:
         inputs = [array.reshape(-1) for array in self.call.arrays if array.ndim]
         reread = inputs[: self.case.reread] + [self.upstream.reshape(-1)] * (self.upstream.ndim > 0)
         forward = floor.idioms(inputs, self.result.nbytes)
-        # A plain sum's gradients are the upstream one itself, so they need no pass.
-        if self.case.name == "eltwise sum of 2":
+        if self.case.passes_upstream:
             return forward
         # Each gradient is an array of its own, but the inputs are read only once.
         first, *others = [leaf.nbytes for leaf in self.leaves]

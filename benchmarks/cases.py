@@ -1,5 +1,6 @@
 """The arguments of every case that the suites time."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -189,7 +190,8 @@ def with_backward(width: int) -> list[Case]:
         trained(kl_div("batchmean"), 1),
         trained(kl_div("batchmean", "log_target", "log-probabilities"), 1),
         trained(Case("kl_div_with_logits", "mean", _mean_of_logits), 2),
-        *(trained(eltwise(mode, 2), 0) for mode in ("sum", "weighted sum")),
+        replace(trained(eltwise("sum", 2), 0), passes_upstream=True),
+        trained(eltwise("weighted sum", 2), 0),
         trained(eltwise("product", 2), 2),
         trained(Case("eltwise", "max of 2", _max_without_ties), 2),
         Case("one_hot", "on and off values", partial(_learned_values, width), (2, 3)),

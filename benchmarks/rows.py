@@ -40,6 +40,8 @@ class Case:
     # the input arrays that pass cannot do without reading again.
     learned: tuple[int, ...] = ()
     reread: int = 0
+    # Every gradient is the upstream one itself, so the backward pass need not touch memory.
+    passes_upstream: bool = False
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """Model the speed-up that the cuts allow on 16 and 64 threads, and print it as a table.
 
-It builds a copy of the package whose pool is `modelled_pool.c`. The model knows the tasks' times and
-what must wait for what. It knows nothing of shared memory bandwidth, so it is an upper bound.
+It builds a copy of the package whose pool is `modelled_pool.c`. The model knows the tasks' times
+and what must wait for what. It knows nothing of shared memory bandwidth, so it is an upper bound.
 """
 
 import ctypes

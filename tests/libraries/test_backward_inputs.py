@@ -23,6 +23,54 @@ def test_autograd_has_the_same_bits(function):
             assert_same_bits(tensor.numpy(), expected)
 
 
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "lay_out",
+    [
+        lambda rows: rows,
+        lambda rows: rows[:, ::2, :300],
+        lambda rows: rows[:, :, ::2],
+        lambda rows: rows.transpose(1, 0, 2),
+        np.asfortranarray,
+    ],
+)
+@pytest.mark.parametrize("classes", [301, 40_000])
+def test_long_rows_have_the_same_bits_when_autograd_keeps_their_sums(
+    classes, lay_out, dtype, reduction
+):
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 3, (2, 6, classes)).astype(dtype)
+    target = (logits + random.normal(0, [[[1e-2]], [[2]]], logits.shape)).astype(dtype)
+    logits[0, 0, 1], logits[1, 0, 1], target[1, 2, :9] = np.nan, -np.inf, -np.inf
+    arrays = lay_out(logits), lay_out(target)
+    rows = arrays[0].shape[:2]
+    options = {"reduction": reduction, "temperature": 2, "where": random.random(rows) < 0.8}
+    result = ao.kl_div_with_logits(*arrays, **options)
+    upstream = np.resize([0.5, 0, -3], result.shape).astype(result.dtype)
+
+    leaves = [torch.from_numpy(array).requires_grad_() for array in arrays]
+    found = ao.kl_div_with_logits(*leaves, **options)
+    found.backward(torch.from_numpy(upstream))
+    expected = ao.backward(ao.kl_div_with_logits, upstream, *arrays, **options).values()
+    for leaf, gradient in zip(leaves, expected, strict=True):
+        assert_same_bits(leaf.grad.numpy(), gradient)
+
+
+def test_the_gradients_of_a_plain_sum_share_no_memory():
+    upstream = np.array([1.5, -0.0, np.inf])
+    first, second = ao.backward(ao.eltwise, upstream, [np.ones(3), np.ones(3)])["inputs"]
+    assert_same_bits(first, upstream)
+    assert not any(map(np.shares_memory, [first, first, second], [second, upstream, upstream]))
+
+    a, b = (torch.ones(3, requires_grad=True) for _ in range(2))
+    ones = torch.ones(3)
+    for _ in range(2):
+        (ao.eltwise([a, b, a]) * 1).backward(ones)
+        ao.eltwise([a, b]).backward(ones)
+    assert [a.grad.tolist(), b.grad.tolist(), ones.tolist()] == [[6] * 3, [4] * 3, [1] * 3]
+
+
 def test_coeff_has_a_gradient():
     inputs = torch.tensor(PROBABILITIES[:2], requires_grad=True)
     coeff = torch.tensor([0.5, -2], dtype=torch.float64, requires_grad=True)

@@ -9,7 +9,7 @@ static int failures;
 static ascend_ops_call call;
 
 #define CHECK(condition)                                                                           \
-    ((condition) || (failures += printf("line %d: %s\n", __LINE__, call.message) > 0))
+    (failures += !(condition) && printf("line %d: %s\n", __LINE__, call.message) > 0)
 #define REFUSED(status, expected, words)                                                           \
     CHECK((status) == ASCEND_OPS_##expected && strstr(call.message, words))
 
