@@ -35,6 +35,7 @@ def _build() -> None:
 
 def _shapes() -> list[tuple[Case, int]]:
     large = [*suites.ONE_OF_EACH, cases.eltwise("sum", 8)]
+    large += [cases.laid_out(case, "out") for case in (suites.NDTRI, suites.ADD, suites.ONE_HOT)]
     logits = [suites.TOKENS, (6, cases.VOCABULARY), (10**6, 10)]
     sums = [(4096, 1024), suites.TOKENS[::-1]]
     return [

@@ -190,7 +190,7 @@ class _Operator(torch.autograd.Function):
 
 
 # `_Operator.apply` adds a step for the torch.func transforms, which have been refused by then.
-_record = super(torch.autograd.Function, _Operator).apply  # type: ignore[misc]
+_record = super(torch.autograd.Function, _Operator).apply
 
 
 class _Gradients(torch.autograd.Function):

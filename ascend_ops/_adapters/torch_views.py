@@ -27,7 +27,8 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
         if crossing := _CROSSINGS.get(tensor.dtype):
             integer, dtype = crossing
             resolved = tensor.resolve_neg() if tensor.is_neg() else tensor
-            return resolved.view(integer).numpy().view(dtype)
+            view: NDArray[Any] = resolved.view(integer).numpy().view(dtype)
+            return view
         return tensor.numpy(force=True)
     except (TypeError, RuntimeError) as error:
         raise TypeError(

@@ -25,10 +25,10 @@ static bool strides_reach_too_far(const ascend_ops_array *array) {
     for (int axis = 0; axis < array->ndim; axis++) {
         ptrdiff_t along = 0;
         if (__builtin_mul_overflow(array->shape[axis] - 1, array->strides[axis], &along) ||
-            along < -FURTHEST_REACH || along > FURTHEST_REACH ||
-            (reach += distance_of(along)) > FURTHEST_REACH) {
+            along < reach - FURTHEST_REACH || along > FURTHEST_REACH - reach) {
             return true;
         }
+        reach += distance_of(along);
     }
     return false;
 }
@@ -128,7 +128,9 @@ void copy_array(const ascend_ops_array *from, const ascend_ops_array *to) {
 
 void fill_array(const ascend_ops_array *array, double value) {
     char element[sizeof value];
-    const ascend_ops_array number = {.data = element, .dtype = array->dtype, .flags = array->flags};
+    ascend_ops_array number = *array;
+    number.data = element;
+    number.ndim = 0;
     write_number(&number, value);
     copy_array(&number, array);
 }

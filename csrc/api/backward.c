@@ -82,8 +82,9 @@ static bool check_gradients(struct call *call, const ascend_ops_array *upstream,
 }
 
 static axis_set broadcast_axes(const struct call *call, const struct argument *argument) {
+    const bool broadcasts = argument && is_data(argument->parameter->role);
     axis_set axes = 0;
-    for (int axis = 0; axis < call->shape.ndim && is_data(argument->parameter->role); axis++) {
+    for (int axis = 0; broadcasts && axis < call->shape.ndim; axis++) {
         if (own_size(argument->array, 0, &call->shape, axis) != call->shape.sizes[axis]) {
             axes |= only_axis(axis);
         }
@@ -103,7 +104,8 @@ static bool differentiate(struct call *call, const ascend_ops_array *upstream,
         unsummed[i] = (ascend_ops_array){.dtype = (ascend_ops_dtype)call->precision,
                                          .ndim = call->shape.ndim,
                                          .shape = call->shape.sizes};
-        if (done && written[i] && broadcast_axes(call, gradients->arguments[i])) {
+        if (done && written[i] && gradients->arguments[i] &&
+            broadcast_axes(call, gradients->arguments[i])) {
             written[i] = &unsummed[i];
             done = allocate_temporary(call, &unsummed[i]);
         }

@@ -25,6 +25,7 @@ static bool would_overwrite_an_input(const struct call *call, const ascend_ops_a
 
 static bool check_out(struct call *call, const ascend_ops_array *out) {
     return check_writable(call, out, "out", call->result, "the result") &&
+           // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): check_writable refuses NULL
            (out->dtype == call->result->dtype ||
             FAIL(call, BAD_TYPE, "out has dtype %s; it must have the result's, %s",
                  dtype_name(dtype_of(out)), dtype_name(dtype_of(call->result))));

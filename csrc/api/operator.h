@@ -78,5 +78,5 @@ static inline bool has_gradient(enum role role) {
 }
 
 /* What each ascend_ops_plan_* function calls. */
-ascend_ops_status plan_call(ascend_ops_call *call, const struct operator_description *description,
+ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_description *description,
                             const void *args, const ascend_ops_options *options);

@@ -49,6 +49,7 @@ static bool report_failure(struct call *call, const struct survey *survey,
     ptrdiff_t position[MAX_AXES];
     ptrdiff_t offset = 0;
     for (int axis = shape->ndim - 1; axis >= 0; flat /= shape->sizes[axis--]) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): planning has checked ndim
         position[axis] = flat % shape->sizes[axis];
         offset += position[axis] * stride_of(array, axis);
     }
@@ -94,8 +95,8 @@ bool run_survey(struct call *call, const struct survey *survey, int64_t *highest
     return true;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): it is a value_check
 static ptrdiff_t count_allowed_floats(const void *rule, const char *values, ptrdiff_t count,
+                                      // NOLINTNEXTLINE(readability-non-const-parameter): a callback
                                       int64_t *highest) {
     (void)highest;
     const bool is_mask = *(const enum role *)rule == MASK;

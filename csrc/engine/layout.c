@@ -62,6 +62,7 @@ static void exchange(ptrdiff_t *a, ptrdiff_t *b) {
 }
 
 void layout_swap_axes(struct layout *layout, int first, int second) {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no count of axes is negative
     exchange(&layout->axes[first].size, &layout->axes[second].size);
     for (int i = 0; i < layout->operand_count; i++) {
         exchange(&layout->axes[first].stride[i], &layout->axes[second].stride[i]);

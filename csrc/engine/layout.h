@@ -64,6 +64,7 @@ void layout_finish(struct layout *layout, enum axis_order order);
 void layout_swap_axes(struct layout *layout, int first, int second);
 
 static inline enum dtype dtype_of(const ascend_ops_array *array) {
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): fault_of refuses any other
     return (enum dtype)array->dtype;
 }
 

@@ -61,7 +61,7 @@ static ptrdiff_t transposed_tile(const struct layout *layout, ptrdiff_t staged_b
 }
 
 static bool last_input_repeats(const struct map *map, const struct layout *layout) {
-    return layout->axis_count > 1 && layout->axes[1].size >= FEWEST_REPEATS &&
+    return layout->axis_count > 1 && layout->axes[1].size >= FEWEST_REPEATS && map->inputs > 0 &&
            layout->axes[1].stride[map->inputs - 1] == 0;
 }
 

@@ -114,16 +114,18 @@ void plan_rows(const struct row_work *work, struct layout *layout, struct rows_p
 }
 
 int threads_for_panels(const struct rows_plan *plan, int threads) {
-    /* Threads that share a panel wait for each other after every pass. */
-    static const double COST_OF_SHARING = 1.1;
+    const double per_segment = (double)element_count(plan->layout->axes, plan->layout->axis_count) *
+                               plan->work->nanoseconds /
+                               (double)(plan->panels.blocks * plan->segments);
     const int most = (int)smaller(threads, plan->tasks);
     int best = most;
     double shortest = INFINITY;
     for (int leaders = most; leaders > 0 && plan->segments > 1; leaders--) {
         const int sharing = threads / leaders;
-        const ptrdiff_t steps =
-            divide_up(plan->tasks, leaders) * divide_up(plan->segments, sharing);
-        const double time = (double)steps * (sharing > 1 ? COST_OF_SHARING : 1);
+        /* Threads that share a panel must be called in for it, and then wait for each other. */
+        const double per_panel = per_segment * (double)divide_up(plan->segments, sharing) +
+                                 (sharing > 1 ? SHARE_NANOSECONDS : 0);
+        const double time = per_panel * (double)divide_up(plan->tasks, leaders);
         if (time < shortest) {
             shortest = time;
             best = leaders;

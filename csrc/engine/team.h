@@ -19,7 +19,7 @@ typedef void pool_task(void *context, ptrdiff_t index, struct scratch *scratch);
 struct share {
     ptrdiff_t front;
     _Atomic ptrdiff_t back, unclaimed;
-    char apart[2 * CACHE_LINE - 3 * sizeof(ptrdiff_t)]; /* CPUs fetch cache lines in pairs */
+    char apart[2L * CACHE_LINE - 3 * sizeof(ptrdiff_t)]; /* CPUs fetch cache lines in pairs */
 };
 
 struct team {

@@ -20,7 +20,7 @@ void workers_release(const uint16_t *hired, int count);
 bool workers_any_idle(int among);
 
 /* Has a hired worker do `duty`, and wakes it if it sleeps. */
-void worker_offer(int worker, worker_duty *duty, struct team *team, int seat);
+void worker_offer(int number, worker_duty *duty, struct team *team, int seat);
 
 /* Takes the offer back unless the worker has begun, so that one that is slow to wake delays nobody.
  * False if it is still at work. */

@@ -74,7 +74,11 @@ static bool check_items(struct walk *walk, PyObject *sequence, Py_ssize_t length
     }
     PyObject *items = PyRange_Check(sequence) ? NULL : PyObject_GetIter(sequence);
     bool passed = true;
-    for (PyObject *item; passed && items && length-- > 0 && (item = PyIter_Next(items));) {
+    for (; passed && items && length > 0; length--) {
+        PyObject *item = PyIter_Next(items);
+        if (!item) {
+            break;
+        }
         passed =
             (++walk->visits % VISITS_BETWEEN_SIGNAL_CHECKS != 0 || PyErr_CheckSignals() == 0) &&
             (PyFloat_CheckExact(item) || PyLong_CheckExact(item) ||

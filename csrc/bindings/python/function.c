@@ -62,16 +62,17 @@ static bool raise_misfit(const struct function *function, PyObject *const *given
 /* Gives each parameter its value. */
 static bool bind(const struct function *function, PyObject *const *given, Py_ssize_t positional,
                  PyObject *keywords, PyObject **values) {
+    const int count = function->count;
     bool fits = positional <= function->positional;
-    for (int i = 0; i < function->count; i++) {
+    for (int i = 0; i < count; i++) {
         values[i] = i < positional ? given[i] : function->defaults[i];
     }
     for (Py_ssize_t k = 0; fits && keywords && k < Py_SIZE(keywords); k++) {
         const int i = find_parameter(function, PyTuple_GetItem(keywords, k));
-        fits = i >= positional;
+        fits = i >= 0 && i >= positional;
         values[fits ? i : 0] = given[positional + k];
     }
-    for (int i = 0; i < function->count; i++) {
+    for (int i = 0; i < count; i++) {
         fits &= values[i] != NULL;
     }
     return fits || raise_misfit(function, given, positional, keywords);
