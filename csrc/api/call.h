@@ -7,12 +7,13 @@
 
 /* Flags of an ascend_ops_array that only this project's bindings set. */
 enum {
-    JUST_ALLOCATED = 1 << 8, /* as the plan describes, so it needs no checks */
+    JUST_ALLOCATED = 1 << 8, /* for a call just planned, so neither needs checks */
     FRESH_PAGES = 1 << 9,    /* which nothing has touched */
     ZEROED = 1 << 10,
     /* A Python integer beyond 64 bits. Its data is two doubles: the nearest, and the one rounded to
      * odd, which a narrower float can round again without error. */
     LONG_INTEGER = 1 << 11,
+    WELL_FORMED = 1 << 12, /* its dtype, shape and strides are known to be valid */
 };
 
 enum { NOT_IN_A_LIST = -1, NO_AXIS = -1, MOST_ARGUMENTS = ASCEND_OPS_MAX_INPUTS + 4 };

@@ -7,7 +7,7 @@ static bool add_argument(struct call *call, const ascend_ops_array *array,
     *argument = (struct argument){array, parameter, index};
     call->data_count += is_data(parameter->role);
     call->mask = parameter->role == MASK ? argument : call->mask;
-    const char *fault = fault_of(array);
+    const char *fault = array && (array->flags & WELL_FORMED) ? NULL : fault_of(array);
     return !fault || FAIL(call, BAD_TYPE, "%s %s", name_text(argument).chars, fault);
 }
 

@@ -20,7 +20,21 @@ static bool fail_to_broadcast(struct call *call, int axis, int second) {
                 name_text(&call->arguments[second]).chars, shape_text(data_of(call, second)).chars);
 }
 
-bool broadcast_data(struct call *call) {
+int take_the_shared_shape(struct call *call) {
+    const ascend_ops_array *first = data_of(call, 0);
+    call->shape.ndim = first->ndim;
+    for (int axis = 0; axis < first->ndim; axis++) {
+        call->shape.sizes[axis] = first->shape[axis];
+    }
+    int sharing = 1;
+    while (sharing < call->data_count &&
+           has_shape(data_of(call, sharing), first->ndim, first->shape)) {
+        sharing++;
+    }
+    return sharing;
+}
+
+OUT_OF_LINE bool broadcast_unlike_data(struct call *call) {
     struct shape *shape = &call->shape;
     shape->ndim = 0;
     for (int i = 0; i < call->data_count; i++) {
@@ -40,6 +54,10 @@ bool broadcast_data(struct call *call) {
     return shape->ndim < 2 || checked_bytes(1, shape->ndim, shape->sizes) >= 0 ||
            FAIL(call, NO_MEMORY, "the inputs broadcast to %s, more elements than an array can have",
                 tuple_text(shape->ndim, shape->sizes).chars);
+}
+
+bool broadcast_data(struct call *call) {
+    return take_the_shared_shape(call) == call->data_count || broadcast_unlike_data(call);
 }
 
 bool check_axis(struct call *call, ptrdiff_t given, int ndim, int *axis) {

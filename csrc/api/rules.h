@@ -6,6 +6,9 @@
 /* Sets the call's shape to the broadcast of its data. */
 bool broadcast_data(struct call *call);
 
+/* Sets the shape to the first array's, and returns how many arrays in a row have it. */
+int take_the_shared_shape(struct call *call);
+
 /* An axis in [-ndim, ndim), counted from the start. */
 bool check_axis(struct call *call, ptrdiff_t given, int ndim, int *axis);
 

@@ -108,12 +108,18 @@ void swap_bytes(char *data, ptrdiff_t size, ptrdiff_t count) {
 
 void read_element(const ascend_ops_array *array, ptrdiff_t offset, enum dtype as, void *to) {
     const enum dtype type = dtype_of(array);
-    char element[sizeof(double)];
-    memcpy(element, (const char *)array->data + offset, dtype_size(type));
+    const char *element = (const char *)array->data + offset;
+    uint64_t native;
     if (array->flags & ASCEND_OPS_SWAPPED) {
-        swap_bytes(element, dtype_size(type), 1);
+        memcpy(&native, element, dtype_size(type));
+        swap_bytes((char *)&native, dtype_size(type), 1);
+        element = (const char *)&native;
     }
-    convert(type, element, as, to, 1);
+    if (type == as && dtype_size(type) == sizeof native) {
+        memcpy(to, element, sizeof native); /* a Python number */
+    } else {
+        convert(type, element, as, to, 1);
+    }
 }
 
 void write_number(const ascend_ops_array *array, double value) {

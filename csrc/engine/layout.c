@@ -44,14 +44,24 @@ static ptrdiff_t stride_along(const struct layout *layout, const ascend_ops_arra
     return own < 0 || array->shape[own] == 1 ? 0 : stride_of(array, own);
 }
 
-void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set lacks) {
-    const int number = layout->operand_count++;
-    struct operand *operand = &layout->operands[number];
-    operand->data = array ? array->data : NULL;
-    operand->type = array ? dtype_of(array) : NO_DTYPE;
-    operand->swapped = array && (array->flags & ASCEND_OPS_SWAPPED);
+OUT_OF_LINE void set_strides(struct layout *layout, int number, const ascend_ops_array *array,
+                             axis_set lacks) {
     for (struct axis *axis = layout->axes; axis < layout->axes + layout->axis_count; axis++) {
         axis->stride[number] = array ? stride_along(layout, array, lacks, axis->origin) : 0;
+    }
+}
+
+void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set lacks) {
+    const int number = layout->operand_count++;
+    layout->operands[number] =
+        array ? (struct operand){array->data, dtype_of(array), array->flags & ASCEND_OPS_SWAPPED}
+              : (struct operand){NULL, NO_DTYPE, false};
+    /* Small calls are mostly of vectors, and the general way would be a tenth of their time. */
+    if (array && array->ndim == 1 && layout->ndim == 1 && layout->axis_count == 1 && lacks == 0 &&
+        array->shape[0] > 1) {
+        layout->axes[0].stride[number] = stride_of(array, 0);
+    } else {
+        set_strides(layout, number, array, lacks);
     }
 }
 

@@ -104,15 +104,23 @@ static inline ptrdiff_t share_start(ptrdiff_t count, ptrdiff_t shares, ptrdiff_t
     return count / shares * index + smaller(index, count % shares);
 }
 
+#define REPEAT_IN_WORD(Element)                                                                    \
+    Element value;                                                                                 \
+    memcpy(&value, element, sizeof value);                                                         \
+    return value * (UINT64_MAX / (Element) - 1)
+
 /* Eight bytes that hold copies of one element. */
 static inline uint64_t repeat_in_word(const char *element, ptrdiff_t size) {
-    char bytes[sizeof(uint64_t)];
-    for (size_t i = 0; i < sizeof bytes; i++) {
-        bytes[i] = element[i & (size - 1)];
+    if (size == 4) {
+        REPEAT_IN_WORD(uint32_t);
     }
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
+    if (size == 2) {
+        REPEAT_IN_WORD(uint16_t);
+    }
+    if (size == 1) {
+        REPEAT_IN_WORD(uint8_t);
+    }
+    REPEAT_IN_WORD(uint64_t);
 }
 
 static inline ptrdiff_t element_count(const struct axis *axes, int count) {

@@ -127,24 +127,29 @@ static bool should_stream(const struct map *map, const struct layout *layout) {
     return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
 }
 
+OUT_OF_LINE void plan_tasks(const struct map *map, struct layout *layout, int staged,
+                            struct map_plan *plan) {
+    plan->streams = should_stream(map, layout);
+    if (plan->tiled) {
+        plan_tiles(map, layout, staged, plan);
+        plan->tasks = smaller(plan->line.blocks * plan->lines.blocks, MOST_TASKS);
+    } else {
+        const ptrdiff_t elements = layout->axes[0].size;
+        plan->range =
+            round_up(larger(direct_tile(map, layout), elements / MOST_TASKS), SMALLEST_TILE);
+        plan->tasks = divide_up(elements, plan->range);
+    }
+}
+
 void plan_map(const struct map *map, struct layout *layout, struct map_plan *plan) {
     const ptrdiff_t elements = element_count(layout->axes, layout->axis_count);
     const int staged = count_staged(map, layout);
     plan->nanoseconds = (double)elements * (map->nanoseconds + 0.1 * staged);
     plan->tiled = layout->axis_count > 1 || staged > 0;
     plan->streams = plan->memoises = false;
-    if (!plan->tiled && plan->nanoseconds < 2 * TASK_NANOSECONDS) {
-        plan->range = elements;
-        plan->tasks = 1;
-        return;
-    }
-    plan->streams = should_stream(map, layout);
-    if (plan->tiled) {
-        plan_tiles(map, layout, staged, plan);
-        plan->tasks = smaller(plan->line.blocks * plan->lines.blocks, MOST_TASKS);
-    } else {
-        plan->range =
-            round_up(larger(direct_tile(map, layout), elements / MOST_TASKS), SMALLEST_TILE);
-        plan->tasks = divide_up(elements, plan->range);
+    plan->range = elements;
+    plan->tasks = 1;
+    if (plan->tiled || plan->nanoseconds >= 2 * TASK_NANOSECONDS) {
+        plan_tasks(map, layout, staged, plan);
     }
 }

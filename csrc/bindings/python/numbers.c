@@ -59,8 +59,8 @@ static bool read_long_integer(PyObject *value, const char *name, enum role role,
 
 bool read_number(PyObject *value, const char *name, enum role role, union number *number,
                  ascend_ops_array *array) {
-    *array =
-        (ascend_ops_array){.data = number, .dtype = ASCEND_OPS_FLOAT64, .flags = ASCEND_OPS_WEAK};
+    *array = (ascend_ops_array){
+        .data = number, .dtype = ASCEND_OPS_FLOAT64, .flags = ASCEND_OPS_WEAK | WELL_FORMED};
     if (role == DATA || role == DATA_LIST || role == REAL || !PyLong_Check(value)) {
         return read_double(value, name, number->floats);
     }

@@ -41,9 +41,11 @@ const ascend_ops_array *request_add_array(struct request *request, PyArrayObject
         sizes[ndim + axis] = PyArray_STRIDE(object, axis);
     }
     ascend_ops_array *array = next_array(request, object);
-    *array = (ascend_ops_array){
-        PyArray_DATA(object), (ascend_ops_dtype)classify_dtype(PyArray_DESCR(object)), ndim, sizes,
-        sizes + ndim,         PyArray_ISBYTESWAPPED(object) ? ASCEND_OPS_SWAPPED : 0};
+    /* Any other array may have been given strides that lead nowhere. */
+    const unsigned flags = (PyArray_IS_C_CONTIGUOUS(object) ? WELL_FORMED : 0) |
+                           (PyArray_ISBYTESWAPPED(object) ? ASCEND_OPS_SWAPPED : 0);
+    const ascend_ops_dtype type = (ascend_ops_dtype)classify_dtype(PyArray_DESCR(object));
+    *array = (ascend_ops_array){PyArray_DATA(object), type, ndim, sizes, sizes + ndim, flags};
     return array;
 }
 

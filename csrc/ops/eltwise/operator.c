@@ -10,20 +10,12 @@ static const struct choices MODES = {
     {"product", "sum", "max"}, "EltwiseMode", "'product', 'sum', 'max', 0 to 2 or an EltwiseMode"};
 
 static bool take_the_one_shape(struct call *call) {
-    const ascend_ops_array *first = data_of(call, 0);
-    for (int i = 1; i < call->data_count; i++) {
-        if (!has_shape(data_of(call, i), first->ndim, first->shape)) {
-            return FAIL(call, BAD_VALUE,
-                        "inputs[%d] has shape %s but inputs[0] has shape %s; all inputs must have "
-                        "one shape, unless broadcast=True",
-                        i, shape_text(data_of(call, i)).chars, shape_text(first).chars);
-        }
-    }
-    call->shape.ndim = first->ndim;
-    for (int axis = 0; axis < first->ndim; axis++) {
-        call->shape.sizes[axis] = first->shape[axis];
-    }
-    return true;
+    const int odd = take_the_shared_shape(call);
+    return odd == call->data_count ||
+           FAIL(call, BAD_VALUE,
+                "inputs[%d] has shape %s but inputs[0] has shape %s; all inputs must have one "
+                "shape, unless broadcast=True",
+                odd, shape_text(data_of(call, odd)).chars, shape_text(data_of(call, 0)).chars);
 }
 
 static bool check_coeff(struct call *call, const arguments *args) {

@@ -101,6 +101,11 @@ static bool store(struct call *call, const char *name, const ascend_ops_array *v
     if (!value->data) {
         return check_usable(call, value, name);
     }
+    if (dtype_of(value) == type && type != DTYPE_BOOL && !(value->flags & ~WELL_FORMED)) {
+        const uint64_t word = repeat_in_word(value->data, dtype_size(type));
+        memcpy(to, &word, sizeof word);
+        return true;
+    }
     return (dtype_is_float(type) ? store_float : store_integer)(value, type, to) ||
            FAIL(call, BAD_VALUE, "%s is %s, which %s cannot hold%s", name,
                 element_text(value, 0).chars, dtype_name(type),
