@@ -13,11 +13,11 @@ static inline int accumulator_count(const struct pass *pass) {
 }
 
 INLINE void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitch) {
-    for (int k = 0; k < accumulator_count(pass); k++, totals += 2 * pitch) {
-        const double start = pass->accumulators[k] == SUM ? 0 : -INFINITY;
-        for (ptrdiff_t i = 0; i < pitch; i++) {
-            totals[i] = start;
-            totals[pitch + i] = 0;
+    const int count = accumulator_count(pass);
+    memset(totals, 0, 2 * pitch * count * sizeof *totals);
+    for (int k = 0; k < count; k++, totals += 2 * pitch) {
+        for (ptrdiff_t i = 0; pass->accumulators[k] != SUM && i < pitch; i++) {
+            totals[i] = -INFINITY;
         }
     }
 }

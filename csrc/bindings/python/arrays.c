@@ -23,7 +23,7 @@ bool is_foreign(PyObject *value) {
 
 /* torch.dtype is told by an attribute that nothing NumPy takes as a dtype has. */
 bool is_foreign_dtype(PyObject *dtype) {
-    return dtype != Py_None && !PyType_Check(dtype) && !PyArray_DescrCheck(dtype) &&
+    return dtype != Py_None && !PyArray_DescrCheck(dtype) && !PyType_Check(dtype) &&
            !PyUnicode_Check(dtype) && !PyArray_Check(dtype) &&
            PyObject_HasAttrString(dtype, "is_floating_point") &&
            !PyObject_HasAttrString(dtype, "shape");

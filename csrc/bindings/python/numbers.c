@@ -22,7 +22,7 @@ static bool round_to_odd(PyObject *integer, double nearest, double *odd) {
 
 /* Even comparing a float may raise a flag, which the caller must not find changed. */
 static bool read_double(PyObject *value, const char *name, double *number) {
-    if (!PyLong_Check(value)) {
+    if (!is_python_int(value)) {
         *number = PyFloat_AsDouble(value);
         return true;
     }
@@ -61,7 +61,7 @@ bool read_number(PyObject *value, const char *name, enum role role, union number
                  ascend_ops_array *array) {
     *array = (ascend_ops_array){
         .data = number, .dtype = ASCEND_OPS_FLOAT64, .flags = ASCEND_OPS_WEAK | WELL_FORMED};
-    if (role == DATA || role == DATA_LIST || role == REAL || !PyLong_Check(value)) {
+    if (role == DATA || role == DATA_LIST || role == REAL || !is_python_int(value)) {
         return read_double(value, name, number->floats);
     }
     if (PyBool_Check(value)) {

@@ -5,8 +5,14 @@
 
 #include "api/call.h"
 
+/* In the stable ABI, PyLong_Check is a call into the interpreter. */
+static inline bool is_python_int(PyObject *value) {
+    return PyLong_CheckExact(value) || (!PyFloat_CheckExact(value) && PyLong_Check(value));
+}
+
 static inline bool is_python_number(PyObject *value) {
-    return PyLong_Check(value) || (PyFloat_Check(value) && !PyArray_IsScalar(value, Generic));
+    return PyFloat_CheckExact(value) || is_python_int(value) ||
+           (PyFloat_Check(value) && !PyArray_IsScalar(value, Generic));
 }
 
 /* Room for one element of any dtype, or for a LONG_INTEGER. */

@@ -191,9 +191,8 @@ static bool read_real(struct request *request, PyObject *value, const char *name
     return true;
 }
 
-static bool read_parameter(struct request *request, const struct function *function, int slot,
-                           PyObject *value) {
-    const struct parameter *parameter = &function->description->parameters[slot];
+static bool read_parameter(struct request *request, const struct parameter *parameter,
+                           const struct choice_objects *choices, PyObject *value) {
     void *member = request->args.bytes + parameter->offset;
     switch (parameter->role) {
     case DATA_LIST:
@@ -207,7 +206,7 @@ static bool read_parameter(struct request *request, const struct function *funct
     case FLAG:
         return read_flag(value, parameter->name, member);
     case CHOICE:
-        return read_choice(value, parameter, &function->choices[slot], member);
+        return read_choice(value, parameter, choices, member);
     default:
         return read_array(request, value, parameter, member);
     }
@@ -265,8 +264,9 @@ bool request_plan(struct request *request, const struct function *function,
     request->array_count = request->sizes_used = 0;
     request->more_sizes = NULL;
     request->is_stacked = false;
+    const struct parameter *parameters = function->description->parameters;
     for (int slot = 0; slot < own; slot++) {
-        if (!read_parameter(request, function, slot, values[slot])) {
+        if (!read_parameter(request, &parameters[slot], &function->choices[slot], values[slot])) {
             return false;
         }
     }
