@@ -43,8 +43,8 @@ def run(call: Call) -> da.Array:
 def unwrap(call: Call) -> NoReturn:
     name = next(iter(call.operands_of("dask")))
     raise TypeError(
-        f"{name} is a Dask array, which backward does not take; compute it, or call backward on "
-        "each block with dask.array.map_blocks"
+        f"{name} is a Dask array, which backward and check do not take; compute it, or call them "
+        "on each block with dask.array.map_blocks"
     )
 
 

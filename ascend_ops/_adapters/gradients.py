@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .. import _ascend_ops
-from .._description import Role, describe
-from . import first_adapter
+from .._description import Role
 from .call import Call, argument_of, locate
 from .libraries import libraries_of
+from .unwrapping import bind, on_numpy
 
 
 @functools.lru_cache
@@ -42,13 +42,12 @@ def differentiate(
     wrt: str | Sequence[str] | None,
 ) -> dict[str, Any]:
     """Do the work of `ascend_ops.backward`."""
-    values = _ascend_ops.bind(function, *args, **kwargs)
-    call = Call.from_values(describe(function), values).with_operands({"upstream": upstream})
-    if call.options["out"] is not None:
-        raise TypeError("out must be None in backward, which returns new arrays")
+    call = bind("backward", function, args, kwargs).with_operands({"upstream": upstream})
     has_tensors = "torch" in libraries_of(call.operands.values())
-    call, upstream = _on_numpy(call)
-    names = _by_default(call) if wrt is None else _check_names(call, wrt)
+    call = on_numpy(call)
+    upstream = call.operands.pop("upstream")
+    call.plan()  # Bad arguments get the operator's own errors.
+    names = names_to_differentiate(call, wrt)
     operands = tuple(operand for name in names for operand in call.options[name] or [name])
     results = {}
     for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
@@ -63,20 +62,8 @@ def differentiate(
     }
 
 
-def _on_numpy(call: Call) -> tuple[Call, Any]:
-    """Return the call with only NumPy's arrays and Python's numbers, and the upstream gradient."""
-    while adapter := first_adapter(
-        libraries_of(call.operands.values()) | libraries_of([call.options["dtype"]]) & {"torch"}
-    ):
-        call = adapter.unwrap(call)
-    operands = {
-        name: _ascend_ops.read_array(value, name) if isinstance(value, list | tuple) else value
-        for name, value in call.operands.items()
-    }
-    upstream = operands.pop("upstream")
-    call = Call(call.operator, operands, call.options)
-    call.plan()  # Bad arguments get the operator's own errors.
-    return call, upstream
+def names_to_differentiate(call: Call, wrt: Any) -> list[str]:
+    return _by_default(call) if wrt is None else _check_names(call, wrt)
 
 
 def _holds_floats(value: Any) -> bool:

@@ -152,3 +152,25 @@ def test_tensors_are_read_in_their_own_dtype(dtype, ulp, requires_grad):
         assert_within_ulp(actual, reference, 1, atol=atol)
     with pytest.raises(TypeError, match=r"actual must be on the CPU.*meta"):
         ulp_error(actual.to("meta"), reference)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "ulp"), [(ml_dtypes.float8_e4m3fn, 2**-3), (ml_dtypes.float8_e5m2, 2**-2)]
+)
+def test_float8(dtype, ulp):
+    actual = np.array([1 + ulp, 0, np.nan], dtype)
+    smallest = float(ml_dtypes.finfo(dtype).smallest_subnormal)
+    assert ulp_error(actual, np.float16([1, 3 * smallest, np.nan])).tolist() == [1, 3, 0]
+    assert_within_ulp(actual, actual, 0)
+
+
+def test_float8_without_infinities_overflows_to_nan():
+    actual = np.array([np.nan, np.nan, np.nan, 448], ml_dtypes.float8_e4m3fn)
+    assert ulp_error(actual, [464, 465, -np.inf, 480]).tolist() == [np.inf, 0, 0, 1]
+
+
+def test_the_worst_is_found_across_pieces():
+    actual = np.ones((3, 50_000), np.float32)
+    actual[0, 5], actual[2, 7] = 2, 3
+    with pytest.raises(AssertionError, match=r"(?s)2 of 150000 .* index \(2, 7\)"):
+        assert_within_ulp(actual, np.ones(actual.shape), 1)

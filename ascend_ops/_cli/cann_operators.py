@@ -1,0 +1,55 @@
+"""CANN's four operators, as a case list names them and their inputs and attributes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from .._operators import eltwise, kl_div, ndtri, one_hot
+from ..testing.ttk_plugin import cann_weights
+
+Arrays = list[NDArray[Any]]
+
+
+class CannOperator(NamedTuple):
+    function: Callable[..., Any]
+    inputs: tuple[str, ...]
+    attributes: tuple[str, ...]
+    arguments: Callable[[Arrays, dict[str, Any]], tuple[tuple[Any, ...], dict[str, Any]]]
+    takes_list: bool = False  # its one input is any number of tensors
+
+
+def _as_given(
+    arrays: Arrays, attributes: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    return tuple(arrays), attributes
+
+
+def _eltwise_arguments(
+    arrays: Arrays, attributes: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    mode = attributes.get("mode", "sum")
+    return (arrays, mode, cann_weights(mode, attributes.get("coeff"))), {}
+
+
+_OPERATORS = {
+    "kldivv2": CannOperator(kl_div, ("x", "target"), ("reduction", "log_target"), _as_given),
+    "ndtri": CannOperator(ndtri, ("x",), (), _as_given),
+    "eltwise": CannOperator(eltwise, ("x",), ("mode", "coeff", "N"), _eltwise_arguments, True),
+    "onehot": CannOperator(one_hot, ("x", "depth", "on_value", "off_value"), ("axis",), _as_given),
+}
+NAMES = "kl_div_v2, ndtri, eltwise or one_hot"
+
+
+def find_operator(name: str) -> CannOperator | None:
+    """Take the kit's spelling, `kl_div_v2`, or the operator's own, `KLDivV2`."""
+    return _OPERATORS.get(name.replace("_", "").lower())
+
+
+def usual_range(
+    operator: CannOperator, name: str, attributes: dict[str, Any]
+) -> tuple[float, float]:
+    """Return the kit's range for an input that has none, unless most results would then be NaN."""
+    is_target = operator.function is kl_div and name == "target"
+    is_probability = operator.function is ndtri or (is_target and not attributes.get("log_target"))
+    return (0, 1) if is_probability else (-2, 2)

@@ -1,0 +1,38 @@
+"""What the commands print, and their exit statuses."""
+
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+SUCCESS, FAILED, BAD_INPUT = 0, 1, 2
+
+
+class BadInputError(Exception):
+    """Its message is one line that names the file and the cause."""
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _printable(line: str) -> str:
+    """Keep a name or a cell from acting on the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+
+
+def say(*lines: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in lines:
+        tqdm.write(_printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def complain(error: Exception) -> None:
+    tqdm.write(f"ascend-ops: {_printable(explain(error))}", file=sys.stderr)
+
+
+def progress_bar(elements: int) -> Any:
+    """It shows only on a terminal, and only once the work has taken a second."""
+    return tqdm(total=elements, unit=" elements", unit_scale=True, disable=None, delay=1, leave=False)

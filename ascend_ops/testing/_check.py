@@ -1,0 +1,50 @@
+"""The public `check`. Its machinery is imported on first use."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ._report import Report
+
+
+def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: Any) -> Report:
+    """Judge another implementation's result for ``function(*args, **kwargs)``.
+
+    Each element is held against the float64 result. Its allowance comes from the operator and the
+    inputs, and is what a sound kernel can need: the plain formula in float32 with a 1-ULP library,
+    sums in blocks or pairwise, and one last rounding to `actual`'s dtype. Integers must be equal.
+
+    Parameters
+    ----------
+    function : operator or `backward`
+        Such as `kl_div`. With `backward`, `wrt` names one argument.
+    actual : array_like
+        The result to judge, in the dtype that the kernel wrote. It has the result's shape, but one
+        number may have any shape. For the gradient of a list, it is a list.
+    *args, **kwargs
+        The arguments of `function`, without `out`.
+
+    Returns
+    -------
+    Report
+        The verdict, CANN's verdicts, and what the failures share.
+
+    Raises
+    ------
+    TypeError, ValueError
+        As `function` would, or if `actual` has a dtype or a shape that its result cannot have.
+
+    Examples
+    --------
+    >>> import numpy as np, ascend_ops as ao
+    >>> a, b = np.linspace(0, 1, 2000, dtype=np.float16).reshape(2, -1)
+    >>> ported = a + b
+    >>> ao.testing.check(ao.eltwise, ported, [a, b]).passed
+    True
+    >>> ported[-8:] = 0
+    >>> report = ao.testing.check(ao.eltwise, ported, [a, b])
+    >>> report.failures, report.verdicts["mixed"]
+    (8, False)
+    """
+    from ._trial import check_call
+
+    return check_call(function, actual, args, kwargs)

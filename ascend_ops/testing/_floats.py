@@ -1,0 +1,101 @@
+"""Reading arrays of floats, and their spacing, widening and rounding."""
+
+import functools
+import sys
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._operators import eltwise
+
+Array = NDArray[Any]
+
+FLOAT8 = (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
+FLOATS = (*FLOAT8, ml_dtypes.bfloat16, np.float16, np.float32, np.float64, np.longdouble)
+_EXPONENT_BITS = np.uint64(0x7FF << 52)
+
+
+class Format(NamedTuple):
+    """The limits of a float dtype, in float64 or long double."""
+
+    epsilon: Any
+    smallest_normal: Any
+    largest: Any
+
+
+@functools.cache
+def format_of(dtype: type) -> Format:
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    wide = np.longdouble if dtype is np.longdouble else np.float64
+    return Format(wide(info.eps), wide(info.smallest_normal), wide(info.max))
+
+
+def read(name: str, value: ArrayLike) -> Array:
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; pass {name}.filled(nan) or {name}.compressed()")
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
+        from .._adapters.torch_views import to_numpy
+
+        return to_numpy(name, value)
+    return np.asarray(value)
+
+
+def require_floats(name: str, array: Array, allowed: tuple[type, ...] = FLOATS) -> Array:
+    if array.dtype.type not in allowed:
+        names = ", ".join(np.dtype(dtype).name for dtype in allowed)
+        hint = "; if it holds bfloat16, use .view(bfloat16)" if array.dtype == "V2" else ""
+        raise TypeError(f"{name} has dtype {array.dtype}; expected one of {names}{hint}")
+    return array
+
+
+def widened(array: Array) -> Array:
+    """Convert to float64. NumPy takes several times as long over a half type."""
+    return np.asarray(eltwise([array], dtype=np.float64))
+
+
+def rounded(array: Array, dtype: type) -> Array:
+    """Round float64 values. ml_dtypes would round twice on the way to bfloat16."""
+    return array.astype(dtype) if dtype in FLOAT8 else np.asarray(eltwise([array], dtype=dtype))
+
+
+def spacing(values: Array, dtype: type) -> Array:
+    """Return the ULP of `dtype` at each float64 or long double value, which has an axis."""
+    limits = format_of(dtype)
+    if values.dtype == np.float64 and dtype is not np.longdouble:
+        powers = (values.view(np.uint64) & _EXPONENT_BITS).view(np.float64)
+    else:
+        magnitudes = np.clip(np.abs(values), limits.smallest_normal, limits.largest)
+        powers = np.ldexp(np.longdouble(0.5), np.frexp(magnitudes)[1])
+    highest = np.ldexp(type(limits.largest)(0.5), np.frexp(limits.largest)[1])
+    powers.clip(limits.smallest_normal, highest, out=powers)
+    powers *= limits.epsilon
+    return powers
+
+
+def overflowed(values: Array, dtype: type) -> Array:
+    """Replace the values that are too large for `dtype` with what they round to."""
+    beyond = np.abs(values) - format_of(dtype).largest
+    half_ulp = spacing(values, dtype) / 2
+    if dtype is ml_dtypes.float8_e4m3fn:  # It has no infinity, and its largest value is even.
+        return np.where(beyond > half_ulp, np.nan, values)
+    return np.where(beyond >= half_ulp, values * np.inf, values)
+
+
+def are_same(a: Array, b: Array) -> Array:
+    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
+
+
+def ulps_beyond(actual: Array, reference: Array, dtype: type, atol: Array | float = 0.0) -> Array:
+    """Return what is left of the distance between widened values after `atol`, in ULPs."""
+    ulp = spacing(reference, dtype)
+    # Large values are scaled down first, so that their difference cannot overflow.
+    unit = np.maximum(ulp, 1)
+    excess = (np.abs(actual / unit - reference / unit) - atol / unit) / (ulp / unit)
+    excess = np.asarray(np.maximum(excess, 0), dtype=np.float64)
+    special = ~(np.isfinite(actual) & np.isfinite(reference))
+    matching = are_same(actual[special], overflowed(reference[special], dtype))
+    excess[special] = np.where(matching, 0, np.inf)
+    return excess

@@ -1,0 +1,135 @@
+"""A result in float64, piece by piece, and how far from it a sound kernel may be."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ._floats import Array, are_same, format_of, widened
+from ._formula import Sample, summing_error
+from ._formulas import formula_of
+from ._pieces import PIECE, Index, pieces, shape_of, with_ones
+from ._terms import Terms
+
+# Told how many more terms have been computed. A sum may be gone through twice.
+Progress = Callable[[int], object]
+
+
+class Allowance(NamedTuple):
+    error: Array  # the most that a sound kernel is off before its last rounding
+    is_open: Array  # a sound kernel may give NaN or an infinity where we do not
+
+
+class Reference:
+    def __init__(self, terms: Terms, progress: Progress = lambda count: None) -> None:
+        self.terms, self._progress = terms, progress
+        self._is_elementwise = not terms.summed and not terms.plan.classes
+
+    def pieces(self) -> Iterator[tuple[Index, Array]]:
+        """Yield the result's pieces, in C order unless the rows lie along a leading axis."""
+        terms = self.terms
+        # Terms that lie side by side in memory belong in one piece.
+        last = len(terms.shape) - 1
+        most = PIECE // max(min(terms.count, PIECE), 1) if last in terms.summed else PIECE
+        if math.prod(terms.result_shape) > 0:
+            for index in pieces(with_ones(terms.shape, terms.summed), most, terms.whole):
+                yield index, self._result(index)
+
+    def _parts(self, index: Index) -> Iterator[Index]:
+        """Cut the terms that sum to a piece of the result."""
+        terms = self.terms
+        if terms.count == 0:
+            return
+        own = shape_of(index, with_ones(terms.shape, terms.summed))
+        kept = tuple(axis for axis in range(len(own)) if axis not in terms.summed)
+        shape = tuple(size if axis in kept else terms.shape[axis] for axis, size in enumerate(own))
+        for part in pieces(shape, whole=tuple({*kept, *terms.whole})):
+            yield tuple(index[axis] if axis in kept else cut for axis, cut in enumerate(part))
+
+    def _exact(self, index: Index) -> Array:
+        exact = self.terms.exact(index)
+        self._progress(math.prod(shape_of(index, self.terms.shape)))
+        return exact
+
+    def _result(self, index: Index) -> Array:
+        if not self.terms.summed:
+            return self._divided(self._exact(index), index)
+        total = np.zeros(shape_of(index, self.terms.result_shape))
+        lost = total.copy()
+        for part in self._parts(index):
+            # Neumaier's sum, so that a float64 kernel is not held to a worse one than its own.
+            addend = self._exact(part).sum(self.terms.summed, keepdims=True)
+            before, total = total, total + addend
+            is_larger = np.abs(before) >= np.abs(addend)
+            lost += np.where(is_larger, before - total + addend, addend - total + before)
+        return self._divided(np.where(np.isfinite(total), total + lost, total), index)
+
+    def _divided(self, sums: Array, index: Index) -> Array:
+        if self.terms.operand is None and self.terms.plan.sums:
+            return sums / self.terms.piece_of(self.terms.divisor, index)
+        return sums
+
+    def inputs_at(self, index: Index, chosen: Array) -> list[Array]:
+        """Return the data behind some flat positions of a piece, if each has one term."""
+        arrays = self.terms.data.values() if self._is_elementwise else ()
+        return [widened(_take(array[index], chosen)) for array in arrays]
+
+    def allowance(self, index: Index, exact: Array, chosen: Array, precision: type) -> Allowance:
+        """Work out the allowance at some flat positions of a piece of the result."""
+        if self._is_elementwise:
+            return self._of_terms(index, exact, precision, lambda array: _take(array, chosen))
+        terms = self.terms
+        error, size = np.zeros(exact.shape), np.zeros(exact.shape)
+        is_open = np.zeros(exact.shape, bool)
+        for part in self._parts(index):
+            part_exact = self._exact(part)
+            found = self._of_terms(part, part_exact, precision, lambda array: array)
+            error += found.error.sum(terms.summed, keepdims=True)
+            is_open |= found.is_open.any(terms.summed, keepdims=True)
+            size += np.abs(part_exact).sum(terms.summed, keepdims=True)
+        # Two more roundings for the division, and partial sums may overflow.
+        error += (summing_error(terms.count) + 2) * _unit_roundoff(precision) * size
+        is_open |= np.isfinite(size) & (size > format_of(precision).largest)
+        error = _zero_unless_finite(self._divided(error, index))
+        return Allowance(_take(error, chosen), _take(is_open, chosen))
+
+    def _of_terms(
+        self, index: Index, exact: Array, precision: type, select: Callable[[Array], Array]
+    ) -> Allowance:
+        terms = self.terms
+        formula = formula_of(terms.operator, terms.wrt)
+        sample = Sample(
+            [widened(select(array[index])) for array in terms.data.values()],
+            select(exact),
+            select(np.broadcast_to(terms.upstream_of(index), exact.shape)),
+            terms.item,
+            terms.call.arguments(),
+            _unit_roundoff(precision),
+            format_of(precision).smallest_normal,
+        )
+        error = _zero_unless_finite(formula.error(sample))
+        narrowed = sample._replace(
+            inputs=[array.astype(precision) for array in sample.inputs],
+            upstream=sample.upstream.astype(precision),
+        )
+        is_open = np.zeros(error.shape, bool)
+        for plain in formula.plain(narrowed):
+            is_open |= ~np.isfinite(plain) & ~are_same(plain, sample.exact.astype(precision))
+        if terms.mask is None:
+            return Allowance(error, is_open)
+        counts = select(np.broadcast_to(terms.piece_of(terms.mask, index), exact.shape)) != 0
+        return Allowance(error * counts, is_open & counts)
+
+
+def _unit_roundoff(precision: type) -> float:
+    # In float64 the reference errs as much as the kernel.
+    return 2.0**-52 if precision is np.float64 else 2.0**-24
+
+
+def _zero_unless_finite(error: Array) -> Array:
+    return np.where(np.isfinite(error), error, 0)
+
+
+def _take(array: Array, chosen: Array) -> Array:
+    return array.reshape(-1).take(chosen)

@@ -1,0 +1,79 @@
+"""The standards of CANN's test kit, as in hicann/ops-test-kit at commit 3675093.
+
+They compare with the golden: the reference rounded to the result's dtype.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._floats import Array, are_same
+
+STANDARDS = ("mixed", "stat_rel_err", "close")
+
+
+class _Limits(NamedTuple):
+    mixed_rtol: float
+    mixed_atol: float
+    mixed_largest_error: float
+    mean_relative_error: float
+    close_rtol_and_share: float
+
+
+# The kit holds any other dtype to float32's.
+_LIMITS = {
+    "float32": _Limits(2**-10, 2**-16, 0.01, 2**-13, 1e-4),
+    "float16": _Limits(2**-9, 2**-9, 0.1, 2**-10, 1e-3),
+    "bfloat16": _Limits(2**-6, 2**-6, 1, 2**-7, 1e-3),
+    "float8_e4m3fn": _Limits(2**-2, 2**-4, 4, 2**-3, 1e-4),
+    "float8_e5m2": _Limits(2**-1, 2**-3, 8, 2**-2, 1e-4),
+}
+
+
+class CloseTolerance(NamedTuple):
+    """What a case list may set for `close`. None stands for the dtype's default."""
+
+    rtol: float | None = None
+    share: float | None = None  # of the elements, that may miss
+    atol: float = 1e-8
+
+
+class Standards:
+    """Adds up what the verdicts need. An element that equals its golden need not be shown."""
+
+    def __init__(self, dtype: np.dtype[np.generic], close: CloseTolerance) -> None:
+        self._limits = limits = _LIMITS.get(dtype.name, _LIMITS["float32"])
+        default = limits.close_rtol_and_share
+        self._close_rtol = default if close.rtol is None else close.rtol
+        self._close_share = default if close.share is None else close.share
+        self._close_atol = close.atol
+        self._mixed_misses = self._close_misses = 0
+        self._largest_error = self._largest_relative = self._sum_of_relative = 0.0
+
+    def add(self, actual: Array, golden: Array) -> None:
+        error, size = np.abs(actual - golden), np.abs(golden)
+        if not np.isfinite(error).all():
+            is_finite = np.isfinite(error)
+            error = np.where(is_finite, error, np.where(are_same(actual, golden), 0, np.inf))
+            size = np.where(is_finite, size, 0)
+        limits = self._limits
+        self._mixed_misses += int(
+            np.count_nonzero(error > limits.mixed_atol + limits.mixed_rtol * size)
+        )
+        self._close_misses += int(
+            np.count_nonzero(error > self._close_atol + self._close_rtol * size)
+        )
+        relative = error / (size + 1e-7)
+        self._largest_error = float(error.max(initial=self._largest_error))
+        self._largest_relative = float(relative.max(initial=self._largest_relative))
+        self._sum_of_relative += float(relative.sum())
+
+    def verdicts(self, size: int, finite: int) -> dict[str, bool]:
+        limits = self._limits
+        return {
+            "mixed": self._mixed_misses <= 0.01 * size
+            and self._largest_error <= limits.mixed_largest_error,
+            "stat_rel_err": self._sum_of_relative < limits.mean_relative_error * max(finite, 1)
+            and self._largest_relative < 10 * limits.mean_relative_error,
+            "close": self._close_misses <= self._close_share * size,
+        }

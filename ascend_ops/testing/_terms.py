@@ -1,0 +1,176 @@
+"""A call's value or gradient as terms, any piece of which can be computed alone in float64.
+
+A result is those terms, perhaps summed along some axes and divided. Here it keeps every axis, with
+a length of 1 where it is summed.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._adapters.call import Call, locate
+from .._adapters.gradients import gradients
+from .._ascend_ops import read_array
+from .._description import Kind, Role
+from .._enums import Reduction
+from ._floats import Array, widened
+from ._formula import choice
+from ._pieces import PIECE, Index, Shape, with_ones
+
+
+class Terms:
+    """Those of the call's value or, with an `operand` and `upstream`, of that operand's gradient."""
+
+    def __init__(self, call: Call, operand: str | None = None, upstream: Any = None) -> None:
+        self.operator, self.operand = call.operator, operand
+        self.plan = plan = call.plan()
+        self.wrt, item = locate(operand) if operand else (None, None)
+        self.item = item or 0
+        self.original = call
+        self.call = _unreduced(call)
+
+        self.shape: Shape = self._full_shape() or (1,)
+        self.whole = self._whole_axes()  # the axes that no piece may cut
+        self.data = {
+            name: np.broadcast_to(self._placed(read_array(value, name)), self.shape)
+            for name, value in call.operands.items()
+            if locate(name)[0] in call.operator.data
+        }
+        self.mask = self._read_mask(call)
+        value_shape = with_ones(self.shape, plan.summed + plan.classes)
+        self.divisor = np.broadcast_to(self._find_divisor(call), value_shape)
+        self.upstream = None
+        if operand is None:
+            self.summed, self.result_shape = plan.summed, value_shape
+            self.given_shape = plan.result_shape
+        else:
+            self.upstream = _broadcast_upstream(upstream, plan.result_shape).reshape(value_shape)
+            self.given_shape = np.shape(call.operands[operand])
+            own = () if call.is_parameter(operand) else self.given_shape
+            self.result_shape = (1,) * (len(self.shape) - len(own)) + own
+            self.summed = tuple(
+                axis for axis, size in enumerate(self.shape) if size != self.result_shape[axis]
+            )
+
+    @property
+    def count(self) -> int:
+        """The number of terms in each element of the result."""
+        return math.prod(self.shape[axis] for axis in self.summed)
+
+    def _full_shape(self) -> Shape:
+        return self.plan.shape
+
+    def _whole_axes(self) -> Shape:
+        return self.plan.classes
+
+    def _placed(self, data: Array) -> Array:
+        return data
+
+    def _read_mask(self, call: Call) -> Array | None:
+        for name in set(call.operator.masks) & call.operands.keys():
+            rows = [size for axis, size in enumerate(self.shape) if axis not in self.plan.classes]
+            mask = np.broadcast_to(read_array(call.operands[name], name), rows)
+            return np.expand_dims(mask, self.plan.classes)
+        return None
+
+    def _find_divisor(self, call: Call) -> Array:
+        is_mean = self.plan.sums and choice(Reduction, call.options["reduction"]) is Reduction.MEAN
+        if is_mean and self.mask is not None:
+            ones = np.broadcast_to(1.0, self.mask.shape)
+            # Only as large as the mask was before it was broadcast.
+            compact = self.mask[tuple(slice(None if step else 1) for step in self.mask.strides)]
+            return np.asarray(ones.sum(self.plan.summed, keepdims=True, where=compact != 0))
+        return np.array(math.prod(self.shape[axis] for axis in self.plan.counted), float)
+
+    def piece_of(self, array: Array, index: Index) -> Array:
+        """Cut an array that has this shape, but for some axes of length 1."""
+        cuts = zip(index, array.shape, strict=True)
+        return array[tuple(slice(None) if size == 1 else cut for cut, size in cuts)]
+
+    def upstream_of(self, index: Index) -> Array:
+        if self.upstream is None:
+            return np.ones(())
+        return widened(self.piece_of(self.upstream, index)) / self.piece_of(self.divisor, index)
+
+    def exact(self, index: Index) -> Array:
+        """Compute a piece of the terms."""
+        try:
+            return self._compute(index)
+        except ValueError:
+            self.original.run()  # raises the same, with the position in the caller's array
+            raise
+
+    def _compute(self, index: Index) -> Array:
+        operands = {name: array[index] for name, array in self.data.items()}
+        if self.operand is not None:  # A gradient has its argument's dtype.
+            operands = {name: widened(piece) for name, piece in operands.items()}
+        if self.mask is not None:
+            mask = self.piece_of(self.mask, index)
+            operands[self.operator.masks[0]] = mask.squeeze(self.plan.classes)
+        call = self.call.with_operands(operands)
+        if self.operand is None:
+            return np.expand_dims(call.run(), self.plan.classes)
+        upstream = self.upstream_of(index)
+        if self.wrt in self.operator.named(Role.WEIGHTS):
+            return np.where(upstream == 0, 0, upstream * [*operands.values()][self.item])
+        return np.asarray(gradients(call, upstream.squeeze(self.plan.classes), (self.operand,))[0])
+
+
+class EncodingTerms(Terms):
+    """An encoding's terms lie along the axes of its result, not of its indices."""
+
+    def _full_shape(self) -> Shape:
+        return self.plan.result_shape
+
+    def _whole_axes(self) -> Shape:
+        # Only plain indices can be shifted to a part of the classes, as a very long row needs.
+        options = self.call.options
+        is_plain = options["out_of_range"] == "off" and options["ignore_index"] is None
+        return () if is_plain and self.shape[self._axis] > PIECE else (self._axis,)
+
+    @property
+    def _axis(self) -> int:
+        return self.plan.new_axis or 0
+
+    def _placed(self, data: Array) -> Array:
+        return np.expand_dims(data, self._axis)
+
+    def _compute(self, index: Index) -> Array:
+        ((name, indices),) = self.data.items()
+        classes = range(self.shape[self._axis])[index[self._axis]]
+        first_class = (*index[: self._axis], 0, *index[self._axis + 1 :], ...)
+        indices = indices[first_class]
+        if classes.start:
+            indices = widened(indices) - classes.start
+        call = self.call.with_operands({name: indices, "depth": len(classes)})
+        if self.operand is None:
+            return np.asarray(call.run())
+        values = {name: float(name == self.operand) for name in self.operator.named(Role.VALUE)}
+        return np.where(call.with_operands(values).run() != 0, self.upstream_of(index), 0)
+
+
+def terms_of(call: Call, operand: str | None = None, upstream: Any = None) -> Terms:
+    kind = EncodingTerms if call.operator.kind is Kind.ENCODING else Terms
+    return kind(call, operand, upstream)
+
+
+def _unreduced(call: Call) -> Call:
+    """Return the call that gives the terms: in float64, unless they are integers."""
+    operator, dtype = call.operator, call.options["dtype"]
+    is_whole = dtype is not None and np.dtype(dtype).kind in "biu"
+    changes = {"dtype": dtype if is_whole else np.float64}
+    changes |= dict.fromkeys(operator.named(Role.AXES))
+    changes |= {"reduction": "none", "keepdims": False}
+    return call.with_options(**{name: changes[name] for name in changes if name in call.options})
+
+
+def _broadcast_upstream(upstream: Any, shape: Shape) -> Array:
+    array = read_array(upstream, "upstream")
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(
+            f"upstream has shape {array.shape}; it must broadcast to the shape of the result, "
+            f"{shape}"
+        ) from None

@@ -1,0 +1,169 @@
+"""One check from start to finish: reads the arguments, has the result judged, writes the report."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._adapters.call import Call
+from .._adapters.gradients import names_to_differentiate
+from .._adapters.unwrapping import bind, on_numpy
+from .._backward import backward
+from .._description import Kind
+from ._diagnosis import diagnose
+from ._floats import FLOATS, Array, read, require_floats, rounded, widened
+from ._judge import Judge
+from ._pieces import Shape
+from ._reference import Progress, Reference
+from ._report import Report
+from ._standards import CloseTolerance
+from ._terms import Terms, terms_of
+
+_Part = tuple[Array, Terms]  # The gradient of a list has one for each item.
+
+
+def check_call(
+    function: Callable[..., Any],
+    actual: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    close: CloseTolerance = CloseTolerance(),  # noqa: B008 (it cannot be changed)
+    progress: Progress = lambda count: None,
+) -> Report:
+    if function is backward:
+        subject, parts, is_list = _gradient_parts(actual, args, kwargs)
+    else:
+        call = _with_lists_split(on_numpy(bind("check", function, args, kwargs)))
+        subject, parts, is_list = call.name, [_value_part(call, actual)], False
+    dtypes = {np.dtype(array.dtype.type) for array, _ in parts}
+    if len(dtypes) > 1:
+        names = " and ".join(sorted(dtype.name for dtype in dtypes))
+        raise TypeError(f"actual has items of dtypes {names}; expected one dtype")
+    judge = Judge(dtypes.pop(), close)
+    for array, terms in parts:
+        judge.add(array, Reference(terms, progress))
+    return _report(subject, judge, parts, is_list)
+
+
+def _with_lists_split(call: Call) -> Call:
+    """Give each item of a list an operand of its own, also where one array stands for the list."""
+    call.plan()  # Bad arguments get the operator's own errors.
+    for argument in call.operator.lists:
+        if argument in call.operands:
+            call = call.with_items(argument)
+    return call
+
+
+def _value_part(call: Call, actual: Any) -> _Part:
+    array = _read_actual("actual", actual, call.plan().dtype, call.operator.kind is Kind.ENCODING)
+    if array.dtype.kind in "biu":
+        call = call.with_options(dtype=array.dtype.type)
+    elif call.operator.kind is Kind.ENCODING:
+        call = call.with_options(dtype=np.float64)
+    return _matched("actual", array, terms_of(call))
+
+
+def _gradient_parts(
+    actual: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[str, list[_Part], bool]:
+    if len(args) < 2:
+        raise TypeError("check(backward, actual, ...) needs an operator and the upstream gradient")
+    options = {name: value for name, value in kwargs.items() if name != "wrt"}
+    call = on_numpy(bind("check", args[0], args[2:], options).with_operands({"upstream": args[1]}))
+    upstream = call.operands.pop("upstream")
+    call = _with_lists_split(call)
+    names = names_to_differentiate(call, kwargs.get("wrt"))
+    if len(names) != 1:
+        raise ValueError(f"wrt stands for {names}; check takes one name, as in wrt='x'")
+    (name,) = names
+    actual = actual[name] if isinstance(actual, dict) and name in actual else actual
+    is_list = name in call.operator.lists
+    operands, items = call.options[name] or [name], [actual]
+    if is_list:
+        items = actual if isinstance(actual, list | tuple) else [*np.atleast_1d(read("actual", actual))]
+        if len(items) != len(operands):
+            raise ValueError(f"actual has {len(items)} items; expected {len(operands)}, as {name}")
+    parts = []
+    for position, (operand, item) in enumerate(zip(operands, items, strict=True)):
+        label = f"actual[{position}]" if is_list else "actual"
+        array = _read_actual(label, item, call.plan().dtype, may_be_whole=False)
+        parts.append(_matched(label, array, terms_of(call, operand, upstream)))
+    return f"{call.name}'s gradient for {name}", parts, is_list
+
+
+def _read_actual(name: str, actual: Any, usual: np.dtype[Any], may_be_whole: bool) -> Array:
+    array = read(name, actual)
+    if may_be_whole and array.dtype.kind in "biu":
+        return array
+    require_floats(name, array, FLOATS[:-1])
+    # Python's floats have no dtype, so those that the result's dtype can hold are taken as that.
+    if not hasattr(actual, "dtype") and array.dtype == np.float64 and usual.type in FLOATS:
+        narrow = rounded(array, usual.type)
+        return narrow if np.array_equal(widened(narrow), array, equal_nan=True) else array
+    return array
+
+
+def _matched(name: str, array: Array, terms: Terms) -> _Part:
+    if array.shape != terms.given_shape and not array.size == math.prod(terms.given_shape) == 1:
+        raise ValueError(f"{name} has shape {array.shape}; expected {terms.given_shape}")
+    return array, terms
+
+
+def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Report:
+    evidence, verdicts = judge.evidence, judge.verdicts()
+    elements = f"{judge.size:,} {judge.dtype.name} element{'s' * (judge.size != 1)}"
+    lines = [f"{subject} passes on {elements}"]
+    worst_index = None
+    if evidence.worst:
+        shapes = [array.shape for array, _ in parts]
+        position, actual, expected, inputs = evidence.worst.element
+        worst_index = _index_of(int(position[0]), shapes, is_list)
+        names = [*parts[0][1].data]
+        pairs = zip(names, inputs, strict=False)
+        at = ", ".join(f"{name} = {values[0]:.7g}" for name, values in [*pairs][:4])
+        allowed = evidence.worst.allowed
+        within = f" within {allowed:.2g}" if allowed and np.isfinite(expected[0]) else ""
+        lines = [
+            f"{subject} fails on {evidence.count:,} of {elements}",
+            f"worst at index {worst_index}: got {_number(actual)}, "
+            f"expected {_number(expected)}{within}" + (f", where {at}" if at else ""),
+        ]
+        findings = diagnose(evidence, _joint_shape(shapes, is_list), judge.dtype, names)
+        lines += [f"- {finding}" for finding in findings]
+    if judge.excused:
+        lines.append(f"{judge.excused:,} pass with a NaN or infinity that the plain formula gives")
+    if judge.size and not judge.finite and not evidence.count:
+        lines.append("no element is finite, so this shows little")
+    standards = ", ".join(f"{name} {'passes' if ok else 'fails'}" for name, ok in verdicts.items())
+    lines.append(f"largest error {judge.max_ulp:.3g} ULP; by CANN's standards: {standards}")
+    return Report(
+        judge.size,
+        evidence.count,
+        judge.excused,
+        worst_index,
+        float(judge.max_ulp),
+        verdicts,
+        "\n".join(lines),
+    )
+
+
+def _number(values: Array) -> str:
+    if values.dtype.kind in "biu":
+        return str(values[0])
+    return f"{widened(values)[0]:.9g}"
+
+
+def _index_of(position: int, shapes: list[Shape], is_list: bool) -> tuple[int, ...]:
+    item = 0
+    while position >= math.prod(shapes[item]):
+        position -= math.prod(shapes[item])
+        item += 1
+    index = tuple(int(place) for place in np.unravel_index(position, shapes[item]))
+    return (item, *index) if is_list else index
+
+
+def _joint_shape(shapes: list[Shape], is_list: bool) -> Shape:
+    if len(set(shapes)) > 1:
+        return (sum(map(math.prod, shapes)),)
+    return (len(shapes), *shapes[0]) if is_list else shapes[0]

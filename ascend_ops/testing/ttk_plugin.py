@@ -1,0 +1,83 @@
+"""Goldens for CANN's test kit, with no PyTorch or TensorFlow. Pass this file to its `--plugin`.
+
+The kit finds each class by its name, and calls `golden` with the operator's inputs in order and its
+attributes by keyword. Each result is computed in float64 and rounded once.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The kit runs this file outside any package, so its imports cannot be relative.
+import ascend_ops
+
+Array = NDArray[Any]
+
+
+def _as_output(result: Any, like: Array, context: dict[str, Any]) -> list[Array]:
+    dtype = np.dtype(context.get("output_dtypes", [like.dtype])[0])
+    rounded = np.asarray(ascend_ops.eltwise([result], dtype=dtype))
+    # The kit writes into a golden through a mask, and holds one number in shape (1,).
+    return [np.atleast_1d(rounded)]
+
+
+class KlDivV2TestSpec:
+    @staticmethod
+    def golden(
+        x: Array, target: Array, reduction: str = "mean", log_target: bool = False, **context: Any
+    ) -> list[Array]:
+        result = ascend_ops.kl_div(x, target, reduction, log_target, dtype=np.float64)
+        return _as_output(result, x, context)
+
+
+class KlDivLossGradTestSpec:
+    """The kernel behind KlDivBackward."""
+
+    @staticmethod
+    def golden(
+        grad: Array,
+        input: Array,
+        target: Array,
+        reduction: str = "mean",
+        log_target: bool = False,
+        **context: Any,
+    ) -> list[Array]:
+        # Unlike `backward`, it broadcasts all three and sums nothing, but divides as `input` asks.
+        divisors = {"none": 1, "sum": 1, "mean": input.size, "batchmean": len(np.atleast_1d(input))}
+        if reduction not in divisors:
+            raise ValueError(f"reduction must be one of {', '.join(divisors)}, not {reduction!r}")
+        x = np.broadcast_to(0.0, np.broadcast_shapes(grad.shape, input.shape, target.shape))
+        found = ascend_ops.backward(ascend_ops.kl_div, grad, x, target, "none", log_target, wrt="x")
+        return _as_output(found["x"] / max(divisors[reduction], 1), input, context)
+
+
+class NdtriTestSpec:
+    @staticmethod
+    def golden(x: Array, **context: Any) -> list[Array]:
+        return _as_output(ascend_ops.ndtri(x, dtype=np.float64), x, context)
+
+
+class EltwiseTestSpec:
+    @staticmethod
+    def golden(
+        x: Sequence[Array], mode: int = 1, coeff: Sequence[float] = (), **context: Any
+    ) -> list[Array]:
+        weights = cann_weights(mode, coeff)
+        result = ascend_ops.eltwise(x, mode, weights, dtype=np.float64)
+        return _as_output(result, x[0], context)
+
+
+class OneHotTestSpec:
+    @staticmethod
+    def golden(
+        x: Array, depth: Array, on_value: Array, off_value: Array, axis: int = -1, **context: Any
+    ) -> list[Array]:
+        return [ascend_ops.one_hot(x, depth, on_value, off_value, axis)]
+
+
+def cann_weights(mode: Any, coeff: Sequence[float] | None) -> Array | None:
+    """CANN holds `coeff` in float32, and ignores it unless it sums."""
+    is_sum = mode in ("sum", ascend_ops.EltwiseMode.SUM)
+    return np.array(coeff, np.float32) if is_sum and coeff is not None else None

@@ -1,0 +1,71 @@
+"""Time `ascend-ops golden` and `check` on large float16 cases, and print a table.
+
+The kernel's output is the golden itself. The files take 6 bytes an element of temporary disk.
+"""
+
+import argparse
+import csv
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from . import tables
+
+_ROW = 2**15
+
+
+def _cases(rows: int) -> dict[str, list[object]]:
+    shape, scalar = (rows, _ROW), (1,)
+    indices = (rows, _ROW // 16)
+    return {
+        "kl_div terms": ["kl_div_v2", (shape, shape), "float16", {"reduction": "none"}],
+        "kl_div mean": ["kl_div_v2", (shape, shape), "float16", {}],
+        "ndtri": ["ndtri", (shape,), "float16", {}],
+        "eltwise sum of 2": ["eltwise", (shape, shape), "float16", {}],
+        "one_hot depth 16": [
+            "one_hot",
+            (indices, scalar, scalar, scalar),
+            ("int32", "int32", "float16", "float16"),
+            {"depth": 16},
+        ],
+    }
+
+
+def _run(*arguments: object) -> tuple[float, int]:
+    """Return the seconds and the peak resident bytes of a command, from start-up to exit."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "ascend_ops", *map(str, arguments)]
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def _measure(name: str, cells: list[object], folder: Path) -> list[tuple[float, int]]:
+    cases = folder / "cases.csv"
+    with cases.open("w", newline="") as file:
+        header = ["testcase_name", "op_name", "input_shapes", "input_dtypes", "attributes"]
+        csv.writer(file).writerows([header, [name, *cells]])
+    writing = _run("golden", cases, "--data", folder)
+    next(folder.glob("*/golden_*")).rename(folder / f"{name}.bin")
+    return [writing, _run("check", cases, "--data", folder, "--outputs", folder)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.checking", description=__doc__)
+    parser.add_argument("--elements", type=int, default=2**30, help="default: 2^30")
+    rows = max(parser.parse_args().elements // _ROW, 1)
+    lines = []
+    for name, cells in _cases(rows).items():
+        with tempfile.TemporaryDirectory() as folder:
+            runs = _measure(name, cells, Path(folder))
+        rates = [f"{rows * _ROW / took / 1e6:.0f} M/s, {peak / 2**20:.0f} MiB" for took, peak in runs]
+        lines.append([name, *rates])
+    print(tables.table(["case", "`golden`", "`check`"], lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`ascend_ops.testing` and the commands that check a kernel."""

@@ -1,0 +1,67 @@
+"""A report says what the failures share, and claims nothing of failures that share nothing."""
+
+import numpy as np
+import pytest
+
+import ascend_ops as ao
+from ascend_ops.testing import check
+from tests.arrays import normal, uniform
+
+P = uniform((300, 1000), np.float32)
+RIGHT = ao.ndtri(P)
+NOISE = normal(P.shape, np.float32, seed=5) * 0.01
+POSITIONS = np.arange(P.size).reshape(P.shape)
+
+
+def findings(actual, p=P):
+    lines = str(check(ao.ndtri, actual, p)).splitlines()
+    return [line[2:] for line in lines if line.startswith("- ")]
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "finding"),
+    [
+        (POSITIONS >= P.size - 5, "all are among the last 5 elements"),
+        (POSITIONS == P.size - 1, "it is the last element"),
+        (POSITIONS // 1000 == 17, "all are in one row: index 17 along axis 0"),
+        (POSITIONS % 1000 == 3, "all are in one column: index 3 along axis 1"),
+        (POSITIONS % 1000 >= 992, "all are in the last 8 columns along axis 1"),
+        (POSITIONS % 64 == 63, "they repeat with a period of 64 elements, at offset 63"),
+        (POSITIONS % 7 < 2, "they repeat with a period of 7 elements, at offsets 0 to 1"),
+        (POSITIONS % 4096 > 4000, "they repeat with a period of 4,096 elements"),
+        ((P > 0.25) & (P < 0.3), "p is in the range [0.25"),
+        (abs(P - 0.5) > 0.4, "p is outside the range (0."),
+    ],
+)
+def test_where_they_lie(spoilt, finding):
+    assert any(line.startswith(finding) for line in findings(RIGHT + NOISE * spoilt))
+
+
+@pytest.mark.parametrize(
+    ("actual", "finding"),
+    [
+        (RIGHT * np.float32(0.75), "the values are 0.75 times those expected"),
+        (np.abs(RIGHT), "each has the wrong sign"),
+        (RIGHT + abs(NOISE), "the errors have one sign: each is too high"),
+        (np.where(NOISE > 0.02, 0, RIGHT), "each holds 0"),
+        (np.where(NOISE > 0.02, np.nan, RIGHT), "each holds a special value"),
+        (RIGHT.astype(ao.bfloat16).astype(np.float32), "each is a bfloat16 value"),
+    ],
+)
+def test_what_they_hold(actual, finding):
+    assert any(line.startswith(finding) for line in findings(actual))
+
+
+def test_special_inputs():
+    p = np.where(NOISE > 0.02, np.nan, P)
+    assert findings(np.nan_to_num(ao.ndtri(p)), p) == [
+        "p holds a special value at each: nan",
+        "a special value is lost: NaN was expected at each",
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 30, 3000, 100_000])
+def test_scattered_failures_share_nothing(count):
+    spoilt = np.zeros(P.size, np.float32)
+    spoilt[np.random.default_rng(count).choice(P.size, count, replace=False)] = 1
+    assert findings(RIGHT + NOISE * spoilt.reshape(P.shape)) == []

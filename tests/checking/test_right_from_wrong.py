@@ -1,0 +1,115 @@
+"""No sound kernel fails, and every bug that changes a result beyond rounding is caught."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.special
+
+import ascend_ops as ao
+from ascend_ops.testing import check, ulp_error
+from tests.arrays import HALVES, each_float, kl_inputs, normal, special_values, uniform
+from tests.calls import GOOD_CALLS, OPERATORS
+
+from . import kernels
+from .kernels import F32
+
+SHAPES = [(1, 1), (3, 7), (37, 1001), (5, 50_257)]
+each_device_dtype = pytest.mark.parametrize("dtype", [*HALVES, F32])
+each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
+
+
+@each_shape
+@each_device_dtype
+def test_plain_kl_div_passes_however_it_sums(dtype, shape):
+    x, p = kl_inputs(shape, dtype)
+    terms = kernels.kl_terms(x, p)
+    check(ao.kl_div, terms.astype(dtype), x, p, "none").assert_passed()
+    for total in (np.sum, kernels.sum_in_blocks, kernels.sum_in_lanes):
+        check(ao.kl_div, total(terms).astype(dtype), x, p, "sum").assert_passed()
+        check(ao.kl_div, (total(terms) * F32(1 / x.size)).astype(dtype), x, p).assert_passed()
+    for axis in (0, 1):
+        check(ao.kl_div, terms.mean(axis).astype(dtype), x, p, axis=axis).assert_passed()
+
+
+def test_a_long_run_of_additions_passes():
+    x, p = kl_inputs((4096, 300), F32)
+    check(ao.kl_div, kernels.kl_terms(x, p).sum(0), x, p, "sum", axis=0).assert_passed()
+
+
+@each_device_dtype
+@pytest.mark.parametrize("count", [2, 5, 32])
+def test_canns_eltwise_passes(dtype, count):
+    inputs = [normal(5000, dtype, seed) for seed in range(count)]
+    for coeff in (np.ones(count), normal(count)):
+        result = kernels.round_as_cann(kernels.weighted_sum(inputs, coeff), dtype)
+        check(ao.eltwise, result, inputs, "sum", coeff).assert_passed()
+    product = kernels.round_as_cann(np.prod(np.array(inputs, F32), axis=0), dtype)
+    check(ao.eltwise, product, inputs, "product").assert_passed()
+
+
+def test_either_tie_rule_passes_and_nothing_further():
+    inputs = np.float16([[2048], [1]])
+    assert kernels.round_as_cann(F32([2049]), np.float16) == 2050
+    verdicts = [check(ao.eltwise, np.float16([y]), inputs).passed for y in (2047, 2048, 2050, 2052)]
+    assert verdicts == [False, True, True, False]
+
+
+@each_device_dtype
+def test_scipys_ndtri_passes(dtype):
+    p = np.concatenate([uniform(5000), [0, 1, 2, np.nan, 1e-7, 1e-30]]).astype(dtype)
+    check(ao.ndtri, scipy.special.ndtri(p.astype(F32)).astype(dtype), p).assert_passed()
+
+
+@each_float
+@pytest.mark.parametrize("name", OPERATORS)
+def test_every_operator_and_gradient_passes_its_own_check(name, dtype):
+    operator = OPERATORS[name]
+    arguments = {
+        parameter: uniform((4, 9), dtype, seed) if np.ndim(value) == 2 else value
+        for seed, (parameter, value) in enumerate(GOOD_CALLS[name].items())
+    }
+    args = [*arguments.values()]
+    result = operator.function(*args)
+    check(operator.function, result, *args).assert_passed()
+    assert not check(operator.function, result * 2 + 1, *args)
+    for wrt, gradient in ao.backward(operator.function, 0.3, *args).items():
+        check(ao.backward, gradient, operator.function, 0.3, *args, wrt=wrt).assert_passed()
+        assert not check(ao.backward, gradient * 2, operator.function, 0.3, *args, wrt=wrt)
+
+
+@each_float
+@pytest.mark.parametrize("log_target", [False, True])
+def test_our_own_special_values_pass(dtype, log_target):
+    x, target = np.meshgrid(*[special_values(dtype)] * 2)
+    for function, args in [
+        (ao.kl_div, (x, target, "none", log_target)),
+        (ao.eltwise, ([x, target, x], "product" if log_target else "sum")),
+        (ao.eltwise, ([x, target], "max")),
+        (ao.ndtri, (x,)),
+    ]:
+        report = check(function, function(*args), *args)
+        report.assert_passed()
+        for wrt, gradient in ao.backward(function, 0.5, *args).items():
+            check(ao.backward, gradient, function, 0.5, *args, wrt=wrt).assert_passed()
+
+
+@each_device_dtype
+@pytest.mark.parametrize("bug", kernels.BUGS)
+def test_a_bug_is_caught_wherever_it_shows(bug, dtype):
+    shown = 0
+    for shape in [(3, 7), (2, 300), (37, 1001), (5, 50_257)]:
+        trial = bug(dtype, shape)
+        trial.check(trial.sound).assert_passed()
+        with np.errstate(invalid="ignore"):
+            sound, buggy = trial.sound.astype(float), trial.buggy.astype(float)
+            is_small = np.abs(buggy - sound) <= 1e-4 * np.abs(sound).mean()
+        if np.any((ulp_error(trial.buggy, trial.sound) > 1) & ~is_small):
+            shown += 1
+            assert not trial.check(trial.buggy).passed, shape
+    assert shown
+
+
+def test_the_manual_says_which_bugs_each_standard_lets_pass():
+    page = Path(__file__).parents[2] / "docs/testing.md"
+    assert kernels.table_of_misses() in page.read_text()

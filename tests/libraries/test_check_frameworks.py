@@ -1,0 +1,136 @@
+"""PyTorch's and JAX's float32 results pass `check`, and so do PyTorch's gradients."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import ascend_ops as ao
+from ascend_ops.testing import check
+from tests.arrays import special_values
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+each_dtype = pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+each_shape = pytest.mark.parametrize("shape", [(1, 2), (37, 101), (6, 50_257)], ids=str)
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def assert_passes(function, kernel, tensors, *args, **kwargs):
+    """Run the kernel in float32 at least, and check its result and each gradient."""
+    dtype = tensors[0].dtype
+    wide = torch.promote_types(dtype, torch.float32)
+    leaves = [tensor.to(wide).clone().requires_grad_() for tensor in tensors]
+    result = kernel(*leaves)
+    upstream = torch.randn(result.shape).to(dtype) * (torch.rand(result.shape) < 0.9)
+    gradients = [g.to(dtype) for g in torch.autograd.grad(result, leaves, upstream.to(wide))]
+    data = [tensors] if function is ao.eltwise else tensors
+    check(function, result.to(dtype), *data, *args, **kwargs).assert_passed()
+    arguments = function, upstream, *data, *args
+    names = ao.backward(*arguments, **kwargs)
+    for wrt, gradient in zip(names, [gradients] if data is not tensors else gradients, strict=True):
+        check(ao.backward, gradient, *arguments, wrt=wrt, **kwargs).assert_passed()
+
+
+def logits(shape, dtype, noise):
+    target = 3 * torch.randn(shape)
+    return [each.to(getattr(torch, dtype)) for each in (target + noise * torch.randn(shape), target)]
+
+
+@each_shape
+@each_dtype
+@pytest.mark.parametrize("log_target", [False, True])
+@pytest.mark.parametrize("reduction", ["none", "sum", "batchmean"])
+def test_kl_div(reduction, log_target, dtype, shape):
+    x, target = (each.log_softmax(-1) for each in logits(shape, dtype, 0.1))
+    kernel = functools.partial(F.kl_div, reduction=reduction, log_target=log_target)
+    tensors = [x, target if log_target else target.exp()]
+    assert_passes(ao.kl_div, kernel, tensors, reduction, log_target)
+
+
+def torch_kl_rows(logits, target_logits, temperature):
+    x, target = ((each / temperature).log_softmax(-1) for each in (logits, target_logits))
+    return F.kl_div(x, target, reduction="none", log_target=True).sum(-1)
+
+
+@each_shape
+@each_dtype
+@pytest.mark.parametrize(("noise", "temperature"), [(1e-3, 1), (3, 0.3)])
+def test_kl_div_with_logits(noise, temperature, dtype, shape):
+    kernel = functools.partial(torch_kl_rows, temperature=temperature)
+    tensors = logits(shape, dtype, noise)
+    assert_passes(ao.kl_div_with_logits, kernel, tensors, "none", temperature=temperature)
+
+
+def test_a_top_k_teacher():
+    x, target = logits((5, 9), "float32", 1)
+    target[:2, :3] = -torch.inf
+    kernel = functools.partial(torch_kl_rows, temperature=1)
+    assert_passes(ao.kl_div_with_logits, kernel, [x, target], "none")
+
+
+@each_dtype
+def test_ndtri(dtype):
+    p = torch.cat([torch.rand(200_000), 10 ** -(30 * torch.rand(9999)), torch.tensor([0, 1, 2])])
+    assert_passes(ao.ndtri, torch.special.ndtri, [p.to(getattr(torch, dtype))])
+
+
+ELTWISE = {
+    "sum": lambda *inputs: torch.stack(inputs).sum(0),
+    "product": lambda *inputs: functools.reduce(torch.mul, inputs),
+    "max": lambda *inputs: functools.reduce(torch.maximum, inputs),
+}
+
+
+@each_dtype
+@pytest.mark.parametrize("count", [2, 9])
+@pytest.mark.parametrize("mode", ELTWISE)
+def test_eltwise(mode, count, dtype):
+    tensors = [*torch.randn(count, 5000).to(getattr(torch, dtype))]
+    assert_passes(ao.eltwise, ELTWISE[mode], tensors, mode)
+
+
+def test_special_values():
+    values = special_values(np.float32)
+    values = values[~(abs(values) < 1e-30) | (values == 0)]
+    tensors = [torch.tensor(each) for each in np.meshgrid(values, values)]
+    for log_target in (False, True):
+        kernel = functools.partial(F.kl_div, reduction="none", log_target=log_target)
+        assert_passes(ao.kl_div, kernel, tensors, "none", log_target)
+    for mode, kernel in ELTWISE.items():
+        assert_passes(ao.eltwise, kernel, tensors, mode)
+
+
+def test_one_hot():
+    x = torch.randint(9, (40, 3))
+    assert check(ao.one_hot, F.one_hot(x, 9), x, 9)
+    assert check(ao.one_hot, F.one_hot(x, 9).flip(-1), x, 9).failures == 2 * (x != 4).sum()
+
+
+@each_shape
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_jax(dtype, shape):
+    jax = pytest.importorskip("jax")
+    jnp, special = jax.numpy, pytest.importorskip("jax.scipy.special")
+    a, b = (jnp.asarray(each.numpy()) for each in logits(shape, "float32", 0.1))
+    x, log_p, p = jax.nn.log_softmax(a), jax.nn.log_softmax(b), jax.nn.softmax(b)
+
+    def rows(a, b):
+        return (jax.nn.softmax(b) * (jax.nn.log_softmax(b) - jax.nn.log_softmax(a))).sum(-1)
+
+    for function, kernel, inputs, options in [
+        (ao.kl_div, lambda x, p: special.xlogy(p, p) - p * x, (x, p), ["none"]),
+        (ao.kl_div, lambda x, p: (special.xlogy(p, p) - p * x).mean(), (x, p), []),
+        (ao.kl_div, lambda x, t: (jnp.exp(t) * (t - x)).sum(), (x, log_p), ["sum", True]),
+        (ao.kl_div_with_logits, rows, (a, b), ["none"]),
+        (ao.ndtri, special.ndtri, (p,), []),
+        (ao.eltwise, lambda ab: 0.3 * ab[0] - 0.7 * ab[1], (jnp.stack([a, b]),), [1, [0.3, -0.7]]),
+    ]:
+        narrow = [each.astype(dtype) for each in inputs]
+        result = jax.jit(kernel)(*(each.astype("float32") for each in narrow))
+        check(function, result.astype(dtype), *narrow, *options).assert_passed()
