@@ -38,7 +38,9 @@ def _run(*arguments: object) -> tuple[float, int]:
     start = time.perf_counter()
     command = [sys.executable, "-m", "ascend_ops", *map(str, arguments)]
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
+    _, status, usage = os.wait4(
+        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
+    )
     if status:
         sys.exit(f"{' '.join(command)} failed")
     return time.perf_counter() - start, usage.ru_maxrss * 1024
@@ -62,7 +64,9 @@ def main() -> None:
     for name, cells in _cases(rows).items():
         with tempfile.TemporaryDirectory() as folder:
             runs = _measure(name, cells, Path(folder))
-        rates = [f"{rows * _ROW / took / 1e6:.0f} M/s, {peak / 2**20:.0f} MiB" for took, peak in runs]
+        rates = [
+            f"{rows * _ROW / took / 1e6:.0f} M/s, {peak / 2**20:.0f} MiB" for took, peak in runs
+        ]
         lines.append([name, *rates])
     print(tables.table(["case", "`golden`", "`check`"], lines))
 

@@ -19,9 +19,7 @@ class CannOperator(NamedTuple):
     takes_list: bool = False  # its one input is any number of tensors
 
 
-def _as_given(
-    arrays: Arrays, attributes: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def _as_given(arrays: Arrays, attributes: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     return tuple(arrays), attributes
 
 

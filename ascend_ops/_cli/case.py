@@ -29,7 +29,9 @@ class Input(NamedTuple):
     fixed: NDArray[Any] | None  # if an attribute or the output's shape gives its contents
 
     def stand_in(self) -> NDArray[Any]:
-        return np.broadcast_to(np.zeros((), self.dtype) if self.fixed is None else self.fixed, self.shape)
+        return np.broadcast_to(
+            np.zeros((), self.dtype) if self.fixed is None else self.fixed, self.shape
+        )
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,14 @@ def read_case(row: Row, operator: CannOperator) -> Case:
     if shape != plan.result_shape and not math.prod(shape) == math.prod(plan.result_shape) == 1:
         raise row.error("output_shapes", f"holds {shape}; the inputs give {plan.result_shape}")
     elements = max(math.prod(plan.shape), math.prod(shape))
+    _check_size(row, elements)
+    return Case(name, operator, inputs, attributes, plan.dtype, shape, elements, _read_close(row))
+
+
+def _check_size(row: Row, elements: int) -> None:
     if elements > _MOST_ELEMENTS:
         cause = f"gives {elements:,} elements; expected at most {_MOST_ELEMENTS:,}"
         raise row.error("input_shapes", cause)
-    return Case(name, operator, inputs, attributes, plan.dtype, shape, elements, _read_close(row))
 
 
 def _read_output_shape(row: Row) -> Shape | None:
@@ -128,6 +134,7 @@ def _read_inputs(row: Row, operator: CannOperator, given: dict[str, Any]) -> lis
     names = operator.inputs * len(shapes) if operator.takes_list else operator.inputs
     if len(shapes) != len(names):
         raise row.error("input_shapes", f"holds {len(shapes)} shapes; expected {', '.join(names)}")
+    _check_size(row, max(map(math.prod, shapes)))
     dtypes = _one_each(row, "input_dtypes", len(shapes))
     ranges = _one_each(row, "input_data_ranges", len(shapes))
     inputs = []

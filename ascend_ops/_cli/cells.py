@@ -58,7 +58,9 @@ def _is_innermost(value: Any) -> bool:
 
 def _leaves(value: Any, is_leaf: Callable[[Any], bool] = _is_innermost) -> list[Any]:
     """Flatten the nesting that groups a list's tensors."""
-    return [value] if is_leaf(value) else [leaf for item in value for leaf in _leaves(item, is_leaf)]
+    return (
+        [value] if is_leaf(value) else [leaf for item in value for leaf in _leaves(item, is_leaf)]
+    )
 
 
 def flag(text: str) -> bool:

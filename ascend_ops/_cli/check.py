@@ -102,7 +102,9 @@ def _judge(case: Case, data: Path, outputs: Path, progress: Progress) -> Report:
         unreported = max(unreported - elements, 0)
 
     try:
-        return check_call(case.operator.function, actual, *case.arguments(arrays), case.close, advance)
+        return check_call(
+            case.operator.function, actual, *case.arguments(arrays), case.close, advance
+        )
     except (ValueError, MemoryError) as error:
         raise BadInputError(f"{folder}: the inputs do not fit the case: {error}") from None
 

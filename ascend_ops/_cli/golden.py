@@ -38,7 +38,9 @@ def run(options: argparse.Namespace) -> int:
     chosen = selection.select(options.cases, options.only)
     _check_room(chosen.cases, options.data)
     options.data.mkdir(parents=True, exist_ok=True)
-    work = sum(case.elements + sum(math.prod(x.shape) for x in case.inputs) for case in chosen.cases)
+    work = sum(
+        case.elements + sum(math.prod(x.shape) for x in case.inputs) for case in chosen.cases
+    )
     written = 0
     with progress_bar(work) as bar:
         for case in chosen.cases:

@@ -55,7 +55,9 @@ def _draw_floats(tensor: Input, count: int, random: np.random.Generator) -> NDAr
     fractions = random.random(count)
     if low < 0 < high and max(-low, high) >= 0.99 * limits.largest:
         # Evenly spread over a dtype's whole range, nearly every value would be huge.
-        exponents = random.integers(np.frexp(limits.smallest_normal)[1], np.frexp(limits.largest)[1], count, endpoint=True)
+        exponents = random.integers(
+            np.frexp(limits.smallest_normal)[1], np.frexp(limits.largest)[1], count, endpoint=True
+        )
         values = np.ldexp(2 * fractions - 1, exponents)
     else:
         values = low * (1 - fractions) + high * fractions

@@ -46,7 +46,9 @@ def select(path: Path, pattern: str) -> Selection:
         else:
             selection.cases.append(case := read_case(row, operator))
             if (first := rows_by_folder.setdefault(case.folder, row.number)) != row.number:
-                raise row.error("testcase_name", f"{name!r} is in row {first} too; expected it once")
+                raise row.error(
+                    "testcase_name", f"{name!r} is in row {first} too; expected it once"
+                )
     if not selection.cases:
         raise BadInputError(f"{path}: no case of {NAMES} to run; {selection.summary_of_skipped()}")
     return selection

@@ -35,4 +35,6 @@ def complain(error: Exception) -> None:
 
 def progress_bar(elements: int) -> Any:
     """It shows only on a terminal, and only once the work has taken a second."""
-    return tqdm(total=elements, unit=" elements", unit_scale=True, disable=None, delay=1, leave=False)
+    return tqdm(
+        total=elements, unit=" elements", unit_scale=True, disable=None, delay=1, leave=False
+    )

@@ -19,12 +19,11 @@ def diagnose(
     failures = evidence.failures.elements()
     size = int(np.prod(shape))
     with np.errstate(all="ignore"):
-        places = [*_along_axes(failures.positions, shape)]
-        places += [*_stretch(evidence, size)]
-        # A column, or the end of each row, has a period too, but that would say no more.
-        places = places or [*_period(failures.positions)]
+        # Each of these would often imply the next, which would then say no more.
+        places = [*_tail(evidence, size), *_along_axes(failures.positions, shape)]
+        places = places or [*_stretch(evidence, size)] or [*_period(failures.positions)]
         inputs = [*_inputs(failures, evidence.neighbours.elements(), input_names)]
-        return [*places, *inputs, *_values(failures, dtype)]
+        return [*places, *inputs, *_values(failures, dtype, size)]
 
 
 def _is_unlikely(share: float, count: int, tries: float = 1) -> bool:
@@ -32,14 +31,19 @@ def _is_unlikely(share: float, count: int, tries: float = 1) -> bool:
     return share <= 0.5 and tries * share**count < _CHANCE
 
 
-def _stretch(evidence: Evidence, size: int) -> Iterator[str]:
-    count, first, last = evidence.count, evidence.first, evidence.last
-    span, tail = last - first + 1, size - first
+def _tail(evidence: Evidence, size: int) -> Iterator[str]:
+    count, tail = evidence.count, size - evidence.first
+    reaches_end = size - evidence.last <= tail / 2
     if count == size > 1:
         yield "every element fails"
-    elif (count == tail < size) or (tail <= 2 * span and _is_unlikely(tail / size, count)):
+    elif count == tail < size or (reaches_end and _is_unlikely(tail / size, count)):
         yield f"all are among the last {tail:,} elements" if tail > 1 else "it is the last element"
-    elif count > 1 and (count == span or _is_unlikely(span / size, count - 1, count)):
+
+
+def _stretch(evidence: Evidence, size: int) -> Iterator[str]:
+    count, first, last = evidence.count, evidence.first, evidence.last
+    span = last - first + 1
+    if count > 1 and (count == span or _is_unlikely(span / size, count - 1, count)):
         yield f"all lie in one stretch, from flat position {first:,} to {last:,}"
 
 
@@ -103,9 +107,10 @@ def _inputs(failures: Elements, neighbours: Elements, names: list[str]) -> Itera
             yield f"{name} is outside the range ({left:.4g}, {right:.4g}) at each"
 
 
-def _values(failures: Elements, dtype: np.dtype[np.generic]) -> Iterator[str]:
+def _values(failures: Elements, dtype: np.dtype[np.generic], size: int) -> Iterator[str]:
     _, actual, expected, _ = failures
-    count = len(actual)
+    count, ratios = len(actual), actual / expected
+    factor = np.median(ratios)
     if np.isnan(expected).all():
         yield "a special value is lost: NaN was expected at each"
     elif not np.isfinite(expected).any():
@@ -116,11 +121,11 @@ def _values(failures: Elements, dtype: np.dtype[np.generic]) -> Iterator[str]:
         yield "each holds 0, as if it had not been written"
     elif dtype.kind in "biu":
         return
-    elif _is_constant(actual / expected, -1, dtype):
+    elif _is_constant(ratios, -1, dtype):
         yield "each has the wrong sign"
     elif (narrow := _narrower_dtype(actual, dtype)) and count >= 8:
         yield f"each is a {narrow} value: if the kernel wrote {narrow}, pass it in that dtype"
-    elif _is_constant(ratios := actual / expected, factor := float(np.median(ratios)), dtype):
+    elif count >= min(size, 3) and _is_constant(ratios, factor, dtype):
         yield f"the values are {factor:.6g} times those expected"
     elif _is_unlikely(0.5, count - 1):
         sides = {

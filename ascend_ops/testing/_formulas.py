@@ -48,8 +48,11 @@ def _kl_target_error(s: Sample) -> Array:
 
 def _kl_target_plain(s: Sample) -> list[Array]:
     x, (p, log_p) = s.inputs[0], _probability_and_log(s)
-    slope = log_p - x + 1
-    return [s.upstream * (p * slope if s.arguments["log_target"] else slope)]
+    g = s.upstream
+    # The second of each pair is autograd's: it adds up the derivatives of the term's two parts.
+    if s.arguments["log_target"]:
+        return [g * p * (log_p - x + 1), g * (log_p - x) * p + g * p]
+    return [g * (log_p - x + 1), g * log_p + g * p / p - g * x]
 
 
 def _ndtri_gradient_error(s: Sample) -> Array:

@@ -81,7 +81,9 @@ def _gradient_parts(
     is_list = name in call.operator.lists
     operands, items = call.options[name] or [name], [actual]
     if is_list:
-        items = actual if isinstance(actual, list | tuple) else [*np.atleast_1d(read("actual", actual))]
+        items = (
+            actual if isinstance(actual, list | tuple) else [*np.atleast_1d(read("actual", actual))]
+        )
         if len(items) != len(operands):
             raise ValueError(f"actual has {len(items)} items; expected {len(operands)}, as {name}")
     parts = []

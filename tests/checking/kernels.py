@@ -157,7 +157,9 @@ def table_of_misses():
             trial = bug(dtype, (37, 1001))
             report = trial.check(trial.buggy)
             verdicts = {"bound": report.passed, **report.verdicts}
-            lines[-1].append(", ".join(f"`{name}`" for name in verdicts if verdicts[name]) or "none")
+            lines[-1].append(
+                ", ".join(f"`{name}`" for name in verdicts if verdicts[name]) or "none"
+            )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

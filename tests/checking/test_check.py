@@ -41,7 +41,9 @@ def test_kl_div_in_pieces(masked, options, shape):
     x, p = normal(shape, np.float32), uniform(shape[1:], np.float32)
     mask = coin_flips(shape[2]) | (np.arange(shape[2]) == 0)
     options = options | ({"where": mask} if masked else {})
-    assert_each_element_is_judged(ao.kl_div, np.asarray(ao.kl_div(x, p, **options)), x, p, **options)
+    assert_each_element_is_judged(
+        ao.kl_div, np.asarray(ao.kl_div(x, p, **options)), x, p, **options
+    )
     upstream = uniform(np.shape(ao.kl_div(x, p, **options)), np.float32)
     for wrt, gradient in ao.backward(ao.kl_div, upstream, x, p, **options).items():
         arguments = ao.kl_div, upstream, x, p

@@ -90,7 +90,10 @@ def test_a_cases_values_follow_from_the_seed_and_its_name_alone():
 def test_an_earlier_runs_files_are_replaced_and_no_others(capsys):
     golden()
     assert golden(cases=save_one("quantiles", output_dtypes="float16")) == 0
-    assert {*contents("data/quantiles")} == {"input_0_float32.bin", "golden_0_float16__shape_1000.bin"}
+    assert {*contents("data/quantiles")} == {
+        "input_0_float32.bin",
+        "golden_0_float16__shape_1000.bin",
+    }
     Path("data/quantiles/notes.txt").write_text("mine")
     before = contents("data")
     assert golden("--seed", "1") == 2
@@ -129,7 +132,9 @@ def test_a_failure_is_diagnosed_and_the_rest_pass(capsys):
     printed = capsys.readouterr().out
     assert "FAIL  blend" in printed
     assert "all are among the last 6 elements" in printed
-    assert printed.endswith("4 passed, 1 failed, 0 not checked, 2 skipped (1 disabled, 1 of other operators)\n")
+    assert printed.endswith(
+        "4 passed, 1 failed, 0 not checked, 2 skipped (1 disabled, 1 of other operators)\n"
+    )
     report = json.loads(Path("report.json").read_text(), parse_constant=pytest.fail)
     assert (report["format"], report["standard"]) == (1, "bound")
     assert report["counts"] == {"passed": 4, "failed": 1, "error": 0, "skipped": 2}
@@ -213,7 +218,10 @@ def test_checking_nothing_is_no_pass(options, message, capsys):
     [
         ("quantiles", {"input_shapes": "((0, 3),)", "output_shapes": "ELEWISE"}),
         ("quantiles", {"input_shapes": "((),)", "output_shapes": "((),)", "op_name": "Ndtri"}),
-        ("kl_mean", {"input_shapes": "[[3, 50000], [1]]", "output_shapes": "", "output_dtypes": ""}),
+        (
+            "kl_mean",
+            {"input_shapes": "[[3, 50000], [1]]", "output_shapes": "", "output_dtypes": ""},
+        ),
         ("blend", {"input_shapes": "((4, 70), (4, 70))", "attributes": "{'mode': 2, 'N': 2}"}),
         ("labels", {"attributes": "{'axis': 1}", "input_dtypes": "(int32, int32, bool, bool)"}),
     ],

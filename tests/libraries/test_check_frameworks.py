@@ -39,7 +39,9 @@ def assert_passes(function, kernel, tensors, *args, **kwargs):
 
 def logits(shape, dtype, noise):
     target = 3 * torch.randn(shape)
-    return [each.to(getattr(torch, dtype)) for each in (target + noise * torch.randn(shape), target)]
+    return [
+        each.to(getattr(torch, dtype)) for each in (target + noise * torch.randn(shape), target)
+    ]
 
 
 @each_shape
