@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._operators import eltwise
 from ..testing._floats import format_of, rounded
 from ..testing._pieces import PIECE
 from .case import Input
@@ -60,5 +61,5 @@ def _draw_floats(tensor: Input, count: int, random: np.random.Generator) -> NDAr
         )
         values = np.ldexp(2 * fractions - 1, exponents)
     else:
-        values = low * (1 - fractions) + high * fractions
-    return rounded(values.clip(low, high), tensor.dtype.type)
+        values = eltwise([1.0, fractions, fractions], coeff=[low, -low, high], broadcast=True)
+    return rounded(values.clip(low, high, out=values), tensor.dtype.type)

@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._builtin import builtin
 from .._operators import eltwise
 
 Array = NDArray[Any]
@@ -99,3 +100,20 @@ def ulps_beyond(actual: Array, reference: Array, dtype: type, atol: Array | floa
     matching = are_same(actual[special], overflowed(reference[special], dtype))
     excess[special] = np.where(matching, 0, np.inf)
     return excess
+
+
+@builtin
+def quick_ulps(
+    actual: Array,
+    exact: Array,
+    epsilon: float,
+    smallest_normal: float,
+    largest: float,
+    dtype: None = None,
+    out: Array | None = None,
+) -> Array:
+    """Return distances in ULPs, in C order, with -1 for two NaNs or two equal infinities.
+
+    Where it gives NaN or an infinity, ask `ulps_beyond`.
+    """
+    raise NotImplementedError

@@ -1,5 +1,6 @@
 """What the checker must know of an operator: how far a sound kernel's terms can be off."""
 
+import functools
 import math
 from collections.abc import Callable
 from enum import IntEnum
@@ -20,7 +21,7 @@ class Sample(NamedTuple):
 
     inputs: list[Array]
     exact: Array
-    upstream: Array  # over any divisor; 1 for a value
+    upstream: Array  # over any divisor; a lone 1 for a value
     item: int  # the position in its list of the argument whose gradient this is
     arguments: dict[str, Any]
     u: float  # the unit roundoff of the kernel's arithmetic; a 1-ULP function is within 2u
@@ -28,7 +29,7 @@ class Sample(NamedTuple):
 
     def flushed(self, *factors: Array) -> Array:
         """Return what a product loses if it or one of its factors is flushed to zero."""
-        is_lost = np.logical_or.reduce([np.abs(factor) < self.tiny for factor in factors])
+        is_lost = functools.reduce(np.logical_or, [np.abs(each) < self.tiny for each in factors])
         return np.where(is_lost, np.abs(self.exact), 0) + self.tiny
 
 

@@ -7,10 +7,21 @@ set those aside, and an allowance is worked out only for the rest.
 import numpy as np
 
 from ._evidence import Elements, Evidence
-from ._floats import Array, overflowed, rounded, spacing, ulps_beyond, widened
+from ._floats import (
+    Array,
+    format_of,
+    overflowed,
+    quick_ulps,
+    rounded,
+    spacing,
+    ulps_beyond,
+    widened,
+)
 from ._pieces import Index, positions_in
 from ._reference import Reference
 from ._standards import STANDARDS, CloseTolerance, Standards
+
+_AT_ONCE = 2**14  # doubtful elements, whose many temporaries then stay in the cache
 
 
 class Judge:
@@ -30,9 +41,11 @@ class Judge:
     def add(self, actual: Array, reference: Reference) -> None:
         """Judge a result. The positions of a second one follow on from the first's."""
         actual = actual.reshape(reference.terms.result_shape)
+        is_wide = self.dtype == reference.terms.plan.precision == np.float64
+        precision = np.float64 if is_wide else np.float32
         with np.errstate(all="ignore"):
             for index, exact in reference.pieces():
-                piece = _Piece(actual[index], exact, reference, index, self.size)
+                piece = _Piece(actual[index], exact, reference, index, self.size, precision)
                 (self._add_integers if self._is_whole else self._add_floats)(piece)
         self.size += actual.size
 
@@ -44,50 +57,41 @@ class Judge:
             self.evidence.add(failed, distance, np.zeros(len(failed)), piece.actual.size, piece.at)
 
     def _add_floats(self, piece: "_Piece") -> None:
-        dtype = self.dtype.type
-        doubtful, actual, exact, ulps = self._screen(widened(piece.actual), piece.exact)
-        is_excused = np.zeros(len(doubtful), bool)
-        if len(suspect := np.flatnonzero(ulps > 0.5)):
-            is_excused[suspect] = self._hold_to_allowance(
-                piece, doubtful[suspect], actual[suspect], exact[suspect]
-            )
-        if is_excused.any():
-            self.excused += int(is_excused.sum())
-            actual, exact, ulps = actual[~is_excused], exact[~is_excused], ulps[~is_excused]
-        self.max_ulp = ulps.max(initial=self.max_ulp)
-        self._standards.add(actual, widened(rounded(exact, dtype)))
-
-    def _screen(self, actual: Array, exact: Array) -> tuple[Array, Array, Array, Array]:
-        """Return the positions that may not be correctly rounded, both values there, and ULPs."""
-        dtype = self.dtype.type
-        ulps = np.subtract(actual, exact)
-        np.abs(ulps, out=ulps)
-        ulps /= spacing(exact, dtype)
+        ulps = quick_ulps(piece.actual, piece.exact, *format_of(self.dtype.type))
+        self.finite += ulps.size - int(np.count_nonzero(ulps < 0))
         is_settled = ulps < 0.5
-        finite = int(np.count_nonzero(np.isfinite(actual)))
-        self.finite += finite
-        if finite < actual.size:
-            is_settled |= (actual == exact) | (np.isnan(actual) & np.isnan(exact))
+        if (is_tie := ulps == 0.5).any():  # The golden is the even neighbour.
+            bits = piece.actual.view(f"{piece.actual.dtype.byteorder}u{self.dtype.itemsize}")
+            is_settled |= is_tie & (bits & 1 == 0)
         doubtful = np.flatnonzero(~is_settled)
-        found = ulps[doubtful]
+        for start in range(0, len(doubtful), _AT_ONCE):
+            chosen = doubtful[start : start + _AT_ONCE]
+            self._add_doubtful(piece, chosen, ulps[chosen])
         if self.max_ulp < 0.5:
             ulps[doubtful] = 0
-            self.max_ulp = np.fmax.reduce(ulps, initial=self.max_ulp)
-        actual, exact = actual[doubtful], exact[doubtful]
-        if (is_odd := ~np.isfinite(found)).any():
-            found[is_odd] = ulps_beyond(actual[is_odd], exact[is_odd], dtype)
-        return doubtful, actual, exact, found
+            self.max_ulp = ulps.max(initial=self.max_ulp)
+
+    def _add_doubtful(self, piece: "_Piece", chosen: Array, ulps: Array) -> None:
+        dtype = self.dtype.type
+        actual, exact = widened(piece.actual[chosen]), piece.exact[chosen]
+        if (is_odd := ~np.isfinite(ulps)).any():
+            ulps[is_odd] = ulps_beyond(actual[is_odd], exact[is_odd], dtype)
+            self.finite -= int(np.count_nonzero(~np.isfinite(actual)))
+        if len(suspect := np.flatnonzero(ulps > 0.5)):
+            excused = suspect[
+                self._hold_to_allowance(piece, chosen[suspect], actual[suspect], exact[suspect])
+            ]
+            self.excused += len(excused)
+            actual[excused] = exact[excused] = ulps[excused] = 0
+        self.max_ulp = ulps.max(initial=self.max_ulp)
+        self._standards.add(actual, widened(rounded(exact, dtype)))
 
     def _hold_to_allowance(
         self, piece: "_Piece", chosen: Array, actual: Array, exact: Array
     ) -> Array:
         """Note which of the chosen elements fail, and return which are excused."""
         dtype = self.dtype.type
-        reference = piece.reference
-        is_wide = dtype is np.float64 and reference.terms.plan.precision == np.float64
-        error, is_open = reference.allowance(
-            piece.index, piece.shaped_exact, chosen, np.float64 if is_wide else np.float32
-        )
+        error, is_open = piece.allowance(chosen)
         furthest = exact + np.copysign(error, exact)
         # In ULPs, because half of float64's smallest one is no float64.
         ulp = spacing(furthest, dtype)
@@ -109,10 +113,17 @@ class _Piece:
     """A box of the result, flattened."""
 
     def __init__(
-        self, actual: Array, exact: Array, reference: Reference, index: Index, offset: int
+        self,
+        actual: Array,
+        exact: Array,
+        reference: Reference,
+        index: Index,
+        offset: int,
+        precision: type,
     ) -> None:
-        self.actual, self.exact, self.shaped_exact = actual.reshape(-1), exact.reshape(-1), exact
+        self.actual, self.exact = actual.reshape(-1), exact.reshape(-1)
         self.reference, self.index, self._offset = reference, index, offset
+        self.allowance = reference.allowances(index, exact, precision)
 
     def at(self, chosen: Array) -> Elements:
         positions = positions_in(self.reference.terms.result_shape, self.index, chosen)

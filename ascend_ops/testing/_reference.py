@@ -1,5 +1,6 @@
 """A result in float64, piece by piece, and how far from it a sound kernel may be."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from ._terms import Terms
 
 # Told how many more terms have been computed. A sum may be gone through twice.
 Progress = Callable[[int], object]
+
+# Only two temporaries are this large, and each piece costs the same many calls of NumPy.
+_ELEMENTWISE_PIECE = 4 * PIECE
 
 
 class Allowance(NamedTuple):
@@ -32,6 +36,7 @@ class Reference:
         # Terms that lie side by side in memory belong in one piece.
         last = len(terms.shape) - 1
         most = PIECE // max(min(terms.count, PIECE), 1) if last in terms.summed else PIECE
+        most = _ELEMENTWISE_PIECE if self._is_elementwise and terms.operand is None else most
         if math.prod(terms.result_shape) > 0:
             for index in pieces(with_ones(terms.shape, terms.summed), most, terms.whole):
                 yield index, self._result(index)
@@ -75,10 +80,18 @@ class Reference:
         arrays = self.terms.data.values() if self._is_elementwise else ()
         return [widened(_take(array[index], chosen)) for array in arrays]
 
-    def allowance(self, index: Index, exact: Array, chosen: Array, precision: type) -> Allowance:
-        """Work out the allowance at some flat positions of a piece of the result."""
+    def allowances(
+        self, index: Index, exact: Array, precision: type
+    ) -> Callable[[Array], Allowance]:
+        """Return a function from flat positions in a piece of the result to their allowance."""
         if self._is_elementwise:
-            return self._of_terms(index, exact, precision, lambda array: _take(array, chosen))
+            return lambda chosen: self._of_terms(
+                index, exact, precision, lambda array: _take(array, chosen)
+            )
+        of_all = functools.cache(lambda: self._of_sums(index, exact, precision))
+        return lambda chosen: Allowance(*(_take(array, chosen) for array in of_all()))
+
+    def _of_sums(self, index: Index, exact: Array, precision: type) -> Allowance:
         terms = self.terms
         error, size = np.zeros(exact.shape), np.zeros(exact.shape)
         is_open = np.zeros(exact.shape, bool)
@@ -91,8 +104,7 @@ class Reference:
         # Two more roundings for the division, and partial sums may overflow.
         error += (summing_error(terms.count) + 2) * _unit_roundoff(precision) * size
         is_open |= np.isfinite(size) & (size > format_of(precision).largest)
-        error = _zero_unless_finite(self._divided(error, index))
-        return Allowance(_take(error, chosen), _take(is_open, chosen))
+        return Allowance(_zero_unless_finite(self._divided(error, index)), is_open)
 
     def _of_terms(
         self, index: Index, exact: Array, precision: type, select: Callable[[Array], Array]
@@ -102,7 +114,7 @@ class Reference:
         sample = Sample(
             [widened(select(array[index])) for array in terms.data.values()],
             select(exact),
-            select(np.broadcast_to(terms.upstream_of(index), exact.shape)),
+            terms.upstream_of(index, lambda array: select(np.broadcast_to(array, exact.shape))),
             terms.item,
             terms.call.arguments(),
             _unit_roundoff(precision),
@@ -132,4 +144,4 @@ def _zero_unless_finite(error: Array) -> Array:
 
 
 def _take(array: Array, chosen: Array) -> Array:
-    return array.reshape(-1).take(chosen)
+    return (array.reshape(-1) if array.flags.c_contiguous else array.flat)[chosen]

@@ -5,6 +5,7 @@ a length of 1 where it is summed.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -88,10 +89,14 @@ class Terms:
         cuts = zip(index, array.shape, strict=True)
         return array[tuple(slice(None) if size == 1 else cut for cut, size in cuts)]
 
-    def upstream_of(self, index: Index) -> Array:
+    def upstream_of(
+        self, index: Index, select: Callable[[Array], Array] = lambda array: array
+    ) -> Array:
+        """Return a piece's upstream gradient over its divisor, or the part that `select` takes."""
         if self.upstream is None:
             return np.ones(())
-        return widened(self.piece_of(self.upstream, index)) / self.piece_of(self.divisor, index)
+        upstream, divisor = (self.piece_of(each, index) for each in (self.upstream, self.divisor))
+        return widened(select(upstream)) / select(divisor)
 
     def exact(self, index: Index) -> Array:
         """Compute a piece of the terms."""

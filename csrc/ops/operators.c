@@ -4,7 +4,7 @@
 
 /* Each folder's operator.c defines a <name>_description. The unary functions have their own list.
  */
-#define FOR_EACH_OPERATOR(X) X(kl_div) X(kl_div_with_logits) X(eltwise) X(one_hot)
+#define FOR_EACH_OPERATOR(X) X(kl_div) X(kl_div_with_logits) X(eltwise) X(one_hot) X(quick_ulps)
 
 #define DECLARE(name) extern const struct operator_description name##_description;
 FOR_EACH_OPERATOR(DECLARE)
