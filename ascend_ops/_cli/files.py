@@ -30,6 +30,7 @@ class MappedFiles:
         expected = f"expected {size:,} bytes, for {dtype.name} of shape {shape}"
         if not path.is_file():
             raise BadInputError(f"{path}: no such file; {expected}")
+        array: NDArray[Any]
         if path.suffix == ".npy":
             array = self._read_npy(path, dtype, shape, expected)
         elif (found := path.stat().st_size) != size:
@@ -67,7 +68,7 @@ class MappedFiles:
 
 @contextlib.contextmanager
 def staged(path: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder at, which then takes the place of `path` in one step."""
+    """Give a path to write a file or folder at, which then takes the place of `path`."""
     with tempfile.TemporaryDirectory(prefix=".ascend-ops-", dir=path.parent) as folder:
         draft = Path(folder, "new")
         yield draft

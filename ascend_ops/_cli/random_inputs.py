@@ -61,5 +61,6 @@ def _draw_floats(tensor: Input, count: int, random: np.random.Generator) -> NDAr
         )
         values = np.ldexp(2 * fractions - 1, exponents)
     else:
-        values = eltwise([1.0, fractions, fractions], coeff=[low, -low, high], broadcast=True)
+        inputs = [np.ones(()), fractions, fractions]
+        values = eltwise(inputs, coeff=[low, -low, high], broadcast=True)
     return rounded(values.clip(low, high, out=values), tensor.dtype.type)

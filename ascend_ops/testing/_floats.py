@@ -1,6 +1,5 @@
 """Reading arrays of floats, and their spacing, widening and rounding."""
 
-import functools
 import sys
 from typing import Any, NamedTuple
 
@@ -26,7 +25,6 @@ class Format(NamedTuple):
     largest: Any
 
 
-@functools.cache
 def format_of(dtype: type) -> Format:
     info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     wide = np.longdouble if dtype is np.longdouble else np.float64

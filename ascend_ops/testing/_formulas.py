@@ -24,7 +24,8 @@ def _probability_and_log(s: Sample) -> tuple[Array, Array]:
 def _kl_error(s: Sample) -> Array:
     # `p log p - p x` rounds both of its halves, which may be far larger than the term.
     p, log_p = _probability_and_log(s)
-    return s.u * (p * (4 * np.abs(log_p) + 6) + 7 * np.abs(s.exact)) + s.flushed(p)
+    rounding: Array = s.u * (p * (4 * np.abs(log_p) + 6) + 7 * np.abs(s.exact))
+    return rounding + s.flushed(p)
 
 
 def _kl_plain(s: Sample) -> list[Array]:
@@ -42,7 +43,7 @@ def _kl_x_error(s: Sample) -> Array:
 def _kl_target_error(s: Sample) -> Array:
     x, (p, log_p) = s.inputs[0], _probability_and_log(s)
     scale = s.upstream * p if s.arguments["log_target"] else s.upstream
-    rounding = s.u * np.abs(scale) * (8 + 8 * np.abs(log_p - x) + 6 * np.abs(log_p))
+    rounding: Array = s.u * np.abs(scale) * (8 + 8 * np.abs(log_p - x) + 6 * np.abs(log_p))
     return rounding + s.flushed(s.upstream, scale, p)
 
 
@@ -58,7 +59,8 @@ def _kl_target_plain(s: Sample) -> list[Array]:
 def _ndtri_gradient_error(s: Sample) -> Array:
     # The slope is exp(x^2 / 2), which magnifies the error of x by x^2.
     square = 2 * np.log(np.maximum(np.abs(s.exact / s.upstream), 1))
-    return (8 + 20 * square) * s.u * np.abs(s.exact) + s.flushed(s.upstream)
+    rounding: Array = (8 + 20 * square) * s.u * np.abs(s.exact)
+    return rounding + s.flushed(s.upstream)
 
 
 def _ndtri_gradient_plain(s: Sample) -> list[Array]:

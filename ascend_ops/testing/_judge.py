@@ -1,7 +1,7 @@
 """Holds a kernel's result against the reference, one piece at a time.
 
-Most elements of a sound half-precision result are the reference correctly rounded. A few cheap steps
-set those aside, and an allowance is worked out only for the rest.
+Most elements of a sound half-precision result are the reference correctly rounded. One pass sets
+those aside, and an allowance is worked out only for the rest.
 """
 
 import numpy as np

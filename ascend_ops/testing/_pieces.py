@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 
 
 def pieces(shape: Shape, most: int = PIECE, whole: Shape = ()) -> Iterator[Index]:
-    """Cover a shape in C order with boxes of at most `most` elements. `whole` axes are never cut."""
+    """Cover a shape in C order with boxes of at most `most` elements. `whole` axes stay uncut."""
     most //= max(math.prod(shape[axis] for axis in whole), 1)
     cuts = []
     for axis, size in reversed([*enumerate(shape)]):

@@ -21,13 +21,13 @@ from ._pieces import PIECE, Index, Shape, with_ones
 
 
 class Terms:
-    """Those of the call's value or, with an `operand` and `upstream`, of that operand's gradient."""
+    """Those of the call's value or, with an `operand` and `upstream`, of its gradient."""
 
     def __init__(self, call: Call, operand: str | None = None, upstream: Any = None) -> None:
         self.operator, self.operand = call.operator, operand
         self.plan = plan = call.plan()
-        self.wrt, item = locate(operand) if operand else (None, None)
-        self.item = item or 0
+        self.wrt = locate(operand)[0] if operand else None
+        self.item = (locate(operand)[1] or 0) if operand else 0
         self.original = call
         self.call = _unreduced(call)
 
@@ -144,8 +144,7 @@ class EncodingTerms(Terms):
     def _compute(self, index: Index) -> Array:
         ((name, indices),) = self.data.items()
         classes = range(self.shape[self._axis])[index[self._axis]]
-        first_class = (*index[: self._axis], 0, *index[self._axis + 1 :], ...)
-        indices = indices[first_class]
+        indices = indices[index][(slice(None),) * self._axis + (0, ...)]
         if classes.start:
             indices = widened(indices) - classes.start
         call = self.call.with_operands({name: indices, "depth": len(classes)})

@@ -1,7 +1,7 @@
 """One check from start to finish: reads the arguments, has the result judged, writes the report."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,8 @@ def _gradient_parts(
     (name,) = names
     actual = actual[name] if isinstance(actual, dict) and name in actual else actual
     is_list = name in call.operator.lists
-    operands, items = call.options[name] or [name], [actual]
+    operands = call.options[name] or [name]
+    items: Sequence[Any] = [actual]
     if is_list:
         items = (
             actual if isinstance(actual, list | tuple) else [*np.atleast_1d(read("actual", actual))]

@@ -26,7 +26,7 @@ def _as_output(result: Any, like: Array, context: dict[str, Any]) -> list[Array]
 class KlDivV2TestSpec:
     @staticmethod
     def golden(
-        x: Array, target: Array, reduction: str = "mean", log_target: bool = False, **context: Any
+        x: Array, target: Array, reduction: Any = "mean", log_target: bool = False, **context: Any
     ) -> list[Array]:
         result = ascend_ops.kl_div(x, target, reduction, log_target, dtype=np.float64)
         return _as_output(result, x, context)

@@ -21,8 +21,8 @@ def findings(actual, p=P):
 @pytest.mark.parametrize(
     ("spoilt", "finding"),
     [
-        (POSITIONS >= P.size - 5, "all are among the last 5 elements"),
-        (POSITIONS == P.size - 1, "it is the last element"),
+        (P.size - 5 <= POSITIONS, "all are among the last 5 elements"),
+        (P.size - 1 == POSITIONS, "it is the last element"),
         (POSITIONS // 1000 == 17, "all are in one row: index 17 along axis 0"),
         (POSITIONS % 1000 == 3, "all are in one column: index 3 along axis 1"),
         (POSITIONS % 1000 >= 992, "all are in the last 8 columns along axis 1"),
