@@ -46,7 +46,7 @@ class MappedFiles:
         path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], expected: str
     ) -> NDArray[Any]:
         try:
-            array = np.lib.format.open_memmap(path, "r")
+            array: NDArray[Any] = np.lib.format.open_memmap(path, "r")
         except (ValueError, OverflowError) as error:
             raise BadInputError(f"{path}: is no whole .npy file ({error}); {expected}") from None
         # The format has no name for ml_dtypes' types, and stores them as plain bytes.
