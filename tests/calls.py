@@ -9,6 +9,7 @@ from ascend_ops._description import Kind, Role, describe
 
 _EXPORTS = [getattr(ascend_ops, name) for name in ascend_ops.__all__]
 OPERATORS = {each.__name__: describe(each) for each in _EXPORTS if type(each) is type(kl_div)}
+UNARY = [name for name, each in OPERATORS.items() if each.kind is Kind.UNARY]
 
 
 def _of_first(function):
@@ -17,11 +18,7 @@ def _of_first(function):
 
 # Functions of two float arrays of one shape.
 ELEMENTWISE = {
-    **{
-        name: _of_first(each.function)
-        for name, each in OPERATORS.items()
-        if each.kind is Kind.UNARY
-    },
+    **{name: _of_first(OPERATORS[name].function) for name in UNARY},
     "kl_div": lambda a, b, **options: kl_div(a, b, "none", **options),
     "kl_div_log_target": lambda a, b, **options: kl_div(a, b, "none", True, **options),
     "product": lambda a, b, **options: eltwise([a, b], "product", **options),

@@ -8,11 +8,11 @@ import pytest
 from ascend_ops import bfloat16, eltwise, kl_div, kl_div_with_logits, ndtri
 from tests import references
 from tests.arrays import FLOATS, HALVES, INTEGERS, each_float, each_half, from_bits, uniform
-from tests.calls import CALLS, each_call
+from tests.calls import CALLS, UNARY, each_call
 from tests.checks import assert_same_bits
 
 SHAPE = (3, 67)
-TWO_INPUT_CALLS = [name for name in CALLS if name != "ndtri"]
+TWO_INPUT_CALLS = [name for name in CALLS if name not in UNARY]
 
 
 @pytest.mark.parametrize(

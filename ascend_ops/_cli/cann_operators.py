@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .._operators import eltwise, kl_div, ndtri, one_hot
-from ..testing.ttk_plugin import cann_weights
+from ..testing._cann import cann_weights
 
 Arrays = list[NDArray[Any]]
 
@@ -26,6 +26,8 @@ def _as_given(arrays: Arrays, attributes: dict[str, Any]) -> tuple[tuple[Any, ..
 def _eltwise_arguments(
     arrays: Arrays, attributes: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if (count := attributes.get("N", len(arrays))) != len(arrays):
+        raise ValueError(f"N is {count!r}; expected the number of inputs, {len(arrays)}")
     mode = attributes.get("mode", "sum")
     return (arrays, mode, cann_weights(mode, attributes.get("coeff"))), {}
 
@@ -47,7 +49,11 @@ def find_operator(name: str) -> CannOperator | None:
 def usual_range(
     operator: CannOperator, name: str, attributes: dict[str, Any]
 ) -> tuple[float, float]:
-    """Return the kit's range for an input that has none, unless most results would then be NaN."""
+    """Return the range of an input that has none: the kit's, unless that would test little."""
+    if operator.function is one_hot:
+        depth = attributes.get("depth")
+        highest = depth if isinstance(depth, int) else 2
+        return {"on_value": (1, 2), "off_value": (-2, 0)}.get(name, (-1, highest))
     is_target = operator.function is kl_div and name == "target"
     is_probability = operator.function is ndtri or (is_target and not attributes.get("log_target"))
     return (0, 1) if is_probability else (-2, 2)

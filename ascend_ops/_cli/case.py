@@ -82,8 +82,8 @@ def read_case(row: Row, operator: CannOperator) -> Case:
         raise row.error("attributes", f"names {unknown[0]!r}; expected only {known}")
     attributes = {key: value for key, value in given.items() if key in operator.attributes}
     listed_shape = _read_output_shape(row)
-    if "depth" in operator.inputs and listed_shape is not None:
-        given = _depth_from(listed_shape, attributes.get("axis", -1)) | given
+    if "depth" in operator.inputs and "depth" not in given:
+        given["depth"] = _find_depth(row, operator, listed_shape, attributes.get("axis", -1))
     inputs = _read_inputs(row, operator, given)
     dtype = _one_each(row, "output_dtypes", 1)[0] if row.text("output_dtypes") else None
     plan = _plan(row, operator, inputs, attributes, dtype)
@@ -112,9 +112,16 @@ def _read_output_shape(row: Row) -> Shape | None:
     return found[0]
 
 
-def _depth_from(shape: Shape, axis: Any) -> dict[str, int]:
+def _find_depth(row: Row, operator: CannOperator, shape: Shape | None, axis: Any) -> float:
+    """Take it from a range of one value, or else from the output's shape."""
+    ranges = _one_each(row, "input_data_ranges", len(operator.inputs))
+    low, high, *_ = ranges[operator.inputs.index("depth")]
+    if low is not None and low == high:
+        return int(low) if float(low).is_integer() else float(low)
+    if shape is None:
+        raise row.error("attributes", "has no depth; expected it here or in output_shapes")
     is_valid = isinstance(axis, int) and -len(shape) <= axis < len(shape)
-    return {"depth": shape[axis] if is_valid else 0}  # Planning names a bad axis.
+    return shape[axis] if is_valid else 0  # Planning names a bad axis.
 
 
 def _one_each(row: Row, column: str, count: int) -> list[Any]:
@@ -140,12 +147,8 @@ def _read_inputs(row: Row, operator: CannOperator, given: dict[str, Any]) -> lis
     inputs = []
     for name, dtype, shape, (low, high, *extras) in zip(names, dtypes, shapes, ranges, strict=True):
         usual = usual_range(operator, name, given)
-        if name == "x" and "depth" in operator.inputs and isinstance(given.get("depth"), int):
-            usual = (-1, given["depth"])
         values = (usual[0] if low is None else low, usual[1] if high is None else high, *extras)
-        if name == "depth" and name not in given and low != high:
-            raise row.error("attributes", "has no depth; expected it here or in output_shapes")
-        contents = given.get(name, low if name == "depth" else None)
+        contents = given.get(name)
         fixed = None if contents is None else _fixed(row, name, contents, dtype, shape)
         inputs.append(Input(dtype, shape, values, fixed))
     return inputs

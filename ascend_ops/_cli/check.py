@@ -70,12 +70,15 @@ def _run_case(case: Case, options: argparse.Namespace, progress: Progress) -> di
     passed = report.passed if options.standard == "bound" else report.verdicts[options.standard]
     say(f"{'PASS' if passed else 'FAIL'}  {case.name}")
     lines = str(report).splitlines()
+    if not passed and options.standard != "bound":
+        shortfall = report._shortfalls[options.standard]
+        lines = [f"by {options.standard}, {shortfall}", f"by bound, {lines[0]}", *lines[1:]]
     if not passed or len(lines) > 2:  # A plain pass has only its first line and its last.
         say(*(f"      {line}" for line in lines))
     return {
         "name": case.name,
         "status": "passed" if passed else "failed",
-        "message": str(report),
+        "message": "\n".join(lines),
         "size": report.size,
         "failures": report.failures,
         "excused": report.excused,

@@ -47,7 +47,7 @@ class MappedFiles:
     ) -> NDArray[Any]:
         try:
             array: NDArray[Any] = np.lib.format.open_memmap(path, "r")
-        except (ValueError, OverflowError) as error:
+        except Exception as error:  # NumPy's parser of headers raises half a dozen kinds.
             raise BadInputError(f"{path}: is no whole .npy file ({error}); {expected}") from None
         # The format has no name for ml_dtypes' types, and stores them as plain bytes.
         if array.dtype == f"V{dtype.itemsize}" and np.dtype(dtype.str).kind == "V":

@@ -61,6 +61,7 @@ def _draw_floats(tensor: Input, count: int, random: np.random.Generator) -> NDAr
         )
         values = np.ldexp(2 * fractions - 1, exponents)
     else:
+        # One pass, in an order that cannot overflow as high - low could.
         inputs = [np.ones(()), fractions, fractions]
         values = eltwise(inputs, coeff=[low, -low, high], broadcast=True)
     return rounded(values.clip(low, high, out=values), tensor.dtype.type)

@@ -21,7 +21,7 @@ def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: An
         The result to judge, in the dtype that the kernel wrote. It has the result's shape, but one
         number may have any shape. For the gradient of a list, it is a list.
     *args, **kwargs
-        The arguments of `function`, without `out`.
+        The arguments of `function`, without `out`. `actual`'s dtype counts as the result's.
 
     Returns
     -------

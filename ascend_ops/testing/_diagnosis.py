@@ -113,6 +113,8 @@ def _values(failures: Elements, dtype: np.dtype[np.generic], size: int) -> Itera
     factor = np.median(ratios)
     if np.isnan(expected).all():
         yield "a special value is lost: NaN was expected at each"
+    elif np.isinf(expected).all() and np.all(actual == -expected):
+        yield "each is an infinity of the wrong sign"
     elif not np.isfinite(expected).any():
         yield "a special value is lost: an infinity or NaN was expected at each"
     elif not np.isfinite(actual).any():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ._floats import Array
+from ._floats import Array, format_of
 
 Choice = TypeVar("Choice", bound=IntEnum)
 
@@ -24,8 +24,17 @@ class Sample(NamedTuple):
     upstream: Array  # over any divisor; a lone 1 for a value
     item: int  # the position in its list of the argument whose gradient this is
     arguments: dict[str, Any]
-    u: float  # the unit roundoff of the kernel's arithmetic; a 1-ULP function is within 2u
-    tiny: float  # its smallest normal number, below which it may flush a value to zero
+    precision: type  # of the kernel's arithmetic
+
+    @property
+    def u(self) -> float:
+        """The unit roundoff. A 1-ULP function is within 2u."""
+        return unit_roundoff(self.precision)
+
+    @property
+    def tiny(self) -> float:
+        """The smallest normal number, below which a kernel may flush a value to zero."""
+        return float(format_of(self.precision).smallest_normal)
 
     def flushed(self, *factors: Array) -> Array:
         """Return what a product loses if it or one of its factors is flushed to zero."""
@@ -38,9 +47,31 @@ class Formula(NamedTuple):
 
     # The most that a term can be off before its last rounding, from inputs in float64.
     error: Callable[[Sample], Array]
-    # The terms as usual kernels write them, from inputs in the kernel's precision. Where one of
-    # these is NaN or infinite and ours is not the same, either passes.
-    plain: Callable[[Sample], list[Array]] = lambda sample: []
+    # Quite other terms that a sound kernel may give. Each is `exact` where it has no other.
+    others: Callable[[Sample], list[Array]] = lambda sample: []
+
+
+def specials_of(plain: Callable[[Sample], list[Array]]) -> Callable[[Sample], list[Array]]:
+    """Allow the NaNs and infinities that usual formulas give in the kernel's precision."""
+
+    def others(s: Sample) -> list[Array]:
+        inputs = [array.astype(s.precision) for array in s.inputs]
+        found = plain(s._replace(inputs=inputs, upstream=s.upstream.astype(s.precision)))
+        return [np.where(np.isfinite(terms), s.exact, terms) for terms in found]
+
+    return others
+
+
+def overflows_of_sum(exact: Array, gains: Array, losses: Array, precision: type) -> list[Array]:
+    """Return what a sum may give in some order, from the totals of its terms of each sign."""
+    largest = format_of(precision).largest
+    up, down = np.where(gains > largest, np.inf, 0), np.where(losses < -largest, -np.inf, 0)
+    return [exact + up, exact + down, exact + up + down]
+
+
+def unit_roundoff(precision: type) -> float:
+    # In float64 the reference errs as much as the kernel.
+    return 2.0**-52 if precision is np.float64 else 2.0**-24
 
 
 def summing_error(count: int) -> float:
@@ -51,6 +82,12 @@ def summing_error(count: int) -> float:
     """
     walk = 1.25 * math.sqrt(min(count, _LONGEST_RUN))
     return min(count - 1, 8 + math.log2(count) + walk) if count else 0
+
+
+def drift_error(count: int, smallest: Array, largest: Array) -> Array:
+    """Return the further error, in the same unit, of terms so close that all round alike."""
+    run = min(count, _LONGEST_RUN)
+    return np.where(largest - smallest <= largest * run * 2.0**-23, run / 2, 0)
 
 
 def choice(kind: type[Choice], value: Any) -> Choice:

@@ -1,6 +1,5 @@
 """The allowance of each operator and gradient. docs/testing.md gives these as a table."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from .._description import Kind, Operator
 from .._enums import EltwiseMode
 from . import _logits_formulas as logits
-from ._floats import Array, widened
-from ._formula import Formula, Sample, choice
+from ._floats import Array, format_of, widened
+from ._formula import Formula, Sample, choice, overflows_of_sum, specials_of
 
 
 def _in_roundings(count: float) -> Callable[[Sample], Array]:
@@ -40,11 +39,16 @@ def _kl_x_error(s: Sample) -> Array:
     return 8 * s.u * np.abs(s.exact) + s.flushed(s.upstream, _probability_and_log(s)[0])
 
 
+def _kl_x_plain(s: Sample) -> list[Array]:
+    return [-s.upstream * _probability_and_log(s)[0]]
+
+
 def _kl_target_error(s: Sample) -> Array:
     x, (p, log_p) = s.inputs[0], _probability_and_log(s)
-    scale = s.upstream * p if s.arguments["log_target"] else s.upstream
+    is_log = s.arguments["log_target"]
+    scale = s.upstream * p if is_log else s.upstream
     rounding: Array = s.u * np.abs(scale) * (8 + 8 * np.abs(log_p - x) + 6 * np.abs(log_p))
-    return rounding + s.flushed(s.upstream, scale, p)
+    return rounding + (s.flushed(s.upstream, p, scale) if is_log else s.flushed(s.upstream))
 
 
 def _kl_target_plain(s: Sample) -> list[Array]:
@@ -80,10 +84,26 @@ def _weighted(s: Sample) -> list[Array]:
     return [x * float(widened(weight)) for x, weight in zip(s.inputs, coeff, strict=True)]
 
 
+def _extreme_products(factors: list[Array]) -> tuple[Array, Array]:
+    """Return the smallest and the largest size that a partial product has, in any order."""
+    smallest = largest = np.ones(())
+    for size in map(np.abs, factors):
+        smallest, largest = smallest * np.minimum(size, 1), largest * np.maximum(size, 1)
+    return smallest, largest
+
+
 def _product_error(s: Sample, factors: list[Array]) -> Array:
-    partial_products = np.multiply.accumulate(factors)
-    lost = s.flushed(*factors, *partial_products)
+    lost = s.flushed(_extreme_products(factors)[0])
     return (len(factors) + 2) * s.u * np.abs(s.exact) + lost
+
+
+def _product_overflows(s: Sample, factors: list[Array]) -> list[Array]:
+    smallest, largest = _extreme_products(factors)
+    overflows = ~(largest <= format_of(s.precision).largest)
+    return [
+        np.where(overflows & (s.exact != 0), s.exact * np.inf, s.exact),
+        np.where(overflows & ~(smallest >= s.tiny), np.nan, s.exact),
+    ]
 
 
 def _eltwise_error(s: Sample) -> Array:
@@ -95,9 +115,12 @@ def _eltwise_error(s: Sample) -> Array:
     return np.asarray((count + 1) * s.u * sum(map(np.abs, _weighted(s))) + count * s.tiny)
 
 
-def _eltwise_plain(s: Sample) -> list[Array]:
-    step = {EltwiseMode.PRODUCT: np.multiply, EltwiseMode.SUM: np.add}.get(_mode(s), np.maximum)
-    return [functools.reduce(step, _weighted(s))]
+def _eltwise_others(s: Sample) -> list[Array]:
+    if _mode(s) is not EltwiseMode.SUM:
+        return _product_overflows(s, s.inputs) if _mode(s) is EltwiseMode.PRODUCT else []
+    terms = _weighted(s)
+    gains, losses = (sum(part(x, 0) for x in terms) for part in (np.maximum, np.minimum))
+    return overflows_of_sum(s.exact, np.asarray(gains), np.asarray(losses), s.precision)
 
 
 def _other_factors(s: Sample) -> list[Array]:
@@ -107,33 +130,47 @@ def _other_factors(s: Sample) -> list[Array]:
 def _eltwise_gradient_error(s: Sample) -> Array:
     if _mode(s) is EltwiseMode.PRODUCT:
         return _product_error(s, _other_factors(s))
-    if _mode(s) is EltwiseMode.SUM:
-        return _in_roundings(2)(s)
-    # We give a tie's gradient to the first input. Others share it out, and may give all to a NaN.
-    highest = np.max(s.inputs, axis=0)
-    holds = [~(x < highest) for x in s.inputs]
-    return np.where(holds[s.item] & (sum(holds) > 1), np.abs(s.upstream), s.tiny)
+    return _in_roundings(2)(s) + 2 * s.u * np.abs(s.upstream) * (_mode(s) is EltwiseMode.MAX)
 
 
-def _eltwise_gradient_plain(s: Sample) -> list[Array]:
-    is_product = _mode(s) is EltwiseMode.PRODUCT
-    return [functools.reduce(np.multiply, _other_factors(s))] if is_product else []
+def _shares_of_max(s: Sample) -> list[Array]:
+    """We give a tie's gradient to its first input. PyTorch shares it out, in one of two ways."""
+
+    def share(own: Array, other: Array) -> Array:
+        return np.where(own == other, 0.5, ~(own < other))
+
+    running = np.maximum.accumulate(s.inputs)
+    by_pairs = share(s.inputs[s.item], running[s.item - 1]) if s.item else np.ones(())
+    for later in range(s.item + 1, len(s.inputs)):
+        by_pairs = by_pairs * share(running[later - 1], s.inputs[later])
+    holds = [x == running[-1] for x in s.inputs]
+    return [s.upstream * by_pairs, s.upstream * holds[s.item] / sum(holds)]
+
+
+def _eltwise_gradient_others(s: Sample) -> list[Array]:
+    if _mode(s) is EltwiseMode.PRODUCT:
+        return _product_overflows(s, _other_factors(s))
+    return _shares_of_max(s) if _mode(s) is EltwiseMode.MAX else []
+
+
+def _coeff_plain(s: Sample) -> list[Array]:
+    return [s.upstream * s.inputs[s.item]]
 
 
 _EXACT = Formula(lambda s: np.zeros_like(s.exact))
 
 # By operator, and the argument whose gradient it is.
 _FORMULAS = {
-    ("kl_div", None): Formula(_kl_error, _kl_plain),
-    ("kl_div", "x"): Formula(_kl_x_error, lambda s: [-s.upstream * _probability_and_log(s)[0]]),
-    ("kl_div", "target"): Formula(_kl_target_error, _kl_target_plain),
+    ("kl_div", None): Formula(_kl_error, specials_of(_kl_plain)),
+    ("kl_div", "x"): Formula(_kl_x_error, specials_of(_kl_x_plain)),
+    ("kl_div", "target"): Formula(_kl_target_error, specials_of(_kl_target_plain)),
     ("kl_div_with_logits", None): logits.KL,
     ("kl_div_with_logits", "logits"): logits.KL_LOGITS,
     ("kl_div_with_logits", "target_logits"): logits.KL_TARGET_LOGITS,
-    ("ndtri", "p"): Formula(_ndtri_gradient_error, _ndtri_gradient_plain),
-    ("eltwise", None): Formula(_eltwise_error, _eltwise_plain),
-    ("eltwise", "inputs"): Formula(_eltwise_gradient_error, _eltwise_gradient_plain),
-    ("eltwise", "coeff"): Formula(_in_roundings(1), lambda s: [s.upstream * s.inputs[s.item]]),
+    ("ndtri", "p"): Formula(_ndtri_gradient_error, specials_of(_ndtri_gradient_plain)),
+    ("eltwise", None): Formula(_eltwise_error, _eltwise_others),
+    ("eltwise", "inputs"): Formula(_eltwise_gradient_error, _eltwise_gradient_others),
+    ("eltwise", "coeff"): Formula(_in_roundings(1), specials_of(_coeff_plain)),
 }
 
 # Cephes' ndtri, which PyTorch, JAX and CANN all follow, is off by up to 8u.

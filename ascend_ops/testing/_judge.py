@@ -9,6 +9,7 @@ import numpy as np
 from ._evidence import Elements, Evidence
 from ._floats import (
     Array,
+    are_same,
     format_of,
     overflowed,
     quick_ulps,
@@ -33,10 +34,11 @@ class Judge:
         self._standards = Standards(dtype, close)
         self._is_whole = dtype.kind in "biu"
 
-    def verdicts(self) -> dict[str, bool]:
+    def shortfalls(self) -> dict[str, str]:
+        """Say how the result misses each of CANN's standards; with "" if it meets it."""
         if self._is_whole:  # The kit wants integers equal, whichever standard is named.
-            return dict.fromkeys(STANDARDS, self.evidence.count == 0)
-        return self._standards.verdicts(self.size, self.finite)
+            return dict.fromkeys(STANDARDS, "integers differ" if self.evidence.count else "")
+        return self._standards.shortfalls(self.size, self.finite)
 
     def add(self, actual: Array, reference: Reference) -> None:
         """Judge a result. The positions of a second one follow on from the first's."""
@@ -90,23 +92,29 @@ class Judge:
         self, piece: "_Piece", chosen: Array, actual: Array, exact: Array
     ) -> Array:
         """Note which of the chosen elements fail, and return which are excused."""
-        dtype = self.dtype.type
-        error, is_open = piece.allowance(chosen)
-        furthest = exact + np.copysign(error, exact)
-        # In ULPs, because half of float64's smallest one is no float64.
-        ulp = spacing(furthest, dtype)
-        excess = (np.abs(actual - exact) / ulp) / (error / ulp + 0.5)
+        error, others = piece.allowance(chosen)
+        excess, allowed = self._excess(actual, exact, error)
         is_excused = np.zeros(len(chosen), bool)
-        if not np.isfinite(excess).all():
-            limit = overflowed(furthest, dtype)
-            may_overflow = np.isfinite(exact) & ~np.isfinite(limit)
-            overflows = may_overflow & ((actual == limit) | (np.isnan(actual) & np.isnan(limit)))
-            is_excused = is_open & ~np.isfinite(actual) & ~np.isnan(exact) & ~overflows
-            excess = np.where(overflows | is_excused, 0, np.where(np.isnan(excess), np.inf, excess))
-        if (fails := excess > 1).any():
-            allowed = (error + ulp / 2)[fails]
-            self.evidence.add(chosen[fails], excess[fails], allowed, piece.actual.size, piece.at)
+        if len(beyond := np.flatnonzero((excess > 1) & ~np.isnan(exact))):
+            for other in others:
+                at_other, _ = self._excess(actual[beyond], other[beyond], error[beyond])
+                is_excused[beyond] |= at_other <= 1
+        if (fails := (excess > 1) & ~is_excused).any():
+            self.evidence.add(
+                chosen[fails], excess[fails], allowed[fails], piece.actual.size, piece.at
+            )
         return is_excused
+
+    def _excess(self, actual: Array, exact: Array, error: Array) -> tuple[Array, Array]:
+        """Return each distance over what is allowed, and that: `error` and the last rounding."""
+        furthest = exact + np.copysign(error, exact)
+        ulp = spacing(furthest, self.dtype.type)
+        # In ULPs, because half of float64's smallest one is no float64.
+        excess = (np.abs(actual - exact) / ulp) / (error / ulp + 0.5)
+        if not np.isfinite(excess).all():
+            matches = ~np.isfinite(actual) & are_same(actual, overflowed(furthest, self.dtype.type))
+            excess = np.where(matches, 0, np.where(np.isnan(excess), np.inf, excess))
+        return excess, error + ulp / 2
 
 
 class _Piece:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._floats import Array, widened
-from ._formula import Formula, Sample, summing_error
+from ._formula import Formula, Sample, specials_of, summing_error
 
 
 class _Softmax(NamedTuple):
@@ -83,6 +83,6 @@ def _target_plain(s: Sample) -> list[Array]:
     return [s.upstream * p.probability * (p.log - q.log - _kl_plain(s)[0])]
 
 
-KL = Formula(lambda s: _kl_error(s, *_pair(s)), _kl_plain)
-KL_LOGITS = Formula(_logits_error, _logits_plain)
-KL_TARGET_LOGITS = Formula(_target_error, _target_plain)
+KL = Formula(lambda s: _kl_error(s, *_pair(s)), specials_of(_kl_plain))
+KL_LOGITS = Formula(_logits_error, specials_of(_logits_plain))
+KL_TARGET_LOGITS = Formula(_target_error, specials_of(_target_plain))

@@ -3,12 +3,12 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._floats import Array, are_same, format_of, widened
-from ._formula import Sample, summing_error
+from ._floats import Array, widened
+from ._formula import Sample, drift_error, overflows_of_sum, summing_error, unit_roundoff
 from ._formulas import formula_of
 from ._pieces import PIECE, Index, pieces, shape_of, with_ones
 from ._terms import Terms
@@ -22,7 +22,7 @@ _ELEMENTWISE_PIECE = 4 * PIECE
 
 class Allowance(NamedTuple):
     error: Array  # the most that a sound kernel is off before its last rounding
-    is_open: Array  # a sound kernel may give NaN or an infinity where we do not
+    others: list[Array]  # quite other values that it may give, such as NaN where we have 0
 
 
 class Reference:
@@ -89,22 +89,34 @@ class Reference:
                 index, exact, precision, lambda array: _take(array, chosen)
             )
         of_all = functools.cache(lambda: self._of_sums(index, exact, precision))
-        return lambda chosen: Allowance(*(_take(array, chosen) for array in of_all()))
+        return lambda chosen: Allowance(
+            _take(of_all().error, chosen), [_take(other, chosen) for other in of_all().others]
+        )
 
     def _of_sums(self, index: Index, exact: Array, precision: type) -> Allowance:
         terms = self.terms
-        error, size = np.zeros(exact.shape), np.zeros(exact.shape)
-        is_open = np.zeros(exact.shape, bool)
+        along: dict[str, Any] = {"axis": terms.summed, "keepdims": True}
+        error, gains, losses, largest = np.zeros((4, *exact.shape))
+        smallest = np.full(exact.shape, np.inf)  # of the sizes that are not 0
+        others: Any = 0
         for part in self._parts(index):
-            part_exact = self._exact(part)
-            found = self._of_terms(part, part_exact, precision, lambda array: array)
-            error += found.error.sum(terms.summed, keepdims=True)
-            is_open |= found.is_open.any(terms.summed, keepdims=True)
-            size += np.abs(part_exact).sum(terms.summed, keepdims=True)
-        # Two more roundings for the division, and partial sums may overflow.
-        error += (summing_error(terms.count) + 2) * _unit_roundoff(precision) * size
-        is_open |= np.isfinite(size) & (size > format_of(precision).largest)
-        return Allowance(_zero_unless_finite(self._divided(error, index)), is_open)
+            values = self._exact(part)
+            found = self._of_terms(part, values, precision, lambda array: array)
+            error += found.error.sum(**along)
+            others = others + np.array([other.sum(**along) for other in found.others])
+            gains += np.maximum(values, 0).sum(**along)
+            losses += np.minimum(values, 0).sum(**along)
+            sizes = np.abs(values)
+            largest = np.maximum(largest, sizes.max(**along))
+            smallest = np.minimum(smallest, np.where(sizes > 0, sizes, np.inf).min(**along))
+        # Two more roundings are for the division.
+        roundings = summing_error(terms.count) + 2 + drift_error(terms.count, smallest, largest)
+        error += roundings * unit_roundoff(precision) * (gains - losses)
+        return Allowance(
+            _zero_unless_finite(self._divided(error, index)),
+            [self._divided(other, index) for other in (others if terms.count else [])]
+            + overflows_of_sum(exact, gains, losses, precision),
+        )
 
     def _of_terms(
         self, index: Index, exact: Array, precision: type, select: Callable[[Array], Array]
@@ -117,26 +129,13 @@ class Reference:
             terms.upstream_of(index, lambda array: select(np.broadcast_to(array, exact.shape))),
             terms.item,
             terms.call.arguments(),
-            _unit_roundoff(precision),
-            format_of(precision).smallest_normal,
+            precision,
         )
-        error = _zero_unless_finite(formula.error(sample))
-        narrowed = sample._replace(
-            inputs=[array.astype(precision) for array in sample.inputs],
-            upstream=sample.upstream.astype(precision),
-        )
-        is_open = np.zeros(error.shape, bool)
-        for plain in formula.plain(narrowed):
-            is_open |= ~np.isfinite(plain) & ~are_same(plain, sample.exact.astype(precision))
+        error, others = _zero_unless_finite(formula.error(sample)), formula.others(sample)
         if terms.mask is None:
-            return Allowance(error, is_open)
+            return Allowance(error, others)
         counts = select(np.broadcast_to(terms.piece_of(terms.mask, index), exact.shape)) != 0
-        return Allowance(error * counts, is_open & counts)
-
-
-def _unit_roundoff(precision: type) -> float:
-    # In float64 the reference errs as much as the kernel.
-    return 2.0**-52 if precision is np.float64 else 2.0**-24
+        return Allowance(error * counts, [np.where(counts, other, 0) for other in others])
 
 
 def _zero_unless_finite(error: Array) -> Array:

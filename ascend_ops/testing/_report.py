@@ -14,7 +14,7 @@ class Report:
     size, failures : int
         The number of elements, and of those beyond their allowance.
     excused : int
-        The number that pass with a NaN or an infinity which the plain formula gives and we do not.
+        The number that pass with a value that usual kernels give and we do not, such as a NaN.
     worst_index : tuple of int or None
         The element whose error is the largest multiple of its allowance; None if all pass.
     max_ulp : float
@@ -30,6 +30,7 @@ class Report:
     max_ulp: float
     verdicts: dict[str, bool]
     _text: str = field(compare=False)
+    _shortfalls: dict[str, str] = field(compare=False)
 
     @property
     def passed(self) -> bool:

@@ -3,6 +3,7 @@
 They compare with the golden: the reference rounded to the result's dtype.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +69,32 @@ class Standards:
         self._largest_relative = float(relative.max(initial=self._largest_relative))
         self._sum_of_relative += float(relative.sum())
 
-    def verdicts(self, size: int, finite: int) -> dict[str, bool]:
-        limits = self._limits
+    def shortfalls(self, size: int, finite: int) -> dict[str, str]:
+        limits, threshold = self._limits, self._limits.mean_relative_error
+        mean_relative = self._sum_of_relative / max(finite, 1)
+        # Each measure with its limit. The kit's stat_rel_err wants them below, not at it.
+        measures = {
+            "mixed": [
+                ("count outside the tolerance", self._mixed_misses, 0.01 * size),
+                ("largest error", self._largest_error, limits.mixed_largest_error),
+            ],
+            "stat_rel_err": [
+                ("mean relative error", mean_relative, math.nextafter(threshold, 0)),
+                (
+                    "largest relative error",
+                    self._largest_relative,
+                    math.nextafter(10 * threshold, 0),
+                ),
+            ],
+            "close": [
+                ("count outside the tolerance", self._close_misses, self._close_share * size)
+            ],
+        }
         return {
-            "mixed": self._mixed_misses <= 0.01 * size
-            and self._largest_error <= limits.mixed_largest_error,
-            "stat_rel_err": self._sum_of_relative < limits.mean_relative_error * max(finite, 1)
-            and self._largest_relative < 10 * limits.mean_relative_error,
-            "close": self._close_misses <= self._close_share * size,
+            name: "; ".join(
+                f"the {measure} is {value:.6g}, with a limit of {limit:.6g}"
+                for measure, value, limit in each
+                if value > limit
+            )
+            for name, each in measures.items()
         }

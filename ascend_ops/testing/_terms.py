@@ -172,7 +172,7 @@ def _unreduced(call: Call) -> Call:
 def _broadcast_upstream(upstream: Any, shape: Shape) -> Array:
     array = read_array(upstream, "upstream")
     try:
-        return np.broadcast_to(array, shape)
+        return np.broadcast_to(array.reshape(()) if array.size == 1 else array, shape)
     except ValueError:
         raise ValueError(
             f"upstream has shape {array.shape}; it must broadcast to the shape of the result, "

@@ -114,7 +114,8 @@ def _matched(name: str, array: Array, terms: Terms) -> _Part:
 
 
 def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Report:
-    evidence, verdicts = judge.evidence, judge.verdicts()
+    evidence, shortfalls = judge.evidence, judge.shortfalls()
+    verdicts = {name: not shortfall for name, shortfall in shortfalls.items()}
     elements = f"{judge.size:,} {judge.dtype.name} element{'s' * (judge.size != 1)}"
     lines = [f"{subject} passes on {elements}"]
     worst_index = None
@@ -126,7 +127,7 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
         pairs = zip(names, inputs, strict=False)
         at = ", ".join(f"{name} = {values[0]:.7g}" for name, values in [*pairs][:4])
         allowed = evidence.worst.allowed
-        within = f" within {allowed:.2g}" if allowed and np.isfinite(expected[0]) else ""
+        within = f" give or take {allowed:.2g}" if allowed and np.isfinite(expected[0]) else ""
         lines = [
             f"{subject} fails on {evidence.count:,} of {elements}",
             f"worst at index {worst_index}: got {_number(actual)}, "
@@ -135,9 +136,9 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
         findings = diagnose(evidence, _joint_shape(shapes, is_list), judge.dtype, names)
         lines += [f"- {finding}" for finding in findings]
     if judge.excused:
-        lines.append(f"{judge.excused:,} pass with a NaN or infinity that the plain formula gives")
-    if judge.size and not judge.finite and not evidence.count:
-        lines.append("no element is finite, so this shows little")
+        lines.append(f"{judge.excused:,} excused: not our value, but one that usual kernels give")
+    if not judge.finite and not evidence.count:
+        lines.append("there is no finite element, so this shows little")
     standards = ", ".join(f"{name} {'passes' if ok else 'fails'}" for name, ok in verdicts.items())
     lines.append(f"largest error {judge.max_ulp:.3g} ULP; by CANN's standards: {standards}")
     return Report(
@@ -148,6 +149,7 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
         float(judge.max_ulp),
         verdicts,
         "\n".join(lines),
+        shortfalls,
     )
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 # The kit runs this file outside any package, so its imports cannot be relative.
 import ascend_ops
+from ascend_ops.testing._cann import cann_weights
 
 Array = NDArray[Any]
 
@@ -75,9 +76,3 @@ class OneHotTestSpec:
         x: Array, depth: Array, on_value: Array, off_value: Array, axis: int = -1, **context: Any
     ) -> list[Array]:
         return [ascend_ops.one_hot(x, depth, on_value, off_value, axis)]
-
-
-def cann_weights(mode: Any, coeff: Sequence[float] | None) -> Array | None:
-    """CANN holds `coeff` in float32, and ignores it unless it sums."""
-    is_sum = mode in ("sum", ascend_ops.EltwiseMode.SUM)
-    return np.array(coeff, np.float32) if is_sum and coeff is not None else None

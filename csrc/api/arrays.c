@@ -57,8 +57,15 @@ ptrdiff_t ascend_ops_bytes(const ascend_ops_array *array) {
     return fault_of(array) ? -1 : array_size(array) * dtype_size(dtype_of(array));
 }
 
+const char *fault_in(const struct call *call, const ascend_ops_array *array) {
+    if (array && (array->flags & ~(ASCEND_OPS_SWAPPED | ASCEND_OPS_WEAK | call->private_flags))) {
+        return "has unknown flags; it may have ASCEND_OPS_SWAPPED and ASCEND_OPS_WEAK";
+    }
+    return fault_of(array);
+}
+
 bool check_usable(struct call *call, const ascend_ops_array *array, const char *name) {
-    const char *fault = fault_of(array);
+    const char *fault = fault_in(call, array);
     if (fault) {
         return FAIL(call, BAD_TYPE, "%s %s", name, fault);
     }

@@ -45,6 +45,9 @@ ptrdiff_t checked_bytes(ptrdiff_t element_size, int ndim, const ptrdiff_t *sizes
 /* NULL if the descriptor makes sense; else the end of a sentence that starts with its name. */
 const char *fault_of(const ascend_ops_array *array);
 
+/* The same, for an array that a caller has passed, whose flags must be known too. */
+const char *fault_in(const struct call *call, const ascend_ops_array *array);
+
 /* Checks a descriptor that is about to be read or written. */
 bool check_usable(struct call *call, const ascend_ops_array *array, const char *name);
 

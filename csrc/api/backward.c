@@ -47,7 +47,7 @@ static bool check_gradient(struct call *call, const ascend_ops_array *upstream,
                            const struct gradients *gradients, int number) {
     const ascend_ops_array *gradient = gradients->wanted[number];
     const struct argument *argument = gradients->arguments[number];
-    if (!gradient || (gradient->flags & JUST_ALLOCATED)) {
+    if (!gradient || has_private_flag(call, gradient, JUST_ALLOCATED)) {
         return true;
     }
     char name[sizeof "gradients[]" + 3 * sizeof number];

@@ -14,6 +14,7 @@ enum {
      * odd, which a narrower float can round again without error. */
     LONG_INTEGER = 1 << 11,
     WELL_FORMED = 1 << 12, /* its dtype, shape and strides are known to be valid */
+    PRIVATE_FLAGS = JUST_ALLOCATED | FRESH_PAGES | ZEROED | LONG_INTEGER | WELL_FORMED,
 };
 
 enum { NOT_IN_A_LIST = -1, NO_AXIS = -1, MOST_ARGUMENTS = ASCEND_OPS_MAX_INPUTS + 4 };
@@ -34,6 +35,7 @@ struct __attribute__((may_alias)) call {
     const struct operator_description *description;
     const void *args;
     ascend_ops_options options;
+    unsigned private_flags; /* those above if a binding planned the call; else none is allowed */
     int argument_count, data_count; /* the data comes first */
     struct argument arguments[MOST_ARGUMENTS];
     const struct argument *mask; /* NULL if there is none */
@@ -78,6 +80,16 @@ static inline const ascend_ops_array *data_of(const struct call *call, int numbe
 
 static inline const ascend_ops_array *mask_of(const struct call *call) {
     return call->mask ? call->mask->array : NULL;
+}
+
+/* As plan_call, for a binding. */
+ascend_ops_status plan_trusted_call(ascend_ops_call *outer,
+                                    const struct operator_description *description,
+                                    const void *args, const ascend_ops_options *options);
+
+static inline bool has_private_flag(const struct call *call, const ascend_ops_array *array,
+                                    unsigned flag) {
+    return array && (array->flags & call->private_flags & flag);
 }
 
 /* Checks that a call was planned and that its arrays have memory, as ascend_ops_forward and

@@ -48,7 +48,7 @@ ascend_ops_status ascend_ops_forward(ascend_ops_call *outer, const ascend_ops_ar
         return ASCEND_OPS_BAD_TYPE;
     }
     struct call *call = inside(outer);
-    const bool is_own = out && (out->flags & JUST_ALLOCATED);
+    const bool is_own = call->outer == outer && has_private_flag(call, out, JUST_ALLOCATED);
     if ((is_own || (check_runnable(outer) && check_out(call, out))) &&
         begin_work(call, larger(shape_size(&call->shape), shape_size(&call->result_shape)))) {
         const bool is_direct = is_own || !would_overwrite_an_input(call, out);

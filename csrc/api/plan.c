@@ -7,7 +7,7 @@ static bool add_argument(struct call *call, const ascend_ops_array *array,
     *argument = (struct argument){array, parameter, index};
     call->data_count += is_data(parameter->role);
     call->mask = parameter->role == MASK ? argument : call->mask;
-    const char *fault = array && (array->flags & WELL_FORMED) ? NULL : fault_of(array);
+    const char *fault = has_private_flag(call, array, WELL_FORMED) ? NULL : fault_in(call, array);
     return !fault || FAIL(call, BAD_TYPE, "%s %s", name_text(argument).chars, fault);
 }
 
@@ -74,8 +74,10 @@ static bool plan(struct call *call) {
                 shape_text(result).chars);
 }
 
-ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_description *description,
-                            const void *args, const ascend_ops_options *options) {
+static ascend_ops_status start_call(ascend_ops_call *outer,
+                                    const struct operator_description *description,
+                                    const void *args, const ascend_ops_options *options,
+                                    unsigned private_flags) {
     if (!outer) {
         return ASCEND_OPS_BAD_TYPE;
     }
@@ -88,6 +90,7 @@ ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_descri
     call->status = ASCEND_OPS_OK;
     call->description = description;
     call->args = args;
+    call->private_flags = private_flags;
     call->options = options ? *options : (ascend_ops_options){0};
     call->argument_count = call->data_count = 0;
     call->mask = NULL;
@@ -99,4 +102,15 @@ ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_descri
     call->summary = NULL;
     call->outer = plan(call) ? outer : NULL;
     return call->status;
+}
+
+ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_description *description,
+                            const void *args, const ascend_ops_options *options) {
+    return start_call(outer, description, args, options, 0);
+}
+
+ascend_ops_status plan_trusted_call(ascend_ops_call *outer,
+                                    const struct operator_description *description,
+                                    const void *args, const ascend_ops_options *options) {
+    return start_call(outer, description, args, options, PRIVATE_FLAGS);
 }

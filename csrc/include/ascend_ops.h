@@ -28,7 +28,7 @@ enum { ASCEND_OPS_MAX_DIMS = 64, ASCEND_OPS_MAX_INPUTS = 32 };
 
 typedef enum ascend_ops_status {
     ASCEND_OPS_OK,
-    ASCEND_OPS_BAD_TYPE,   /* a dtype that is not allowed, or a missing argument */
+    ASCEND_OPS_BAD_TYPE,   /* a dtype that is not allowed, or a missing or malformed array */
     ASCEND_OPS_BAD_VALUE,  /* a shape, an option or an element */
     ASCEND_OPS_BAD_AXIS,   /* an axis that the arrays lack */
     ASCEND_OPS_NO_MEMORY,  /* or a result too large for any memory */
@@ -66,7 +66,7 @@ typedef struct ascend_ops_array {
     int ndim;
     const ptrdiff_t *shape;
     const ptrdiff_t *strides; /* in bytes, of any sign; NULL for C order */
-    unsigned flags;
+    unsigned flags;           /* 0, or of those above */
 } ascend_ops_array;
 
 /* For an interpreter or a server. Each may be NULL, and is called on the calling thread. */

@@ -63,6 +63,8 @@ def assert_refused(cases, capsys, *words):
         ("blend", "attributes", "{'mode': __import__('os').mkdir('ran')}", "as in Python"),
         ("blend", "attributes", "{'coef': [1, 2, 3]}", "names 'coef'"),
         ("blend", "attributes", "{'coeff': [1, 2]}", "coeff has 2 values"),
+        ("blend", "attributes", "{'coeff': [None, 1, 2]}", "a list of numbers"),
+        ("blend", "attributes", "{'N': 2}", "the number of inputs, 3"),
         ("blend", "attributes", "{'mode': 7}", "mode"),
         ("labels", "attributes", "{'axis': 1, 'on_value': 300}", "expected int8 values"),
         ("labels", "attributes", "{'axis': 5}", "axis 5"),

@@ -180,6 +180,31 @@ def test_overflow():
     assert check(ao.eltwise, np.float32([3e38]), on_the_way)
 
 
+def test_only_an_overflow_that_can_happen_is_excused():
+    inputs = np.float32([[-5.8e37] * 3, [2.2e38] * 3, [1.7e38] * 3])
+    report = check(ao.eltwise, np.float32([INF, -INF, NAN]), inputs)
+    assert (report.excused, report.failures) == (1, 2)
+    factors = np.float32([[1e-30] * 3, [1e30] * 3, [-1e30] * 3])
+    assert check(ao.eltwise, np.float32([-INF, INF, 0]), factors, "product").failures == 2
+    assert not check(ao.kl_div, np.float32(INF), np.float32([INF]), np.float32([0]))
+
+
+@pytest.mark.parametrize(
+    ("shares", "excused"),
+    [((1, 0), 0), ((0.5, 0.5), 2), ((0, 0), None), ((1, 1), None), ((2, -1), None)],
+)
+def test_the_gradient_of_a_tie(shares, excused):
+    one = np.ones(1, np.float32)
+    report = check(ao.backward, [one * s for s in shares], ao.eltwise, one, [one, one], "max")
+    assert (report.excused if report.passed else None) == excused
+
+
+def test_a_subnormal_target_does_not_widen_its_gradients_allowance():
+    arguments = ao.kl_div, np.ones(1), np.float32([-1]), np.float32([1e-39]), "sum"
+    assert check(ao.backward, np.float32([np.log(1e-39) + 2]), *arguments, wrt="target")
+    assert not check(ao.backward, np.float32([-87]), *arguments, wrt="target")
+
+
 def test_the_worst_is_furthest_beyond_its_allowance_not_a_cancellation():
     inputs = np.float32([[1, 1], [2**-30, 1], [-1, 1]])
     actual = np.float32([0, 3.001])

@@ -77,6 +77,17 @@ def test_ranges(ranges, holds):
     assert holds(load("quantiles", "input_0"))
 
 
+def test_a_one_hot_case_that_gives_no_values_can_fail():
+    ranges = "(None, (7, 7), None, None)"
+    cells = {"input_shapes": "((99,), (), (), ())", "attributes": "", "input_data_ranges": ranges}
+    assert golden(cases=save_one("labels", **cells, output_shapes="((99, 3),)")) == 2
+    cases = save_one("labels", **cells, output_shapes="")
+    for seed in range(12):
+        assert golden("--seed", str(seed), cases=cases) == 0
+        assert load("labels", "input_2") > load("labels", "input_3")
+        assert {*load("labels", "input_0")} == {*range(-1, 8)}
+
+
 def test_a_cases_values_follow_from_the_seed_and_its_name_alone():
     golden()
     golden("--only", "kl_*", data="some")
@@ -143,11 +154,12 @@ def test_a_failure_is_diagnosed_and_the_rest_pass(capsys):
 
 
 @pytest.mark.usefixtures("_with_outputs")
-def test_the_standard_decides_and_close_takes_the_lists_tolerances():
+def test_the_standard_decides_and_close_takes_the_lists_tolerances(capsys):
     (np.fromfile("outputs/kl_mean.bin", np.uint16) + np.uint16(1)).tofile("outputs/kl_mean.bin")
     assert [check("--standard", name) for name in ("bound", "mixed", "close")] == [1, 0, 0]
     strict = save_one("kl_mean", precision_tolerances="")
     assert check("--standard", "close", cases=strict) == 1
+    assert "by close, the count outside the tolerance is 1, with" in capsys.readouterr().out
     lax = save_one("kl_mean", precision_tolerances="", absolute_precision="0,5")
     assert check("--standard", "close", cases=lax) == 0
 
@@ -183,6 +195,7 @@ def _as_npy(array, cut=None):
         (lambda: _as_npy(np.ones((70, 4), "f2")), "of shape (70, 4)"),
         (lambda: _as_npy(np.ones((4, 70), "f2"), -1), "blend.npy: is no whole .npy file"),
         (lambda: _as_npy(np.ones((4, 70), "f2"), 0), "blend.npy: is no whole .npy file"),
+        (lambda: _as_npy(np.zeros(1, [("(" * 99, "f2")]), 99), "blend.npy: is no whole .npy file"),
         (lambda: _as_npy(np.array([print])), "blend.npy: is no whole .npy file"),
     ],
 )

@@ -32,6 +32,15 @@ def test_plain_kl_div_passes_however_it_sums(dtype, shape):
         check(ao.kl_div, terms.mean(axis).astype(dtype), x, p, axis=axis).assert_passed()
 
 
+@pytest.mark.parametrize("probability", [1e-3, 0.1, 0.37])
+def test_equal_terms_may_drift(probability):
+    x, p = np.full(2**20, -1.5, F32), np.full(2**20, probability, F32)
+    terms = kernels.kl_terms(x, p)
+    for total in (kernels.sum_in_blocks, kernels.sum_in_lanes):
+        check(ao.kl_div, total(terms), x, p, "sum").assert_passed()
+    assert not check(ao.kl_div, terms[2048:].sum(), x, p, "sum")
+
+
 def test_a_long_run_of_additions_passes():
     x, p = kl_inputs((4096, 300), F32)
     check(ao.kl_div, kernels.kl_terms(x, p).sum(0), x, p, "sum", axis=0).assert_passed()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.calls import UNARY
 from tests.checks import assert_same_bits
 
 _rng = np.random.default_rng(0)
@@ -11,6 +12,10 @@ PROBABILITIES = _rng.dirichlet(np.ones(5), size=6)
 LOG_PROBABILITIES = np.log(_rng.dirichlet(np.ones(5), size=6))
 INDICES = _rng.integers(0, 4, size=(6, 5))
 MASK = _rng.random((6, 5)) < 0.7
+
+
+def _unary_call(function, values):
+    return lambda wrap, **options: function(wrap(values), **options)
 
 
 def _calls(x, p):
@@ -21,7 +26,7 @@ def _calls(x, p):
         "kl_div_with_logits": lambda wrap, **options: ao.kl_div_with_logits(
             wrap(x), wrap(p), "none", temperature=2, **options
         ),
-        "ndtri": lambda wrap, **options: ao.ndtri(wrap(p), **options),
+        **{name: _unary_call(getattr(ao, name), p) for name in UNARY},
         "eltwise": lambda wrap, **options: ao.eltwise(
             [wrap(x), wrap(p)], "sum", [0.25, -3], **options
         ),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.calls import UNARY
 
 from .calls import MASK, PROBABILITIES, assert_identical, for_each_call
 
@@ -29,7 +30,7 @@ def test_ndtri_refuses_to_lose_the_mask_in_out():
         ao.ndtri(np.ma.MaskedArray([0.5], [True]), out=np.empty(1))
 
 
-@for_each_call(np.float32, skip=["ndtri"])
+@for_each_call(np.float32, skip=UNARY)
 def test_other_operators_refuse(call):
     with pytest.raises(TypeError, match="is a masked array"):
         call(np.ma.MaskedArray)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.calls import UNARY
 
 from .calls import LOG_PROBABILITIES, PROBABILITIES, assert_identical, for_each_call
 
@@ -46,7 +47,7 @@ def test_ndtri_returns_out():
     assert out[0] == QUARTILE
 
 
-@for_each_call(np.float32, skip=["ndtri"])
+@for_each_call(np.float32, skip=UNARY)
 @pytest.mark.parametrize("nullable", [False, True])
 def test_other_operators_return_numpy_arrays(call, nullable):
     def wrap(values):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from tests.calls import UNARY
 
 from .calls import PROBABILITIES, assert_identical, for_each_call
 
@@ -30,7 +31,7 @@ def test_ndtri_keeps_chunked_data_lazy():
     xr.testing.assert_identical(result.compute(), labelled(ao.ndtri(PROBABILITIES)))
 
 
-@for_each_call(np.float32, skip=["ndtri"])
+@for_each_call(np.float32, skip=UNARY)
 def test_other_operators_return_numpy_arrays(call):
     assert_identical(call(labelled), call(np.asarray))
 

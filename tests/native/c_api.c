@@ -83,6 +83,14 @@ static void bad_descriptors_are_refused(void) {
         REFUSED(ascend_ops_backward(&call, &bad[i], (const ascend_ops_array *[]){&OUT}, 1),
                 BAD_TYPE, "upstream ");
     }
+    for (unsigned flag = ASCEND_OPS_WEAK << 1; flag; flag <<= 1) {
+        const ascend_ops_array flagged = {NULL, ASCEND_OPS_FLOAT32, 2, SHAPE, NULL, flag};
+        REFUSED(plan_ndtri(&flagged), BAD_TYPE, "unknown flags");
+        CHECK(!plan_ndtri(&X));
+        REFUSED(ascend_ops_forward(&call, &flagged), BAD_TYPE, "unknown flags");
+        REFUSED(ascend_ops_backward(&call, &X, (const ascend_ops_array *[]){&flagged}, 1), BAD_TYPE,
+                "unknown flags");
+    }
 }
 
 static void bad_calls_are_refused(void) {

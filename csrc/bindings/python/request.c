@@ -276,8 +276,8 @@ bool request_plan(struct request *request, const struct function *function,
         return false;
     }
     const ascend_ops_options options = {(ascend_ops_dtype)type, &PYTHON_HOOKS, &request->thread};
-    return check_status(&request->call,
-                        plan_call(&request->call, function->description, &request->args, &options));
+    return check_status(&request->call, plan_trusted_call(&request->call, function->description,
+                                                          &request->args, &options));
 }
 
 void request_end(struct request *request) {

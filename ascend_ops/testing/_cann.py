@@ -1,0 +1,18 @@
+"""Where CANN reads an attribute differently from our operators."""
+
+from typing import Any
+
+import numpy as np
+
+from .._enums import EltwiseMode
+from .._operators import eltwise
+from ._floats import Array
+
+
+def cann_weights(mode: Any, coeff: Any) -> Array | None:
+    """CANN holds `coeff` in float32, and ignores it unless it sums."""
+    if coeff is None or mode not in ("sum", EltwiseMode.SUM):
+        return None
+    if np.asarray(coeff).dtype.kind not in "iuf":
+        raise TypeError(f"coeff must be a list of numbers, not {coeff!r}")
+    return np.asarray(eltwise([coeff], dtype=np.float32))
