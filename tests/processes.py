@@ -18,7 +18,7 @@ def run_python(code, **variables):
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("ASCEND_OPS_", "OMP_"))
+        if not name.startswith(("ASCEND_OPS_", "OMP_", "MKL_"))  # Dask's cluster sets some
     }
     return subprocess.run(
         [sys.executable, "-X", "faulthandler", "-c", code],

@@ -4,6 +4,7 @@ After a deliberate change to an algorithm, `make digest` rewrites it.
 """
 
 import ctypes
+import gc
 import os
 import shlex
 import subprocess
@@ -39,6 +40,7 @@ def digest_in_state(path, state):
     library.get_float_state.restype = ctypes.c_uint64
 
     def run(call):
+        gc.disable()  # Hypothesis times each collection, and that arithmetic raises a flag.
         library.set_float_state(*state)
         try:
             before = library.get_float_state()
@@ -46,6 +48,7 @@ def digest_in_state(path, state):
             after = library.get_float_state()
         finally:
             library.set_float_state(*DEFAULT_STATE)
+            gc.enable()
         assert after == before, f"{call.func.__name__} changed {before:#x} to {after:#x}"
         assert (before == library.get_float_state()) == (state == DEFAULT_STATE)
         return result
