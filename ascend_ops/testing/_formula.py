@@ -55,7 +55,7 @@ def specials_of(plain: Callable[[Sample], list[Array]]) -> Callable[[Sample], li
     """Allow the NaNs and infinities that usual formulas give in the kernel's precision."""
 
     def others(s: Sample) -> list[Array]:
-        inputs = [array.astype(s.precision) for array in s.inputs]
+        inputs: list[Array] = [array.astype(s.precision) for array in s.inputs]
         found = plain(s._replace(inputs=inputs, upstream=s.upstream.astype(s.precision)))
         return [np.where(np.isfinite(terms), s.exact, terms) for terms in found]
 

@@ -18,11 +18,9 @@ from ._floats import (
     ulps_beyond,
     widened,
 )
-from ._pieces import Index, positions_in
+from ._pieces import SMALL_PIECE, Index, positions_in
 from ._reference import Reference
 from ._standards import STANDARDS, CloseTolerance, Standards
-
-_AT_ONCE = 2**14  # doubtful elements, whose many temporaries then stay in the cache
 
 
 class Judge:
@@ -66,8 +64,8 @@ class Judge:
             bits = piece.actual.view(f"{piece.actual.dtype.byteorder}u{self.dtype.itemsize}")
             is_settled |= is_tie & (bits & 1 == 0)
         doubtful = np.flatnonzero(~is_settled)
-        for start in range(0, len(doubtful), _AT_ONCE):
-            chosen = doubtful[start : start + _AT_ONCE]
+        for start in range(0, len(doubtful), SMALL_PIECE):
+            chosen = doubtful[start : start + SMALL_PIECE]
             self._add_doubtful(piece, chosen, ulps[chosen])
         if self.max_ulp < 0.5:
             ulps[doubtful] = 0

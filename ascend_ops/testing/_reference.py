@@ -10,7 +10,7 @@ import numpy as np
 from ._floats import Array, widened
 from ._formula import Sample, drift_error, overflows_of_sum, summing_error, unit_roundoff
 from ._formulas import formula_of
-from ._pieces import PIECE, Index, pieces, shape_of, with_ones
+from ._pieces import PIECE, SMALL_PIECE, Index, pieces, shape_of, with_ones
 from ._terms import Terms
 
 # Told how many more terms have been computed. A sum may be gone through twice.
@@ -41,7 +41,7 @@ class Reference:
             for index in pieces(with_ones(terms.shape, terms.summed), most, terms.whole):
                 yield index, self._result(index)
 
-    def _parts(self, index: Index) -> Iterator[Index]:
+    def _parts(self, index: Index, most: int = PIECE) -> Iterator[Index]:
         """Cut the terms that sum to a piece of the result."""
         terms = self.terms
         if terms.count == 0:
@@ -49,7 +49,7 @@ class Reference:
         own = shape_of(index, with_ones(terms.shape, terms.summed))
         kept = tuple(axis for axis in range(len(own)) if axis not in terms.summed)
         shape = tuple(size if axis in kept else terms.shape[axis] for axis, size in enumerate(own))
-        for part in pieces(shape, whole=tuple({*kept, *terms.whole})):
+        for part in pieces(shape, most, whole=tuple({*kept, *terms.whole})):
             yield tuple(index[axis] if axis in kept else cut for axis, cut in enumerate(part))
 
     def _exact(self, index: Index) -> Array:
@@ -99,7 +99,7 @@ class Reference:
         error, gains, losses, largest = np.zeros((4, *exact.shape))
         smallest = np.full(exact.shape, np.inf)  # of the sizes that are not 0
         others: Any = 0
-        for part in self._parts(index):
+        for part in self._parts(index, SMALL_PIECE):
             values = self._exact(part)
             found = self._of_terms(part, values, precision, lambda array: array)
             error += found.error.sum(**along)

@@ -73,7 +73,7 @@ class Standards:
         limits, threshold = self._limits, self._limits.mean_relative_error
         mean_relative = self._sum_of_relative / max(finite, 1)
         # Each measure with its limit. The kit's stat_rel_err wants them below, not at it.
-        measures = {
+        measures: dict[str, list[tuple[str, float, float]]] = {
             "mixed": [
                 ("count outside the tolerance", self._mixed_misses, 0.01 * size),
                 ("largest error", self._largest_error, limits.mixed_largest_error),
