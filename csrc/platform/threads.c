@@ -8,7 +8,12 @@
 #include <stdlib.h>
 
 /* The usual 8 MiB would count against a limit on address space. Kernels need a few KiB. */
+#if defined(__OPTIMIZE__) && !defined(ASCEND_OPS_EMULATED_AVX512)
 enum { STACK_BYTES = 256 << 10 };
+#else
+/* These builds give every vector of an unrolled kernel its own place on the stack. */
+enum { STACK_BYTES = 8 << 20 };
+#endif
 
 enum { MOST_CPUS = 1024 };
 static atomic_bool chosen_cpus[MOST_CPUS];

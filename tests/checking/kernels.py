@@ -32,7 +32,7 @@ def kl_terms(x, p, epsilon=0.0):
 
 
 def in_turn(values, dtype=F32):
-    return np.add.accumulate(values.astype(dtype))[-1]
+    return functools.reduce(np.add, values.astype(dtype))  # accumulate crashes ml_dtypes 0.5
 
 
 def sum_in_blocks(terms, dtype=F32):

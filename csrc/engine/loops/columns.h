@@ -26,8 +26,7 @@ struct summand {
     struct inputs inputs;
     int sums; /* the pass's first accumulators */
     unsigned special_loops;
-    int parameters;
-    vreal *parameter_places[BATCH]; /* where the loop keeps those of the columns that it is at */
+    vreal *parameter_places[4]; /* where the loop keeps those of the columns that it is at */
     const void *context;
 };
 
@@ -52,11 +51,19 @@ INLINE void add_to_total(double *high, ptrdiff_t pitch, vreal run) {
 #endif
 }
 
+INLINE void load_parameter(vreal *place, const struct column_call *call, int k, ptrdiff_t column) {
+    if (place) {
+        *place = column_parameter(call, k, column);
+    }
+}
+
+/* Not a loop: Clang keeps a struct in memory, and folds none of it, if an index into it varies. */
 INLINE void load_parameters(struct summand summand, const struct column_call *call,
                             ptrdiff_t column) {
-    UNROLLED_FOR (k, summand.parameters) {
-        *summand.parameter_places[k] = column_parameter(call, (int)k, column);
-    }
+    load_parameter(summand.parameter_places[0], call, 0, column);
+    load_parameter(summand.parameter_places[1], call, 1, column);
+    load_parameter(summand.parameter_places[2], call, 2, column);
+    load_parameter(summand.parameter_places[3], call, 3, column);
 }
 
 INLINE void clear_sums(vreal sums[MOST_ACCUMULATORS]) {

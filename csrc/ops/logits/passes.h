@@ -23,11 +23,11 @@ INLINE struct row_frame frame_for(const struct column_call *call) {
 }
 
 OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
-                                 const vreal logits[CLASS_BATCH][2],
+                                 real logits[CLASS_BATCH][2][LANES],
                                  struct class_terms terms[CLASS_BATCH]) {
     UNROLLED_FOR (k, CLASS_BATCH) {
-        terms[k] =
-            general_class_terms(row, recentred, logits[k][LOGITS_MODEL], logits[k][LOGITS_TARGET]);
+        terms[k] = general_class_terms(row, recentred, v_load(logits[k][LOGITS_MODEL]),
+                                       v_load(logits[k][LOGITS_TARGET]));
     }
 }
 
@@ -45,11 +45,13 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
         ordinary_class_terms(count, logs, terms);
         return;
     }
-    vreal logits[CLASS_BATCH][2];
+    /* Not vectors, whose aligned loads tests/machine_code.py could not trace to this stack. */
+    real logits[CLASS_BATCH][2][LANES];
     struct class_terms general[CLASS_BATCH];
     UNROLLED_FOR (k, CLASS_BATCH) {
         UNROLLED_FOR (input, 2) {
-            logits[k][input] = load_vector(storage, cursor_line(at, input, line + k % count));
+            v_store(logits[k][input],
+                    load_vector(storage, cursor_line(at, input, line + k % count)));
         }
     }
     general_classes(row, recentred, logits, general);
@@ -89,7 +91,6 @@ INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct co
         .sums = LOGITS_SUMS,
         /* Few long rows are summed a second time. */
         .special_loops = recentred ? NO_SPECIAL_LOOP : FOLDED_LOOP,
-        .parameters = ROW_CENTRE + 1,
         .parameter_places = {&row.model_max, &row.target_max, &row.centre},
         .context = &context};
     sum_columns(summand, logits_summands, call);
