@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The usual 8 MiB would count against a limit on address space. Kernels need a few KiB. */
-#if defined(__OPTIMIZE__) && !defined(ASCEND_OPS_EMULATED_AVX512)
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(ASCEND_OPS_EMULATED_AVX512)
+/* The usual 8 MiB would count against a limit on address space. Kernels need about 10 KiB. */
 enum { STACK_BYTES = 256 << 10 };
 #else
 /* These builds give every vector of an unrolled kernel its own place on the stack. */
