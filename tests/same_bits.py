@@ -142,7 +142,9 @@ def logits_calls(dtype):
 def logits_gradients(logits, target, upstream, axis, temperature):
     options = {"axis": axis, "temperature": temperature}
     gradients = backward(kl_div_with_logits, upstream, logits, target, "none", **options)
-    return np.stack(list(gradients.values()))
+    # NumPy 2.0's copy of bfloat16 would clear the floating-point flags.
+    bits = [gradient.view(f"u{logits.itemsize}") for gradient in gradients.values()]
+    return np.stack(bits).view(logits.dtype)
 
 
 def logits_gradient_calls(dtype):

@@ -209,6 +209,8 @@ def compute():
     for arrays in inputs:
         results(arrays)
         eltwise([arrays.x.T] * 32)
+        kl_div(arrays.x - float("inf"), arrays.y * 0, where=arrays.mask)
+        kl_div(arrays.x - float("inf"), arrays.y * 0)
         backward(eltwise, 1, [arrays.x.T] * 32, "product")
         backward(kl_div, 1, arrays.x, arrays.y[0], where=arrays.mask)
         backward(kl_div_with_logits, 1, arrays.x, arrays.y[0])

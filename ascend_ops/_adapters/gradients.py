@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _ascend_ops
 from .._description import Role
+from .._operators import eltwise
 from .call import Call, argument_of, locate
 from .libraries import libraries_of
 from .unwrapping import bind, on_numpy
@@ -51,8 +52,10 @@ def differentiate(
     operands = tuple(operand for name in names for operand in call.options[name] or [name])
     results = {}
     for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
+        if gradient is upstream:  # NumPy 2.0's copy of bfloat16 clears the floating-point flags.
+            gradient = np.asarray(eltwise([upstream]))
         if _holds_floats(value := call.operands[operand]):
-            gradient = gradient.astype(np.asarray(value).dtype.type, copy=gradient is upstream)
+            gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)
         results[operand] = _to_tensor(gradient) if has_tensors else _scalar_if_0d(gradient)
     return {
         name: [results[item] for item in call.options[name]]

@@ -43,14 +43,34 @@ static PyObject *write_result(struct request *request) {
                : NULL;
 }
 
-PyObject *compute_result(const struct function *function, PyObject *const *values) {
-    struct request request;
-    PyObject *result = request_plan(&request, function, values) ? write_result(&request) : NULL;
-    request_end(&request);
+/* A Python thread may have only 32 KiB of stack, and Clang's kernels take over 20 of them. With GCC
+ * a request fits there too, which spares small calls an allocation. */
+#ifdef __clang__
+#define NEW_REQUEST() PyMem_Malloc(sizeof(struct request))
+#define FREE_REQUEST(request) PyMem_Free(request)
+#else
+#define NEW_REQUEST() __builtin_alloca(sizeof(struct request))
+#define FREE_REQUEST(request) (void)(request)
+#endif
+
+static PyObject *plan_and_answer(PyObject *(*answer)(struct request *),
+                                 const struct function *function, PyObject *const *values) {
+    struct request *request = NEW_REQUEST();
+    if (!request) {
+        return PyErr_NoMemory();
+    }
+    PyObject *result = request_plan(request, function, values) ? answer(request) : NULL;
+    request_end(request);
+    FREE_REQUEST(request);
     return result;
 }
 
-static PyObject *describe_plan(ascend_ops_call *outer) {
+PyObject *compute_result(const struct function *function, PyObject *const *values) {
+    return plan_and_answer(write_result, function, values);
+}
+
+static PyObject *describe_plan(struct request *request) {
+    ascend_ops_call *outer = &request->call;
     const struct call *call = inside(outer);
     typedef unsigned long long bits;
     return Py_BuildValue("NNNNKKKKiO",
@@ -61,7 +81,8 @@ static PyObject *describe_plan(ascend_ops_call *outer) {
                          (bits)call->result_lacks, call->new_axis, call->sums ? Py_True : Py_False);
 }
 
-static PyObject *tally(ascend_ops_call *call) {
+static PyObject *tally(struct request *request) {
+    ascend_ops_call *call = &request->call;
     ascend_ops_array divisors = call->result;
     divisors.dtype = ASCEND_OPS_FLOAT64;
     PyObject *object = allocate(&divisors, false);
@@ -74,7 +95,8 @@ static PyObject *tally(ascend_ops_call *call) {
     return pair;
 }
 
-static PyObject *summarise(ascend_ops_call *outer) {
+static PyObject *summarise(struct request *request) {
+    ascend_ops_call *outer = &request->call;
     struct call *call = inside(outer);
     PyObject *summary = call->summary_size > 0
                             ? PyArray_ZEROS(1, &call->summary_size, NPY_DOUBLE, 0)
@@ -89,17 +111,11 @@ static PyObject *summarise(ascend_ops_call *outer) {
     return pair;
 }
 
-static PyObject *plan_and_ask(PyObject *(*question)(ascend_ops_call *), PyObject *const *arguments,
+static PyObject *plan_and_ask(PyObject *(*question)(struct request *), PyObject *const *arguments,
                               Py_ssize_t count) {
     PyObject *values[MOST_PARAMETERS];
     const struct function *function = unpack_call(arguments, count, 2, values);
-    if (!function) {
-        return NULL;
-    }
-    struct request request;
-    PyObject *answer = request_plan(&request, function, values) ? question(&request.call) : NULL;
-    request_end(&request);
-    return answer_or_raise(answer);
+    return function ? answer_or_raise(plan_and_answer(question, function, values)) : NULL;
 }
 
 PyObject *py_plan(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {

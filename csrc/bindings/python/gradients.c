@@ -147,13 +147,18 @@ PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t 
                       !RAISE_VALUE(PyExc_TypeError, "wanted", "a dict", arguments[3]))) {
         return NULL;
     }
-    struct gradients gradients;
-    PyObject *by_name = NULL;
-    if (request_plan(&gradients.request, function, values)) {
-        gradients.upstream_object = arguments[2];
-        use_summary(inside(&gradients.request.call), arguments[4]);
-        by_name = differentiate(&gradients, function, arguments[3]);
+    /* On the stack it would take a third of the 32 KiB that a Python thread may have. */
+    struct gradients *gradients = PyMem_Malloc(sizeof *gradients);
+    if (!gradients) {
+        return PyErr_NoMemory();
     }
-    request_end(&gradients.request);
+    PyObject *by_name = NULL;
+    if (request_plan(&gradients->request, function, values)) {
+        gradients->upstream_object = arguments[2];
+        use_summary(inside(&gradients->request.call), arguments[4]);
+        by_name = differentiate(gradients, function, arguments[3]);
+    }
+    request_end(&gradients->request);
+    PyMem_Free(gradients);
     return answer_or_raise(by_name);
 }
