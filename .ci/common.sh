@@ -11,6 +11,7 @@ EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/t
     -DASCEND_OPS_EMULATED_AVX512=<emulated_avx512.h>"
 
 GCC14=$WORK/gcc14-tools
+LLAMA=$WORK/llama
 
 ARM=$WORK/arm64
 # qemu's default CPU has pointer authentication, which is slow to emulate.

@@ -17,27 +17,41 @@ from ml_dtypes import bfloat16
 
 from ascend_ops import _runtime, _threadpool, testing
 from ascend_ops._backward import backward
+from ascend_ops._comparison import LogitsComparison, compare_logits
 from ascend_ops._enums import EltwiseMode, Reduction
-from ascend_ops._operators import eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
+from ascend_ops._logits import (
+    cross_entropy_with_logits,
+    entropy_with_logits,
+    js_div_with_logits,
+    kl_div_with_logits,
+    sparse_kl_div_with_logits,
+)
+from ascend_ops._operators import eltwise, kl_div, ndtri, one_hot
 from ascend_ops._runtime import get_include, get_num_threads, runtime_info, set_num_threads
 
 __version__ = "0.1.0"
 
 __all__ = [
     "EltwiseMode",
+    "LogitsComparison",
     "Reduction",
     "__version__",
     "backward",
     "bfloat16",
+    "compare_logits",
+    "cross_entropy_with_logits",
     "eltwise",
+    "entropy_with_logits",
     "get_include",
     "get_num_threads",
+    "js_div_with_logits",
     "kl_div",
     "kl_div_with_logits",
     "ndtri",
     "one_hot",
     "runtime_info",
     "set_num_threads",
+    "sparse_kl_div_with_logits",
     "testing",
 ]
 

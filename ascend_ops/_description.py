@@ -9,9 +9,11 @@ import numpy as np
 
 from ascend_ops import _ascend_ops
 
-Kind = Enum("Kind", "UNARY ELEMENTWISE TERMS ROWS ENCODING")
+Kind = Enum("Kind", "UNARY ELEMENTWISE TERMS ROWS ROW_TABLE ENCODING")
 Role = Enum(
-    "Role", "DATA DATA_LIST INDICES MASK WEIGHTS VALUE SIZE INTEGER REAL AXIS AXES FLAG CHOICE"
+    "Role",
+    "DATA DATA_LIST INDICES ENTRY_CLASSES ENTRY_DATA LABELS MASK WEIGHTS VALUE SIZE INTEGER REAL "
+    "AXIS AXES FLAG CHOICE",
 )
 
 
@@ -27,12 +29,18 @@ class Operator:
         self.names = (*roles, "dtype", "out")
         self.data = self.named(Role.DATA, Role.DATA_LIST, Role.INDICES)
         self.masks = self.named(Role.MASK)
+        # These have a length of their own along the axis of the classes.
+        self.entries = self.named(Role.ENTRY_CLASSES, Role.ENTRY_DATA)
+        # These lack that axis, if there is one.
+        self.by_row = self.named(Role.LABELS, Role.MASK)
         # These are the same for every element of the data.
         self.parameters = self.named(Role.WEIGHTS, Role.VALUE, Role.SIZE, Role.REAL)
-        self.arrays = self.data + self.masks + self.parameters
+        self.arrays = self.data + self.entries + self.by_row + self.parameters
         self.lists = self.named(Role.DATA_LIST, Role.WEIGHTS)
-        self.selectors = self.named(Role.INDICES, Role.MASK)
-        self.differentiable = self.named(Role.DATA, Role.DATA_LIST, Role.WEIGHTS, Role.VALUE)
+        self.selectors = self.named(Role.INDICES, Role.ENTRY_CLASSES, Role.LABELS, Role.MASK)
+        self.differentiable = self.named(
+            Role.DATA, Role.DATA_LIST, Role.ENTRY_DATA, Role.WEIGHTS, Role.VALUE
+        )
 
     def named(self, *roles: Role) -> tuple[str, ...]:
         return tuple(name for name, role in self.roles.items() if role in roles)

@@ -80,59 +80,6 @@ def kl_div(
 
 
 @builtin
-def kl_div_with_logits(
-    logits: ArrayLike,
-    target_logits: ArrayLike,
-    reduction: Literal["none", "mean", "sum"] | Reduction | int = "mean",
-    *,
-    axis: int = -1,
-    temperature: float = 1.0,
-    where: ArrayLike | None = None,
-    dtype: DType = None,
-    out: Array = None,
-) -> Array:
-    """``KL(softmax(target_logits / T) || softmax(logits / T))`` for each row along `axis`.
-
-    There is no ``T**2`` factor. A target logit of ``-inf`` masks its class. A row with NaN,
-    ``+inf`` or no finite logit gives NaN.
-
-    Parameters
-    ----------
-    logits : array_like
-        The model's (student's) logits.
-    target_logits : array_like
-        The reference (teacher's) logits. Broadcasts against `logits`.
-    reduction : {"mean", "none", "sum"}, int or Reduction
-        The mean over rows, one value per row, or their sum.
-    axis : int
-        The axis of the classes.
-    temperature : float
-        ``T``; finite and above 0.
-    where : array_like of bool, int, or floats that are 0 or 1, optional
-        Rows where this is zero give 0, and "mean" leaves them out. Broadcasts to the shape
-        without `axis`.
-    dtype : dtype, optional
-        The result's dtype; by default the inputs' promoted one, but at least float32.
-    out : array, optional
-        Receives the result and is returned. May overlap the inputs.
-
-    Returns
-    -------
-    array or scalar
-        Never negative, and exactly 0 for equal rows. A row is within ``1e-5 * KL + 1e-12`` of
-        exact in float32, and ``1e-12 * KL + 1e-28`` in float64.
-
-    Examples
-    --------
-    >>> import numpy as np, ascend_ops as ao
-    >>> student = np.array([[0.0, 1.0, 2.0], [0.0, 1.0, 2.0]])
-    >>> teacher = np.array([[5.0, 6.0, 7.0], [0.0, 1.0, -np.inf]])
-    >>> ao.kl_div_with_logits(student, teacher, "none").round(4)
-    array([0.    , 1.0943])
-    """
-
-
-@builtin
 def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
     """The inverse of the standard normal distribution function (CANN's Ndtri).
 

@@ -1,14 +1,25 @@
 """The arguments of every case that the suites time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .data import CLASSES, sample
 from .rows import Array, Builder, Call, Case
 
 VOCABULARY = 50_257
+TOP_K = 64
+
+# Those other than KL, and how many arrays of logits each takes.
+LOSSES_OF_LOGITS = {
+    "cross_entropy_with_logits": 1,
+    "entropy_with_logits": 1,
+    "js_div_with_logits": 2,
+    "sparse_kl_div_with_logits": 1,
+}
 
 
 def _matrix(values: Array, width: int = CLASSES) -> Array:
@@ -66,6 +77,39 @@ def logits(width: int) -> Case:
 def logits_along(shape: tuple[int, int], axis: int, masked: bool) -> Case:
     name = _shape_name(shape, axis, masked)
     return Case("kl_div_with_logits", name, partial(_logits, shape[1], axis, masked))
+
+
+def _labels(rows: int, classes: int) -> Array:
+    return sample("labels", "int64", rows) % classes
+
+
+def _top_k(teacher: Array, axis: int) -> tuple[Array, Array]:
+    """Return the teacher's likeliest classes, up to TOP_K, and their log-probabilities."""
+    k = min(TOP_K, max(teacher.shape[axis] // 3, 1))
+    wide = teacher.astype(np.promote_types(teacher.dtype, np.float32))
+    indices = np.argpartition(-wide, k, axis).take(range(k), axis)
+    log_probs = np.take_along_axis(wide, indices, axis) - logsumexp(wide, axis, keepdims=True)
+    return indices, log_probs
+
+
+def _relative(operator: str, width: int, axis: int, reduction: str, dtype: str, size: int) -> Call:
+    logits, teacher = _logit_pair(width, dtype, size)
+    classes = logits.shape[axis]
+    if operator == "compare_logits":
+        return Call(logits, teacher, _labels(size // classes, classes), axis=axis)
+    targets: Callable[[], Sequence[Array]] = {
+        "cross_entropy_with_logits": lambda: [_labels(size // classes, classes)],
+        "entropy_with_logits": list,
+        "js_div_with_logits": lambda: [teacher],
+        "sparse_kl_div_with_logits": lambda: _top_k(teacher, axis),
+    }[operator]
+    return Call(logits, *targets(), reduction, axis=axis)
+
+
+def of_logits(operator: str, shape: tuple[int, int], axis: int = -1) -> Case:
+    """Return a function of logits other than KL, with a value for each row."""
+    build = partial(_relative, operator, shape[1], axis, "none")
+    return Case(operator, _shape_name(shape, axis, masked=False), build)
 
 
 def _eltwise(mode: str, count: int, dtype: str, size: int) -> Call:
@@ -190,6 +234,10 @@ def with_backward(width: int) -> list[Case]:
         trained(kl_div("batchmean"), 1),
         trained(kl_div("batchmean", "log_target", "log-probabilities"), 1),
         trained(Case("kl_div_with_logits", "mean", _mean_of_logits), 2),
+        *(
+            Case(name, "mean", partial(_relative, name, width, -1, "mean"), (0,), reread)
+            for name, reread in LOSSES_OF_LOGITS.items()
+        ),
         replace(trained(eltwise("sum", 2), 0), passes_upstream=True),
         trained(eltwise("weighted sum", 2), 0),
         trained(eltwise("product", 2), 2),

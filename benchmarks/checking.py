@@ -5,13 +5,11 @@ The kernel's output is the golden itself. The files take 6 bytes an element of t
 
 import argparse
 import csv
-import os
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from . import tables
+from .command import time_command
 
 _ROW = 2**15
 
@@ -33,27 +31,14 @@ def _cases(rows: int) -> dict[str, list[object]]:
     }
 
 
-def _run(*arguments: object) -> tuple[float, int]:
-    """Return the seconds and the peak resident bytes of a command, from start-up to exit."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "ascend_ops", *map(str, arguments)]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(
-        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
-    )
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
-
-
 def _measure(name: str, cells: list[object], folder: Path) -> list[tuple[float, int]]:
     cases = folder / "cases.csv"
     with cases.open("w", newline="") as file:
         header = ["testcase_name", "op_name", "input_shapes", "input_dtypes", "attributes"]
         csv.writer(file).writerows([header, [name, *cells]])
-    writing = _run("golden", cases, "--data", folder)
+    writing = time_command("golden", cases, "--data", folder)
     next(folder.glob("*/golden_*")).rename(folder / f"{name}.bin")
-    return [writing, _run("check", cases, "--data", folder, "--outputs", folder)]
+    return [writing, time_command("check", cases, "--data", folder, "--outputs", folder)]
 
 
 def main() -> None:

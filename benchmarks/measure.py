@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 
 from . import data, floor, memory, ours, reference
-from .results import BASELINE, COMPILERS, FLOOR, FLOOR_FROM_SIZE, NP_ADD, ONE_THREAD, OURS, Result
+from .results import (
+    BASELINE,
+    COMPILERS,
+    FLOOR,
+    FLOOR_FROM_SIZE,
+    NP_ADD,
+    ONE_THREAD,
+    OUR_KL,
+    OURS,
+    Result,
+)
 from .rows import Array, Call, Idioms, Row, Suite
 from .timing import SLOW_SECONDS, Contender, take_turns, wait_for_spinning_workers
 
@@ -47,6 +57,8 @@ def _contenders(operator: str, call: Call, libraries: tuple[str, ...]) -> list[C
 
 
 def _as_numpy(result: Any) -> Array:
+    if hasattr(result, "reverse_kl"):
+        return np.stack([result.kl, result.reverse_kl, result.nll, result.target_nll])
     is_tensor = hasattr(result, "detach")
     return _peer("PyTorch").as_numpy(result) if is_tensor else np.asarray(result)
 
@@ -107,6 +119,9 @@ def _forward(suite: Suite, row: Row, settings: Settings) -> tuple[list[Contender
     if suite.against_np_add:
         addend = data.sample("near one", row.dtype, row.size)
         contenders.append(Contender(NP_ADD, "", partial(np.add, addend, addend), NP_ADD))
+    if suite.against_kl:
+        kl = ours.bind("kl_div_with_logits", Call(*call.args[:2], "none", **call.options))
+        contenders.append(Contender(OUR_KL, "", kl, OUR_KL))
     floors = _floors(suite, row, partial(floor.idioms, call.arrays, result_bytes))
     return contenders + floors, result_bytes
 

@@ -85,10 +85,54 @@ def _kl_div(
 def _kl_div_with_logits(
     logits: Array, target_logits: Array, reduction: str, axis: int, where: Array | None
 ) -> Expected:
-    count, chosen, rows = _some_rows([logits, target_logits], axis)
-    log_q, log_p = (special.log_softmax(row, -1) for row in rows)
-    kl = (np.exp(log_p) * (log_p - log_q)).sum(-1)
+    count, chosen, (log_q, log_p) = _log_softmaxes(axis, logits, target_logits)
+    kl = _kl(log_p, log_q)
     return Expected((count,), chosen, kl if where is None else kl * where[chosen])
+
+
+def _log_softmaxes(axis: int, *arrays: Array) -> tuple[int, Array, list[Array]]:
+    count, chosen, rows = _some_rows([*arrays], axis)
+    return count, chosen, [special.log_softmax(row, -1) for row in rows]
+
+
+def _nll(log_q: Array, labels: Array) -> Array:
+    return -log_q[np.arange(len(labels)), labels]
+
+
+def _kl(log_p: Array, log_q: Array) -> Array:
+    return (np.exp(log_p) * (log_p - log_q)).sum(-1)
+
+
+def _cross_entropy(logits: Array, labels: Array, reduction: str, axis: int) -> Expected:
+    count, chosen, (log_q,) = _log_softmaxes(axis, logits)
+    return Expected((count,), chosen, _nll(log_q, labels[chosen]))
+
+
+def _entropy(logits: Array, reduction: str, axis: int) -> Expected:
+    count, chosen, (log_q,) = _log_softmaxes(axis, logits)
+    return Expected((count,), chosen, -(np.exp(log_q) * log_q).sum(-1))
+
+
+def _js_div(logits: Array, target_logits: Array, reduction: str, axis: int) -> Expected:
+    count, chosen, (log_q, log_p) = _log_softmaxes(axis, logits, target_logits)
+    log_m = np.logaddexp(log_q, log_p) - np.log(2)
+    return Expected((count,), chosen, (_kl(log_p, log_m) + _kl(log_q, log_m)) / 2)
+
+
+def _sparse_kl_div(
+    logits: Array, indices: Array, log_probs: Array, reduction: str, axis: int
+) -> Expected:
+    count, chosen, (rows, indices, log_p) = _some_rows([logits, indices, log_probs], axis)
+    listed = np.exp(np.take_along_axis(special.log_softmax(rows, -1), indices.astype(int), -1))
+    q, p = (np.c_[each, 1 - each.sum(-1)] for each in (listed, np.exp(log_p)))
+    return Expected((count,), chosen, special.rel_entr(p.clip(0), q).sum(-1))
+
+
+def _comparison(logits: Array, target_logits: Array, labels: Array, axis: int) -> Expected:
+    count, chosen, (log_q, log_p) = _log_softmaxes(axis, logits, target_logits)
+    nlls = [_nll(log_q, labels[chosen]), _nll(log_p, labels[chosen])]
+    values = np.array([_kl(log_p, log_q), _kl(log_q, log_p), *nlls])
+    return Expected((4, count), (slice(None), chosen), values)
 
 
 def _eltwise(inputs: list[Array], mode: str, coeff: list[float] | None = None) -> Expected:
@@ -114,6 +158,11 @@ _REFERENCES: dict[str, Any] = {
     "ndtri": _ndtri,
     "kl_div": _kl_div,
     "kl_div_with_logits": _kl_div_with_logits,
+    "cross_entropy_with_logits": _cross_entropy,
+    "entropy_with_logits": _entropy,
+    "js_div_with_logits": _js_div,
+    "sparse_kl_div_with_logits": _sparse_kl_div,
+    "compare_logits": _comparison,
     "eltwise": _eltwise,
     "one_hot": _one_hot,
 }

@@ -14,6 +14,8 @@ from .results import COMPILERS, Result
 _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "main": tables.by_operator,
     "shapes": tables.across_dtypes,
+    "logits": tables.across_dtypes,
+    "comparison": tables.comparison,
     "cliffs": tables.across_sizes,
     "tiny": tables.tiny,
     "sweep": tables.sweep,

@@ -9,6 +9,7 @@ OURS = "ascend_ops"
 FLOOR = "floor"
 ONE_THREAD = "one thread"
 NP_ADD = "np.add"
+OUR_KL = "our KL"
 BASELINE = "baseline"
 PEERS = ("NumPy", "PyTorch", "JAX", "Dask")
 COMPILERS = ("torch.compile", "Numba")
@@ -17,7 +18,7 @@ FLOOR_FROM_SIZE = 250_000
 FLOOR_MARGIN = 1.2
 # How long a call may take, as a multiple of each. The margins of a tenth are for noise: both sides
 # may run the very same code.
-LIMITS = {ONE_THREAD: 1.1, BASELINE: 1.1, NP_ADD: 1.5}
+LIMITS = {ONE_THREAD: 1.1, BASELINE: 1.1, NP_ADD: 1.5, OUR_KL: 2.0}
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Result:
             return "short"
         if self.allowed_bytes is not None and self.peak_bytes[OURS] > self.allowed_bytes:
             return "short"
-        if self.ratio is None and self.samples.keys() & {ONE_THREAD, BASELINE}:
+        if self.ratio is None and self.samples.keys() & {ONE_THREAD, BASELINE, OUR_KL}:
             return "pass"
         if self.ratio is not None and self.ratio >= self.target:
             return "pass"

@@ -69,6 +69,7 @@ class Suite:
     environment: dict[str, str] = field(default_factory=dict)
     against_one_thread: bool = False
     against_np_add: bool = False
+    against_kl: bool = False  # kl_div_with_logits, on the same logits
     after_pytorch: bool = False
     against_floor: bool = False
     peak_memory: bool = False

@@ -55,6 +55,17 @@ def _shapes() -> list[Row]:
     return rows
 
 
+def _logits() -> list[Row]:
+    at_tokens = dict(zip(cases.LOSSES_OF_LOGITS, (3, 8, 6, 3), strict=True))
+    shapes = [(TOKENS, -1), ((4096, 1000), -1), ((10**6, 10), -1), ((32, 10), -1), ((1, LARGE), -1)]
+    shapes += [(TOKENS[::-1], 0), ((10, 10**6), 0)]
+    rows = []
+    for (name, target), (shape, axis) in product(at_tokens.items(), shapes):
+        case = cases.of_logits(name, shape, axis)
+        rows += _rows([case], FLOATS[::2], [prod(shape)], target if shape == TOKENS else 1)
+    return rows
+
+
 def _cliffs() -> list[Row]:
     values = [
         cases.ndtri("tails", "tails"),
@@ -96,9 +107,12 @@ def suites() -> list[Suite]:
     ]
     # PJRT_NPROC sizes JAX's pool.
     pools = ("ASCEND_OPS_NUM_THREADS", "OMP_NUM_THREADS", "PJRT_NPROC", "NUMBA_NUM_THREADS")
+    comparison = cases.of_logits("compare_logits", TOKENS)
     found = [
         Suite("main", _main(), against_floor=True),
         Suite("shapes", _shapes()),
+        Suite("logits", _logits()),
+        Suite("comparison", _rows([comparison], FLOATS, [prod(TOKENS)]), against_kl=True),
         Suite("cliffs", _cliffs()),
         Suite("tiny", _rows(ONE_OF_EACH, ["float32"], [8]), against_np_add=True),
         Suite("sweep", sweep, against_one_thread=True),

@@ -10,6 +10,7 @@ from .results import (
     FLOOR,
     NP_ADD,
     ONE_THREAD,
+    OUR_KL,
     OURS,
     Result,
     duration,
@@ -94,6 +95,14 @@ def summary(results: list[Result]) -> str:
 def tiny(results: list[Result]) -> str:
     lines = ([r.case, _cell(r), duration(r.seconds(NP_ADD))] for r in results)
     return table(["case", "8 elements", "`np.add`"], lines)
+
+
+def comparison(results: list[Result]) -> str:
+    lines = (
+        [r.dtype, duration(r.seconds()), duration(r.seconds(OUR_KL)), _times(r.multiple_of(OUR_KL))]
+        for r in results
+    )
+    return table(["dtype", "`compare_logits`", "`kl_div_with_logits`", "ratio"], lines)
 
 
 def sweep(results: list[Result]) -> str:

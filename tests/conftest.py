@@ -21,3 +21,9 @@ def threads():
     before = ascend_ops.get_num_threads()
     yield ascend_ops.set_num_threads
     ascend_ops.set_num_threads(before)
+
+
+@pytest.fixture
+def _in_a_folder(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")

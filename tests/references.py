@@ -46,7 +46,9 @@ def working_precision(*dtypes):
     return np.float64 if any(np.dtype(d).itemsize == 8 for d in dtypes) else np.float32
 
 
-def _to_long_double(number):
+def to_long_double(number):
+    if not mpmath.isfinite(number):
+        return np.longdouble(float(number))
     mantissa, exponent = mpmath.frexp(number)
     head = float(mantissa)
     return np.ldexp(np.longdouble(head) + float(mantissa - head), max(exponent, -(2**20)))
@@ -66,7 +68,7 @@ def ndtri_exact(p):
             if np.isfinite(result[index]):
                 x = mpmath.mpf(float(result[index]))
                 step = (mpmath.ncdf(x) - float(p[index])) / mpmath.npdf(x)
-                result[index] = _to_long_double(x - step)
+                result[index] = to_long_double(x - step)
     return result
 
 
@@ -128,7 +130,7 @@ def kl_terms_exact(x, target, log_target):
             mpmath.exp(t) * (mpmath.mpf(t) - log_q) if log_target else t * (mpmath.log(t) - log_q)
             for log_q, t in pairs
         ]
-        return np.array([_to_long_double(term) for term in terms])
+        return np.array([to_long_double(term) for term in terms])
 
 
 def kl_gradients(x, target, log_target, weight, working):
@@ -176,8 +178,15 @@ def kl_rows(logits, target_logits, axis=-1, temperature=1.0):
         return terms.sum(-1) if terms.shape[-1] else np.full(terms.shape[:-1], np.nan)
 
 
-def _exp(z):
+def exp_or_zero(z):
     return mpmath.exp(z) if z > -5000 else 0
+
+
+def weighed(log_weight, value):
+    """A weight of 0 cancels any value, but no weight above 0 cancels an infinite one."""
+    if log_weight == -mpmath.inf:
+        return 0
+    return exp_or_zero(log_weight) * value if mpmath.isfinite(value) else value
 
 
 def _exact_row(logits, target_logits, temperature, repeats):
@@ -186,11 +195,11 @@ def _exact_row(logits, target_logits, temperature, repeats):
     def log_softmax(row):
         top = mpmath.mpf(row.max())
         scaled = [(logit - top) / float(temperature) for logit in row.tolist()]
-        normaliser = mpmath.log(mpmath.fdot(repeats, map(_exp, scaled)))
+        normaliser = mpmath.log(mpmath.fdot(repeats, map(exp_or_zero, scaled)))
         return [z - normaliser for z in scaled]
 
     pairs = list(zip(log_softmax(logits), log_softmax(target_logits), strict=True))
-    terms = [_exp(p) * (p - q) if mpmath.isfinite(p) else 0 for q, p in pairs]
+    terms = [weighed(p, p - q) for q, p in pairs]
     return pairs, mpmath.fdot(repeats, terms)
 
 
@@ -202,7 +211,7 @@ def kl_rows_exact(logits, target_logits, axis=-1, temperature=1.0, repeats=None)
     with mpmath.workprec(EXACT_BITS):
         for row in np.ndindex(result.shape):
             _, divergence = _exact_row(logits[row], target_logits[row], temperature, repeats)
-            result[row] = _to_long_double(divergence)
+            result[row] = to_long_double(divergence)
     return result
 
 
@@ -213,10 +222,10 @@ def kl_rows_gradients_exact(logits, target_logits, temperature):
         for row, pair in enumerate(np.stack([logits, target_logits], 1).astype(np.float64)):
             classes, places, repeats = np.unique(pair, False, True, True, axis=1)
             pairs, divergence = _exact_row(*classes, temperature, repeats.tolist())
-            of_logits = [_exp(q) - _exp(p) for q, p in pairs]
-            of_target = [_exp(p) and _exp(p) * (p - q - divergence) for q, p in pairs]
+            of_logits = [exp_or_zero(q) - exp_or_zero(p) for q, p in pairs]
+            of_target = [exp_or_zero(p) and exp_or_zero(p) * (p - q - divergence) for q, p in pairs]
             for side, values in enumerate([of_logits, of_target]):
-                result[side, row] = np.array([*map(_to_long_double, values)])[places.ravel()]
+                result[side, row] = np.array([*map(to_long_double, values)])[places.ravel()]
     return result
 
 

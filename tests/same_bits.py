@@ -12,7 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
+from ascend_ops import (
+    backward,
+    cross_entropy_with_logits,
+    eltwise,
+    entropy_with_logits,
+    js_div_with_logits,
+    kl_div,
+    kl_div_with_logits,
+    ndtri,
+    one_hot,
+    sparse_kl_div_with_logits,
+)
+from ascend_ops._comparison.rows import compare_logits
 from tests.workloads import FLOAT_DTYPES
 
 COMMITTED = Path(__file__).with_suffix(".sha256")
@@ -155,6 +167,33 @@ def logits_gradient_calls(dtype):
         yield from (call(logits_gradients, logits, target, upstream, axis, t) for t in (1.0, 0.03))
 
 
+def other_logits_calls(dtype):
+    shapes = [((41, 3), 1), (SMALL, 1), ((79, 37), 0), ((3, 4099), 1)]
+    for shape, axis in shapes + [(LARGE, 1), ((1, 70001), 1)] * (dtype == np.float32):
+        logits, target = uniform(shape, 1, dtype, 16), uniform(shape, 2, dtype, 16)
+        target[1::4, 1::4] = -np.inf
+        logits[2::8, 2::16] = -np.inf
+        labels = integers((shape[1 - axis],), 3, shape[axis] - 1)
+        indices = np.stack([labels, labels + 1], axis)
+        # These leave nearly no mass over.
+        log_probs = narrow(uniform(indices.shape, 4, np.float64, -0.01) - 0.69, dtype)
+        upstream = uniform(labels.shape, 5, np.float32)
+        losses = [
+            (entropy_with_logits, [], {}),
+            *((cross_entropy_with_logits, [labels], {"label_smoothing": s}) for s in (0, 0.1)),
+            *((js_div_with_logits, [target], {"beta": beta}) for beta in (0.5, 0.01, 1)),
+            *(
+                (sparse_kl_div_with_logits, [indices, log_probs], {"tail": tail})
+                for tail in ("bucket", "zero", "renormalize")
+            ),
+        ]
+        for (function, targets, options), temperature in zip(losses, itertools.cycle([1.0, 0.7])):
+            options |= {"reduction": "none", "axis": axis, "temperature": temperature}
+            yield call(function, logits, *targets, **options)
+            yield call(backward, function, upstream, logits, *targets, **options)
+        yield call(compare_logits, logits, target, labels, None, axis, None)
+
+
 def other_gradient_calls(dtype):
     differentiate = call(call, backward)
     upstream, p, mask = (
@@ -216,6 +255,7 @@ def all_calls():
         "one_hot": one_hot_calls,
         "kl_div_with_logits": logits_calls,
         "kl_div_with_logits_backward": logits_gradient_calls,
+        "other_functions_of_logits": other_logits_calls,
         "other_gradients": other_gradient_calls,
     }
     backward(ndtri, 1, 0.5)  # Its first call imports modules, which raises floating-point flags.

@@ -17,7 +17,7 @@ from tests.arrays import (
     special_values,
     uniform,
 )
-from tests.calls import GOOD_CALLS, OPERATORS
+from tests.calls import OPERATORS, varied_call
 from tests.checks import assert_same_bits, assert_within_bound
 from tests.references import widen
 from tests.test_memory_bounds import guarded_bytes, mprotect
@@ -53,11 +53,7 @@ def unit(dtype):
 @pytest.mark.parametrize("name", [name for name in OPERATORS if name != "one_hot"])
 def test_every_operator_agrees_with_its_differences(name):
     function = OPERATORS[name].function
-    sign = -1 if "log_p" in GOOD_CALLS[name] else 1
-    arguments = [
-        sign * uniform(value.shape, seed=seed) if value.dtype.kind == "f" else value
-        for seed, value in enumerate(GOOD_CALLS[name].values())
-    ]
+    arguments = varied_call(name, np.float64)
     upstream = normal(np.shape(function(*arguments)), seed=9)
     found = backward(function, upstream, *arguments)
     floats = [argument for argument in arguments if argument.dtype.kind == "f"]

@@ -12,7 +12,7 @@ from tests.calls import CALLS, UNARY, each_call
 from tests.checks import assert_same_bits
 
 SHAPE = (3, 67)
-TWO_INPUT_CALLS = [name for name in CALLS if name not in UNARY]
+TWO_INPUT_CALLS = [name for name in CALLS if name not in [*UNARY, "entropy", "cross_entropy"]]
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,9 @@ from tests.calls import GOOD_CALLS, OPERATORS, call_with
 FLOAT_ARGUMENTS = [
     (name, argument)
     for name, operator in OPERATORS.items()
-    for argument in operator.named(Role.DATA, Role.DATA_LIST)
+    for argument in operator.named(Role.DATA, Role.DATA_LIST, Role.ENTRY_DATA)
 ]
+ROWS = "axis=-1, temperature=1.0, where=None, dtype=None, out=None"
 KL_OPERATORS = ["kl_div", "kl_div_with_logits"]
 each_operator = pytest.mark.parametrize("operator", GOOD_CALLS)
 
@@ -49,6 +50,14 @@ def assert_refused(operator, error, words, **changes):
         "ignore_index=None, dtype=None, out=None)",
         "kl_div_with_logits(logits, target_logits, reduction='mean', *, axis=-1, temperature=1.0, "
         "where=None, dtype=None, out=None)",
+        f"cross_entropy_with_logits(logits, labels, reduction='mean', *, label_smoothing=0.0, "
+        f"ignore_index=-100, {ROWS})",
+        f"entropy_with_logits(logits, reduction='mean', *, {ROWS})",
+        f"js_div_with_logits(logits, target_logits, reduction='mean', *, beta=0.5, {ROWS})",
+        f"sparse_kl_div_with_logits(logits, target_indices, target_log_probs, reduction='mean', *, "
+        f"tail='bucket', {ROWS})",
+        "compare_logits(logits, target_logits, labels=None, *, ignore_index=-100, axis=-1, "
+        "where=None)",
     ],
     ids=lambda signature: signature.partition("(")[0],
 )
@@ -78,7 +87,7 @@ def test_bfloat16_that_lost_its_dtype_gets_a_hint(operator, name):
     [
         (name, argument)
         for name, operator in OPERATORS.items()
-        for argument in operator.data + operator.masks
+        for argument in operator.data + operator.entries + operator.by_row
         if operator.kind is not Kind.UNARY
     ],
 )

@@ -1,5 +1,6 @@
 """Signals and other threads that interfere with a call neither crash it nor spoil the next."""
 
+import contextlib
 import mmap
 import os
 import signal
@@ -10,12 +11,14 @@ import pytest
 
 from ascend_ops import (
     backward,
+    cross_entropy_with_logits,
     eltwise,
     kl_div,
     kl_div_with_logits,
     ndtri,
     one_hot,
     set_num_threads,
+    sparse_kl_div_with_logits,
 )
 from tests.processes import isolated, linux_only, run_python
 from tests.test_pool import repeating
@@ -90,6 +93,27 @@ def test_indices_that_change_during_a_call_give_only_on_and_off(outside):
                 for policy in "off", "wrap":
                     result = one_hot(x, depth, 5, 2, axis, out_of_range=policy, dtype=dtype)
                     assert np.all((result == 5) | (result == 2))
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("outside", [-(1 << 40), 1 << 40])
+@isolated
+def test_classes_that_change_during_a_call_never_become_addresses(outside):
+    set_num_threads(2)
+    logits, classes = np.zeros((20_000, 4), np.float32), np.ones((20_000, 1), np.int64)
+    calls = [
+        (cross_entropy_with_logits, logits, classes[:, 0]),
+        (sparse_kl_div_with_logits, logits, classes, logits[:, :1] - 1),
+    ]
+
+    def flip():
+        classes[:] = outside
+        classes[:] = 1
+
+    with repeating(flip):
+        for function, *arguments in calls * 100:
+            with contextlib.suppress(ValueError):
+                assert np.abs(backward(function, 1, *arguments, "sum")["logits"]).max() <= 1
 
 
 @isolated

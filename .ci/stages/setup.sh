@@ -9,6 +9,7 @@ apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
 micromamba create --quiet --yes --prefix "$SIMDE" --channel conda-forge simde=0.8.2
 micromamba create --quiet --yes --prefix "$GCC14" --channel conda-forge \
     gcc_impl_linux-64=14 python=3.12 numpy setuptools
+micromamba create --quiet --yes --prefix "$LLAMA" --channel conda-forge "llama.cpp=9222=cpu_*"
 
 make .venv/{test,demo,libraries,lint,release}.extra
 

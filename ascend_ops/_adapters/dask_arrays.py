@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _ascend_ops
-from .._description import Axes, Plan, Role
+from .._description import Axes, Kind, Plan, Role
 from .._operators import eltwise
 from .call import Call
 from .dask_checks import UnknownAxes, check_blocks, rehearse
@@ -33,6 +33,9 @@ def run(call: Call) -> da.Array:
     )
     plan, sample = rehearse(call)
     call = with_own_parameters(_with_blocks_that_broadcast(call, plan))
+    if call.operator.kind is Kind.ROW_TABLE:
+        table = _blockwise(_columns_last, call, plan, sample, new_axes={-1: plan.result_shape[0]})
+        return da.moveaxis(table, -1, 0)
     if plan.new_axis is not None:
         return _encode(call, plan.new_axis, plan.result_shape[plan.new_axis], sample)
     if plan.sums:
@@ -72,9 +75,13 @@ def _with_blocks_that_broadcast(call: Call, plan: Plan) -> Call:
     for name, array in arrays.items():
         if call.is_parameter(name):
             arrays[name] = array[(0,) * array.ndim]
-        elif plan.classes and name not in call.operator.masks:
+        elif plan.classes and name not in call.operator.by_row:
             arrays[name] = _with_whole_rows(array, plan.classes[0] - len(plan.shape))
     return call.with_operands(arrays)
+
+
+def _columns_last(call: Call) -> NDArray[Any]:
+    return np.moveaxis(call.run(), 0, -1)
 
 
 def _encode(call: Call, axis: int, depth: int, sample: Any) -> da.Array:
@@ -160,7 +167,9 @@ def _blockwise(
     indexed: list[Any] = []
     unknown: UnknownAxes = {}
     for name, array in arrays.items():
-        spanned = indices if name in call.operator.masks else range(ndim)
+        spanned = indices if name in call.operator.by_row else [*range(ndim)]
+        if name in call.operator.entries:  # Their axis has a length of its own, and so a name.
+            spanned = [axis if axis in indices else ndim for axis in spanned]
         own = tuple(spanned[len(spanned) - array.ndim :])
         indexed += [array, own]
         for axis, index in enumerate(own):
@@ -187,4 +196,9 @@ def _on_blocks(
 ) -> Any:
     by_name = dict(zip(names, blocks, strict=True))
     check_blocks(by_name, unknown)
-    return compute(call.with_operands(by_name))
+    try:
+        return compute(call.with_operands(by_name))
+    except ValueError as error:
+        if "at position" in str(error):
+            raise ValueError(f"{error} (the position is within one Dask block)") from None
+        raise

@@ -74,7 +74,7 @@ def _holds_floats(value: Any) -> bool:
 
 
 def _by_default(call: Call) -> list[str]:
-    data = call.operator.named(Role.DATA, Role.DATA_LIST, Role.VALUE)
+    data = call.operator.named(Role.DATA, Role.DATA_LIST, Role.ENTRY_DATA, Role.VALUE)
     floats = {argument_of(name) for name, value in call.operands.items() if _holds_floats(value)}
     return [name for name in data if name in floats]
 

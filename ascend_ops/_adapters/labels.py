@@ -10,6 +10,8 @@ from .._description import Kind, Role
 from .call import Call
 from .libraries import library_of
 
+_ENTRIES = 0  # the position of their own axis; all others are negative
+
 
 class _Axis(NamedTuple):
     operand: str
@@ -65,8 +67,11 @@ def _positions(call: Call, name: str, ndim: int) -> list[int]:
         return [-np.ndim(call.operands[operator.data[0]])]
     if call.is_parameter(name):
         return []
-    if operator.kind is Kind.ROWS and name in (*operator.masks, "upstream"):
+    has_rows = operator.kind in (Kind.ROWS, Kind.ROW_TABLE)
+    if has_rows and name in (*operator.entries, *operator.by_row, "upstream"):
         classes = normalize_axis_index(call.options["axis"], _rank(call)) - _rank(call)
+        if name in operator.entries:  # They line up with each other there, but not with the data.
+            return [_ENTRIES if position == classes else position for position in positions]
         return [position if position > classes else position - 1 for position in positions]
     if name == "upstream" and operator.kind in (Kind.TERMS, Kind.ENCODING):
         # Some of the result's axes may be other than the data's.

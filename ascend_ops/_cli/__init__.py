@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from .. import __version__
-from . import check, golden
+from . import check, compare, golden
 from .terminal import BAD_INPUT, BadInputError, complain
 
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"golden": golden, "check": check}.items():
+    for name, module in {"compare": compare, "golden": golden, "check": check}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

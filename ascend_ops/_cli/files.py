@@ -15,6 +15,14 @@ from numpy.typing import NDArray
 from .terminal import BadInputError
 
 
+def map_npy(path: Path) -> NDArray[Any]:
+    try:
+        with np.errstate(over="raise"):  # A header can claim more bytes than 64 bits count.
+            return np.lib.format.open_memmap(path, "r")
+    except Exception as error:  # NumPy's parser of headers raises half a dozen kinds.
+        raise BadInputError(f"{path}: is no whole .npy file ({error})") from None
+
+
 class MappedFiles:
     """Maps arrays, and lets go of the pages that have been read, so that they are only cache."""
 
@@ -46,9 +54,9 @@ class MappedFiles:
         path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], expected: str
     ) -> NDArray[Any]:
         try:
-            array: NDArray[Any] = np.lib.format.open_memmap(path, "r")
-        except Exception as error:  # NumPy's parser of headers raises half a dozen kinds.
-            raise BadInputError(f"{path}: is no whole .npy file ({error}); {expected}") from None
+            array = map_npy(path)
+        except BadInputError as error:
+            raise BadInputError(f"{error}; {expected}") from None
         # The format has no name for ml_dtypes' types, and stores them as plain bytes.
         if array.dtype == f"V{dtype.itemsize}" and np.dtype(dtype.str).kind == "V":
             array = array.view(dtype)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._operators import eltwise
+from .._pieces import PIECE
 from ..testing._floats import format_of, rounded
-from ..testing._pieces import PIECE
 from .case import Input
 
 # One element in this many is an end of the range, or a value that must appear.

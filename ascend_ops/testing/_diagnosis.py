@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._pieces import Shape
 from ._evidence import Elements, Evidence
 from ._floats import Array, are_same, format_of, rounded, widened
-from ._pieces import Shape
 
 # A pattern is reported if failures that fell at random would show it less often than this.
 _CHANCE = 1e-3

@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     exact: Array
     upstream: Array  # over any divisor; a lone 1 for a value
     item: int  # the position in its list of the argument whose gradient this is
-    arguments: dict[str, Any]
+    arguments: dict[str, Any]  # Labels and entries are those of these rows, with every axis.
     precision: type  # of the kernel's arithmetic
 
     @property

@@ -6,6 +6,7 @@ those aside, and an allowance is worked out only for the rest.
 
 import numpy as np
 
+from .._pieces import SMALL_PIECE, Index, positions_in
 from ._evidence import Elements, Evidence
 from ._floats import (
     Array,
@@ -18,7 +19,6 @@ from ._floats import (
     ulps_beyond,
     widened,
 )
-from ._pieces import SMALL_PIECE, Index, positions_in
 from ._reference import Reference
 from ._standards import STANDARDS, CloseTolerance, Standards
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._pieces import PIECE, SMALL_PIECE, Index, pieces, shape_of, with_ones
 from ._floats import Array, widened
 from ._formula import Sample, drift_error, overflows_of_sum, summing_error, unit_roundoff
 from ._formulas import formula_of
-from ._pieces import PIECE, SMALL_PIECE, Index, pieces, shape_of, with_ones
 from ._terms import Terms
 
 # Told how many more terms have been computed. A sum may be gone through twice.
@@ -128,7 +128,7 @@ class Reference:
             select(exact),
             terms.upstream_of(index, lambda array: select(np.broadcast_to(array, exact.shape))),
             terms.item,
-            terms.call.arguments(),
+            terms.call.arguments() | terms.targets_of(index),
             precision,
         )
         error, others = _zero_unless_finite(formula.error(sample)), formula.others(sample)

@@ -15,9 +15,9 @@ from .._adapters.gradients import gradients
 from .._ascend_ops import read_array
 from .._description import Kind, Role
 from .._enums import Reduction
+from .._pieces import PIECE, Index, Shape, with_ones
 from ._floats import Array, widened
 from ._formula import choice
-from ._pieces import PIECE, Index, Shape, with_ones
 
 
 class Terms:
@@ -38,6 +38,7 @@ class Terms:
             for name, value in call.operands.items()
             if locate(name)[0] in call.operator.data
         }
+        self.targets = self._read_targets(call)
         self.mask = self._read_mask(call)
         value_shape = with_ones(self.shape, plan.summed + plan.classes)
         self.divisor = np.broadcast_to(self._find_divisor(call), value_shape)
@@ -50,8 +51,9 @@ class Terms:
             self.given_shape = np.shape(call.operands[operand])
             own = () if call.is_parameter(operand) else self.given_shape
             self.result_shape = (1,) * (len(self.shape) - len(own)) + own
+            unsummed = own if operand in call.operator.entries else self.shape
             self.summed = tuple(
-                axis for axis, size in enumerate(self.shape) if size != self.result_shape[axis]
+                axis for axis, size in enumerate(unsummed) if size != self.result_shape[axis]
             )
 
     @property
@@ -68,12 +70,28 @@ class Terms:
     def _placed(self, data: Array) -> Array:
         return data
 
+    def _read_targets(self, call: Call) -> dict[str, Array]:
+        """Return any labels and entries, with every axis."""
+        labels = call.operator.named(Role.LABELS)
+        return {
+            name: np.expand_dims(
+                read_array(call.operands[name], name), self.plan.classes * (name in labels)
+            )
+            for name in labels + call.operator.entries
+        }
+
     def _read_mask(self, call: Call) -> Array | None:
+        """Return which terms count, if not all do."""
+        mask = None
         for name in set(call.operator.masks) & call.operands.keys():
             rows = [size for axis, size in enumerate(self.shape) if axis not in self.plan.classes]
             mask = np.broadcast_to(read_array(call.operands[name], name), rows)
-            return np.expand_dims(mask, self.plan.classes)
-        return None
+            mask = np.expand_dims(mask, self.plan.classes)
+        for name in call.operator.named(Role.LABELS):
+            if (ignored := call.options["ignore_index"]) is not None:
+                is_labelled = self.targets[name] != ignored.__index__()
+                mask = is_labelled if mask is None else is_labelled & (mask != 0)
+        return mask
 
     def _find_divisor(self, call: Call) -> Array:
         is_mean = self.plan.sums and choice(Reduction, call.options["reduction"]) is Reduction.MEAN
@@ -106,10 +124,19 @@ class Terms:
             self.original.run()  # raises the same, with the position in the caller's array
             raise
 
+    def targets_of(self, index: Index) -> dict[str, Array]:
+        return {name: array[index] for name, array in self.targets.items()}
+
     def _compute(self, index: Index) -> Array:
         operands = {name: array[index] for name, array in self.data.items()}
+        operands |= self.targets_of(index)
+        for name in self.operator.named(Role.LABELS):
+            operands[name] = operands[name].squeeze(self.plan.classes)
         if self.operand is not None:  # A gradient has its argument's dtype.
-            operands = {name: widened(piece) for name, piece in operands.items()}
+            operands = {
+                name: piece if name in self.operator.selectors else widened(piece)
+                for name, piece in operands.items()
+            }
         if self.mask is not None:
             mask = self.piece_of(self.mask, index)
             operands[self.operator.masks[0]] = mask.squeeze(self.plan.classes)

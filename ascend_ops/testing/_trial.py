@@ -11,10 +11,10 @@ from .._adapters.gradients import names_to_differentiate
 from .._adapters.unwrapping import bind, on_numpy
 from .._backward import backward
 from .._description import Kind
+from .._pieces import Shape
 from ._diagnosis import diagnose
 from ._floats import FLOATS, Array, read, require_floats, rounded, widened
 from ._judge import Judge
-from ._pieces import Shape
 from ._reference import Progress, Reference
 from ._report import Report
 from ._standards import CloseTolerance

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._pieces import Index, pieces, positions_in
 from ._floats import FLOATS, Array, read, require_floats, ulps_beyond
-from ._pieces import Index, pieces, positions_in
 
 
 def ulp_error(actual: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:

@@ -111,6 +111,73 @@ def kl_div_with_logits(
     return _idioms(functions, logits, target_logits, where)
 
 
+def cross_entropy_with_logits(logits: Array, labels: Array, reduction: str, axis: int) -> Idioms:
+    def picked(rows: Any, labels: Any) -> Any:
+        return jnp.take_along_axis(rows, jnp.expand_dims(labels, axis), axis).squeeze(axis)
+
+    def from_log_softmax(rows: Any, labels: Any) -> Any:
+        return -picked(jax.nn.log_softmax(_widened(rows), axis), labels)
+
+    def from_log_sum(rows: Any, labels: Any) -> Any:
+        return jax.nn.logsumexp(_widened(rows), axis) - _widened(picked(rows, labels))
+
+    return _idioms({"log_softmax": from_log_softmax, "log-sum-exp": from_log_sum}, logits, labels)
+
+
+def entropy_with_logits(logits: Array, reduction: str, axis: int) -> Idioms:
+    def from_log_softmax(rows: Any) -> Any:
+        log_q = jax.nn.log_softmax(_widened(rows), axis)
+        return -(jnp.exp(log_q) * log_q).sum(axis)
+
+    def from_log_sum(rows: Any) -> Any:
+        depths = _widened(rows) - _widened(rows).max(axis, keepdims=True)
+        weights = jnp.exp(depths)
+        total = weights.sum(axis)
+        return jnp.log(total) - (weights * depths).sum(axis) / total
+
+    return _idioms({"log_softmax": from_log_softmax, "log-sum-exp": from_log_sum}, logits)
+
+
+def js_div_with_logits(logits: Array, target_logits: Array, reduction: str, axis: int) -> Idioms:
+    def with_mixture(log_mixture: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+        def divergence(student: Any, teacher: Any) -> Any:
+            log_q, log_p = (jax.nn.log_softmax(_widened(row), axis) for row in (student, teacher))
+            log_m = log_mixture(log_q, log_p) - np.log(2).item()
+            terms = jnp.exp(log_p) * (log_p - log_m) + jnp.exp(log_q) * (log_q - log_m)
+            return terms.sum(axis) / 2
+
+        return divergence
+
+    def from_probabilities(student: Any, teacher: Any) -> Any:
+        depths = [
+            _widened(row) - _widened(row).max(axis, keepdims=True) for row in (student, teacher)
+        ]
+        totals = [jnp.exp(each).sum(axis, keepdims=True) for each in depths]
+        q, p = (jnp.exp(each) / total for each, total in zip(depths, totals, strict=True))
+        log_q, log_p = (each - jnp.log(total) for each, total in zip(depths, totals, strict=True))
+        return (p * log_p + q * log_q - (p + q) * jnp.log((p + q) / 2)).sum(axis) / 2
+
+    functions = {
+        "probabilities": from_probabilities,
+        "logaddexp": with_mixture(jnp.logaddexp),
+        "log of sum": with_mixture(lambda a, b: jnp.log(jnp.exp(a) + jnp.exp(b))),
+    }
+    return _idioms(functions, logits, target_logits)
+
+
+def sparse_kl_div_with_logits(
+    logits: Array, target_indices: Array, target_log_probs: Array, reduction: str, axis: int
+) -> Idioms:
+    def divergence(rows: Any, indices: Any, log_p: Any) -> Any:
+        normaliser = jax.nn.logsumexp(_widened(rows), axis, keepdims=True)
+        log_q = _widened(jnp.take_along_axis(rows, indices, axis)) - normaliser
+        p = jnp.exp(log_p)
+        rest, model_rest = (jnp.maximum(1 - x.sum(axis), 1e-30) for x in (p, jnp.exp(log_q)))
+        return (p * (log_p - log_q)).sum(axis) + rest * jnp.log(rest / model_rest)
+
+    return _idioms({"log-sum-exp": divergence}, logits, target_indices, target_log_probs)
+
+
 def eltwise(
     inputs: list[Array], mode: str, coeff: list[float] | None = None, out: Array | None = None
 ) -> Idioms:

@@ -91,6 +91,71 @@ def kl_div_with_logits(
     return {"kl_div": partial(per_row, library), "in place": partial(per_row, in_place)}
 
 
+def _widened(logits: Tensor) -> Tensor:
+    return logits.to(torch.promote_types(logits.dtype, torch.float32))
+
+
+def cross_entropies(logits: Tensor, labels: Tensor, axis: int) -> Idioms:
+    def library() -> Tensor:
+        rows = _widened(logits) if axis else _widened(logits).unsqueeze(0)
+        return functional.cross_entropy(rows, labels if axis else labels[None], reduction="none")
+
+    def from_log_softmax() -> Tensor:
+        return -wide_log_softmax(logits, axis).gather(axis, labels.unsqueeze(axis)).squeeze(axis)
+
+    return {"cross_entropy": lambda: library().view(-1), "log_softmax": from_log_softmax}
+
+
+def entropies(logits: Tensor, axis: int) -> Idioms:
+    def from_log_softmax() -> Tensor:
+        log_q = wide_log_softmax(logits, axis)
+        return -(log_q.exp() * log_q).sum(axis)
+
+    def in_place() -> Tensor:
+        log_q = wide_log_softmax(logits, axis)
+        return -log_q.exp().mul_(log_q).sum(axis)
+
+    return {"log_softmax": from_log_softmax} | (
+        {} if logits.requires_grad else {"in place": in_place}
+    )
+
+
+def js_divergences(logits: Tensor, target_logits: Tensor, axis: int) -> Idioms:
+    def written_out() -> Tensor:
+        log_q, log_p = wide_log_softmax(logits, axis), wide_log_softmax(target_logits, axis)
+        q, p = log_q.exp(), log_p.exp()
+        log_m = ((p + q) / 2).log()
+        return (p * (log_p - log_m) + q * (log_q - log_m)).sum(axis) / 2
+
+    def in_place() -> Tensor:
+        log_q, log_p = wide_log_softmax(logits, axis), wide_log_softmax(target_logits, axis)
+        q, p = log_q.exp(), log_p.exp()
+        log_m = torch.lerp(p, q, 0.5).log_()
+        return log_p.sub_(log_m).mul_(p).addcmul_(q, log_q.sub_(log_m)).sum(axis) / 2
+
+    return {"written out": written_out} | ({} if logits.requires_grad else {"in place": in_place})
+
+
+def sparse_divergences(logits: Tensor, indices: Tensor, log_p: Tensor, axis: int) -> Idioms:
+    def divergence() -> Tensor:
+        log_q, p = wide_log_softmax(logits, axis).gather(axis, indices), log_p.exp()
+        rest, model_rest = ((1 - x.sum(axis)).clamp(min=1e-30) for x in (p, log_q.exp()))
+        return (p * (log_p - log_q)).sum(axis) + rest * (rest / model_rest).log()
+
+    return {"log_softmax": divergence}
+
+
+def _on_tensors(idioms: Callable[..., Idioms], *args: Any, axis: int) -> Idioms:
+    *arrays, _reduction = args
+    return idioms(*map(tensor, arrays), axis)
+
+
+cross_entropy_with_logits = partial(_on_tensors, cross_entropies)
+entropy_with_logits = partial(_on_tensors, entropies)
+js_div_with_logits = partial(_on_tensors, js_divergences)
+sparse_kl_div_with_logits = partial(_on_tensors, sparse_divergences)
+
+
 def eltwise(
     inputs: list[Array], mode: str, coeff: list[float] | None = None, out: Array | None = None
 ) -> Idioms:

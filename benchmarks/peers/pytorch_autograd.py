@@ -1,6 +1,8 @@
 """PyTorch's differentiable idioms. These take tensors, and `backward.py` adds the backward pass."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,6 +10,7 @@ from torch.nn import functional
 
 from ..binding import bound
 from ..rows import Idioms
+from . import pytorch
 from .pytorch import wide_log_softmax
 
 
@@ -37,6 +40,21 @@ def kl_div_with_logits(student: Tensor, teacher: Tensor, reduction: str) -> Idio
         return functional.kl_div(wide_log_softmax(student, -1), p, reduction="batchmean")
 
     return {"log_target": from_log_targets, "softmax": from_targets}
+
+
+def _averaged(by_row: Callable[..., Idioms], *args: Any, axis: int) -> Idioms:
+    *tensors, _reduction = args
+    return {name: lambda run=run: run().mean() for name, run in by_row(*tensors, axis).items()}
+
+
+def cross_entropy_with_logits(logits: Tensor, labels: Tensor, reduction: str, axis: int) -> Idioms:
+    library = {"cross_entropy": lambda: functional.cross_entropy(logits.float(), labels)}
+    return _averaged(pytorch.cross_entropies, logits, labels, reduction, axis=axis) | library
+
+
+entropy_with_logits = partial(_averaged, pytorch.entropies)
+js_div_with_logits = partial(_averaged, pytorch.js_divergences)
+sparse_kl_div_with_logits = partial(_averaged, pytorch.sparse_divergences)
 
 
 def eltwise(inputs: list[Tensor], mode: str, coeff: list[float] | None = None) -> Idioms:

@@ -141,3 +141,16 @@ void fill_array(const ascend_ops_array *array, double value) {
     write_number(&number, value);
     copy_array(&number, array);
 }
+
+bool check_one_integer(struct call *call, const ascend_ops_array *array, const char *name) {
+    const enum dtype type = dtype_of(array);
+    const bool is_integer =
+        (dtype_is_whole(type) && type != DTYPE_BOOL) || (array->flags & LONG_INTEGER);
+    if (!is_integer || array_size(array) != 1) {
+        set_status(call, is_integer ? ASCEND_OPS_BAD_VALUE : ASCEND_OPS_BAD_TYPE,
+                   "%s must be None, an integer or a one-element integer array, not %s", name,
+                   array_text(array).chars);
+        return false;
+    }
+    return array->data || check_usable(call, array, name);
+}

@@ -59,6 +59,9 @@ bool check_writable(struct call *call, const ascend_ops_array *array, const char
 bool check_broadcasts(struct call *call, const ascend_ops_array *array, const char *name,
                       const struct shape *shape, const char *things);
 
+/* Checks that an array holds one integer, which can be read. */
+bool check_one_integer(struct call *call, const ascend_ops_array *array, const char *name);
+
 /* Gives an array that has a dtype and a shape some memory, which goes to free(). */
 bool allocate_temporary(struct call *call, ascend_ops_array *array);
 

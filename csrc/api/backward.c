@@ -1,7 +1,7 @@
 /* What every operator's backward pass shares: the checks, and the sums for broadcast inputs. */
 #include "api/arrays.h"
+#include "api/elements.h"
 #include "api/sums.h"
-#include "api/survey.h"
 #include "engine/overlap.h"
 
 #include <stdio.h>
@@ -104,8 +104,7 @@ static bool differentiate(struct call *call, const ascend_ops_array *upstream,
         unsummed[i] = (ascend_ops_array){.dtype = (ascend_ops_dtype)call->precision,
                                          .ndim = call->shape.ndim,
                                          .shape = call->shape.sizes};
-        if (done && written[i] && gradients->arguments[i] &&
-            broadcast_axes(call, gradients->arguments[i])) {
+        if (done && written[i] && broadcast_axes(call, gradients->arguments[i])) {
             written[i] = &unsummed[i];
             done = allocate_temporary(call, &unsummed[i]);
         }
@@ -150,9 +149,9 @@ ascend_ops_status ascend_ops_backward(ascend_ops_call *outer, const ascend_ops_a
     if (check_gradients(call, upstream, &gradients, count) &&
         begin_work(call, larger(elements, results))) {
         const bool is_empty = elements == 0 || results == 0;
-        end_work(call, check_floats_as_integers(call) &&
-                           (is_empty ? write_zeros(&gradients)
-                                     : differentiate(call, upstream, &gradients)));
+        end_work(call,
+                 check_elements(call) && (is_empty ? write_zeros(&gradients)
+                                                   : differentiate(call, upstream, &gradients)));
     }
     return call->status;
 }

@@ -26,6 +26,12 @@ struct argument {
     int index;
 };
 
+/* Indices are read as int64. A uint64 keeps its bits, and so may look negative. */
+struct ignored_index {
+    bool given;
+    int64_t bits;
+};
+
 /* It lies in the private part of an ascend_ops_call, whose declared type is another. */
 struct __attribute__((may_alias)) call {
     ascend_ops_call *outer; /* NULL unless planning succeeded */
@@ -38,7 +44,8 @@ struct __attribute__((may_alias)) call {
     unsigned private_flags; /* those above if a binding planned the call; else none is allowed */
     int argument_count, data_count; /* the data comes first */
     struct argument arguments[MOST_ARGUMENTS];
-    const struct argument *mask; /* NULL if there is none */
+    /* Each is NULL if there is none. The ENTRY_DATA follows `entries`, which are the classes. */
+    const struct argument *mask, *labels, *entries;
 
     /* The rest is set by planning, mostly through api/rules.h. */
     struct shape shape; /* of the data, broadcast */
@@ -53,6 +60,7 @@ struct __attribute__((may_alias)) call {
      * those inside the mask if it is a mean. */
     bool sums, is_mean;
     axis_set summed, counted;
+    struct ignored_index ignored_label; /* a row that has it is as if outside the mask */
     struct shape result_shape;
     ptrdiff_t result_strides[MAX_AXES];
     int64_t own[8]; /* for the operator to keep what it has worked out */
@@ -66,6 +74,7 @@ struct __attribute__((may_alias)) call {
     float_state float_state;
     bool is_hooked;
     struct watch watch;
+    ptrdiff_t labelled_rows; /* that count, once the labels have been checked */
 };
 
 _Static_assert(sizeof(struct call) <= sizeof(((ascend_ops_call *)0)->private_state), "it must fit");

@@ -1,5 +1,5 @@
 #include "api/arrays.h"
-#include "api/survey.h"
+#include "api/elements.h"
 #include "engine/overlap.h"
 
 #include <stdlib.h>
@@ -52,9 +52,9 @@ ascend_ops_status ascend_ops_forward(ascend_ops_call *outer, const ascend_ops_ar
     if ((is_own || (check_runnable(outer) && check_out(call, out))) &&
         begin_work(call, larger(shape_size(&call->shape), shape_size(&call->result_shape)))) {
         const bool is_direct = is_own || !would_overwrite_an_input(call, out);
-        end_work(call, check_floats_as_integers(call) &&
-                           (is_direct ? call->description->forward(call, out)
-                                      : forward_through_a_temporary(call, out)));
+        end_work(call,
+                 check_elements(call) && (is_direct ? call->description->forward(call, out)
+                                                    : forward_through_a_temporary(call, out)));
     }
     return call->status;
 }

@@ -10,16 +10,21 @@ enum role {
     DATA,      /* numbers that promote and broadcast, and have a gradient */
     DATA_LIST, /* an ascend_ops_arrays of such */
     INDICES,   /* whole numbers, one for each element */
-    MASK,      /* optional; zero where an element or a row does not count */
-    WEIGHTS,   /* optional; a number for each item of the list, with a gradient */
-    VALUE,     /* optional; one number, with a gradient */
-    SIZE,      /* optional; the length of the result's new axis */
-    INTEGER,   /* optional; one integer */
-    REAL,      /* double */
-    AXIS,      /* ptrdiff_t */
-    AXES,      /* ascend_ops_axes */
-    FLAG,      /* bool */
-    CHOICE,    /* an enum */
+    /* An entry is a class of a row, with a number for it. These two have the data's shape, but as
+     * many entries as they like along the rows. */
+    ENTRY_CLASSES,
+    ENTRY_DATA, /* promotes, and has a gradient; -inf marks an entry as padding */
+    LABELS,     /* optional; a class for each row */
+    MASK,       /* optional; zero where an element or a row does not count */
+    WEIGHTS,    /* optional; a number for each item of the list, with a gradient */
+    VALUE,      /* optional; one number, with a gradient */
+    SIZE,       /* optional; the length of the result's new axis */
+    INTEGER,    /* optional; one integer */
+    REAL,       /* double */
+    AXIS,       /* ptrdiff_t */
+    AXES,       /* ascend_ops_axes */
+    FLAG,       /* bool */
+    CHOICE,     /* an enum */
 };
 
 enum { MOST_CHOICES = 4, MOST_OWN_PARAMETERS = 10, LARGEST_ARGUMENTS_BYTES = 128 };
@@ -46,6 +51,7 @@ enum operator_kind {
     ELEMENTWISE, /* of several */
     TERMS,       /* elementwise terms, which may be summed */
     ROWS,        /* a value for each row, which may be summed */
+    ROW_TABLE,   /* several values for each row, along a new first axis */
     ENCODING,    /* indices spread along a new axis; its result may be an integer or bool */
 };
 
@@ -73,8 +79,10 @@ struct operator_description {
 };
 
 static inline bool is_data(enum role role) { return role <= INDICES; }
+static inline bool is_required(enum role role) { return role <= ENTRY_DATA; }
 static inline bool has_gradient(enum role role) {
-    return role == DATA || role == DATA_LIST || role == WEIGHTS || role == VALUE;
+    return role == DATA || role == DATA_LIST || role == ENTRY_DATA || role == WEIGHTS ||
+           role == VALUE;
 }
 
 /* What each ascend_ops_plan_* function calls. */

@@ -7,6 +7,8 @@ static bool add_argument(struct call *call, const ascend_ops_array *array,
     *argument = (struct argument){array, parameter, index};
     call->data_count += is_data(parameter->role);
     call->mask = parameter->role == MASK ? argument : call->mask;
+    call->labels = parameter->role == LABELS ? argument : call->labels;
+    call->entries = parameter->role == ENTRY_CLASSES ? argument : call->entries;
     const char *fault = has_private_flag(call, array, WELL_FORMED) ? NULL : fault_in(call, array);
     return !fault || FAIL(call, BAD_TYPE, "%s %s", name_text(argument).chars, fault);
 }
@@ -32,7 +34,7 @@ static bool check_parameter(struct call *call, const struct parameter *parameter
     }
     if (parameter->role <= INTEGER) {
         const ascend_ops_array *array = *(const ascend_ops_array *const *)member;
-        return (!array && !is_data(parameter->role)) ||
+        return (!array && !is_required(parameter->role)) ||
                add_argument(call, array, parameter, NOT_IN_A_LIST);
     }
     if (parameter->role == CHOICE) {
@@ -93,7 +95,7 @@ static ascend_ops_status start_call(ascend_ops_call *outer,
     call->private_flags = private_flags;
     call->options = options ? *options : (ascend_ops_options){0};
     call->argument_count = call->data_count = 0;
-    call->mask = NULL;
+    call->mask = call->labels = call->entries = NULL;
     call->row_axis = call->result_lacks = call->summed = call->counted = 0;
     call->new_axis = NO_AXIS;
     call->is_elementwise = call->wants_zeroed = call->sums = call->is_mean = false;

@@ -1,7 +1,23 @@
 #include "api/row_function.h"
 
+#include "api/entries.h"
+#include "api/labels.h"
 #include "api/sums.h"
 #include "engine/convert.h"
+
+/* What planning keeps in the call. */
+struct row_plan {
+    const struct row_function *function;
+    double temperature;
+};
+
+static struct row_plan plan_of(const struct call *call) {
+    struct row_plan plan;
+    memcpy(&plan, call->own, sizeof plan);
+    return plan;
+}
+
+double temperature_of(const struct call *call) { return plan_of(call).temperature; }
 
 /* Whether an array's last axis is contiguous, and its others are in C order. */
 static bool has_rows_in_order(const ascend_ops_array *array) {
@@ -18,9 +34,8 @@ static bool has_rows_in_order(const ascend_ops_array *array) {
 
 /* A summary is kept for long rows, beside which it is small. They must lie one after another,
  * because only then do both passes add a row up in the same order. */
-static void plan_summary(struct call *call) {
+static void plan_summary(struct call *call, const struct row_function *function) {
     enum { SHORTEST_ROW = 256 };
-    const struct row_function *function = call->description->context;
     bool pays = call->row_axis == only_axis(call->shape.ndim - 1) &&
                 size_along(&call->shape, call->row_axis) >= SHORTEST_ROW;
     for (int i = 0; pays && i < call->data_count; i++) {
@@ -29,36 +44,67 @@ static void plan_summary(struct call *call) {
     call->summary_size = pays ? function->summary * size_along(&call->shape, ~call->row_axis) : 0;
 }
 
-bool plan_row_function(struct call *call, ptrdiff_t axis, ascend_ops_reduction reduction) {
+static bool settle_temperature(struct call *call, double given, double *temperature) {
+    const float_state state = float_state_enter();
+    /* Volatile keeps the rounding and the comparisons on this side of the change of state. */
+    const volatile double unrounded = given;
+    const volatile double rounded = call->precision == DTYPE_FLOAT64 ? given : (float)unrounded;
+    const volatile bool valid = rounded > 0 && rounded < INFINITY;
+    float_state_leave(state);
+    *temperature = rounded;
+    return valid || FAIL(call, BAD_VALUE, "temperature must be finite and above 0%s, not %s",
+                         call->precision == DTYPE_FLOAT64 ? "" : " in float32",
+                         number_text(given, DTYPE_FLOAT64).chars);
+}
+
+static void plan_columns(struct call *call, int columns) {
+    struct shape *shape = &call->result_shape;
+    memmove(shape->sizes + 1, shape->sizes, shape->ndim++ * sizeof *shape->sizes);
+    shape->sizes[0] = columns;
+    call->new_axis = 0;
+}
+
+bool plan_row_function(struct call *call, const struct row_function *function,
+                       struct row_arguments arguments) {
     int classes = 0;
-    if (!broadcast_data(call) || !check_axis(call, axis, call->shape.ndim, &classes)) {
+    if (!broadcast_data(call) || !check_axis(call, arguments.axis, call->shape.ndim, &classes)) {
         return false;
     }
-    if (reduction == ASCEND_OPS_REDUCE_BATCHMEAN) {
+    if (arguments.reduction == ASCEND_OPS_REDUCE_BATCHMEAN) {
         return FAIL(call, BAD_VALUE,
                     "reduction must be 'none', 'mean' or 'sum', not 'batchmean': 'mean' already "
                     "averages over rows");
     }
     call->row_axis = only_axis(classes);
     settle_dtypes(call, AT_LEAST_FLOAT32);
-    if (reduction != ASCEND_OPS_REDUCE_NONE) {
-        plan_sum(call, reduction, all_axes(call->shape.ndim) & ~call->row_axis);
+    if (arguments.reduction != ASCEND_OPS_REDUCE_NONE) {
+        plan_sum(call, arguments.reduction, all_axes(call->shape.ndim) & ~call->row_axis);
     }
     plan_reduced_result(call, call->row_axis | call->summed, false);
-    plan_summary(call);
-    return check_mask(call);
+    if (function->columns > 0) {
+        plan_columns(call, function->columns);
+    }
+    plan_summary(call, function);
+    struct row_plan plan = {function, 0};
+    const bool valid = check_mask(call) && plan_labels(call, arguments.ignore_index) &&
+                       plan_entries(call) &&
+                       settle_temperature(call, arguments.temperature, &plan.temperature);
+    memcpy(call->own, &plan, sizeof plan);
+    return valid;
 }
 
 /* These operands follow the data and the gradients, and have one element for each row. */
 static int mask_operand(const struct call *call) { return 2 * call->data_count; }
 static int values_operand(const struct call *call) { return 2 * call->data_count + 1; }
-static int summary_operand(const struct call *call, int k) { return 2 * call->data_count + 2 + k; }
 
-struct row_job {
-    const struct call *call;
-    const struct row_function *function;
-    double divisor;
-};
+/* The last operands are the parts of a summary, or a table's columns after the first. */
+static int last_operand(const struct call *call, int k) {
+    return classes_operand(call) + (call->entries ? 3 : call->labels != NULL) + k;
+}
+
+void write_column(const struct row_job *job, struct panel *panel, int column, double *values) {
+    panel_write(panel, last_operand(job->call, column - 1), values);
+}
 
 static void read_mask(const struct call *call, struct panel *panel) {
     memset(panel->wanted, 0, panel->pitch);
@@ -67,16 +113,35 @@ static void read_mask(const struct call *call, struct panel *panel) {
     }
 }
 
+static void read_labels(const struct call *call, struct panel *panel) {
+    if (!call->labels) {
+        return;
+    }
+    const uint64_t classes = size_along(&call->shape, call->row_axis);
+    const struct ignored_index ignored = call->ignored_label;
+    const ptrdiff_t rows = panel->rows.count;
+    panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        const int64_t label = panel->labels[row];
+        /* They have been checked, but another thread may have changed one since. */
+        const bool counts =
+            (panel->wanted[row] != 0) & !is_ignored(ignored, label) & ((uint64_t)label < classes);
+        panel->wanted[row] = counts;
+        panel->labels[row] = counts ? label : -1;
+    }
+}
+
 static void measure_panel(const void *context, struct panel *panel) {
-    const struct row_job *job = context;
+    struct row_job *job = (struct row_job *)context;
     read_mask(job->call, panel);
+    read_labels(job->call, panel);
     ptrdiff_t count = 0;
     for (ptrdiff_t row = 0; job->call->sums && row < panel->rows.count; row++) {
         count += panel->wanted[row] != 0;
     }
-    double *values = job->function->measure(job->call, panel);
+    double *values = job->function->measure(job, panel);
     for (int k = 0; job->call->summary && k < job->function->summary; k++) {
-        panel_write(panel, summary_operand(job->call, k), panel_parameters(panel, k));
+        panel_write(panel, last_operand(job->call, k), panel_parameters(panel, k));
     }
     if (job->call->sums) {
         panel_add_to_total(panel, values, count);
@@ -86,65 +151,97 @@ static void measure_panel(const void *context, struct panel *panel) {
 }
 
 static void differentiate_panel(const void *context, struct panel *panel) {
-    const struct row_job *job = context;
+    struct row_job *job = (struct row_job *)context;
     read_mask(job->call, panel);
     memset(panel->values, 0, panel->pitch * sizeof *panel->values);
     panel_read(panel, values_operand(job->call), DTYPE_FLOAT64, panel->values);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->wanted[row] = panel->wanted[row] && panel->values[row] != 0;
+    }
+    read_labels(job->call, panel);
+    for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->values[row] = panel->wanted[row] ? panel->values[row] / job->divisor : 0;
     }
     if (job->call->summary) {
         memset(panel->parameters, 0, job->function->summary * panel->pitch * sizeof(double));
         for (int k = 0; k < job->function->summary; k++) {
-            panel_read(panel, summary_operand(job->call, k), DTYPE_FLOAT64,
+            panel_read(panel, last_operand(job->call, k), DTYPE_FLOAT64,
                        panel_parameters(panel, k));
         }
     } else {
-        job->function->measure(job->call, panel);
+        job->function->measure(job, panel);
     }
-    job->function->differentiate(job->call, panel);
+    job->function->differentiate(job, panel);
 }
 
-static struct rows_total visit_rows(struct call *call, panel_visitor *visit, double divisor,
-                                    const ascend_ops_array *values,
-                                    const ascend_ops_array *const *gradients) {
+static ascend_ops_array column_of(const ascend_ops_array *table, int column) {
+    ascend_ops_array array = *table;
+    array.data = (char *)table->data + column * stride_of(table, 0);
+    array.ndim--;
+    array.shape++;
+    array.strides = table->strides ? table->strides + 1 : NULL;
+    return array;
+}
+
+static void add_last_operands(const struct row_job *job, struct layout *layout,
+                              const ascend_ops_array *values) {
+    const struct call *call = job->call;
+    for (int k = 0; call->summary && k < job->function->summary; k++) {
+        const ascend_ops_array part = {.data = call->summary +
+                                               call->summary_size / job->function->summary * k,
+                                       .dtype = ASCEND_OPS_FLOAT64,
+                                       .ndim = call->shape.ndim - 1,
+                                       .shape = call->shape.sizes};
+        layout_add(layout, &part, call->row_axis);
+    }
+    for (int k = 1; k < job->function->columns; k++) {
+        const ascend_ops_array column = column_of(values, k);
+        layout_add(layout, &column, call->row_axis);
+    }
+}
+
+static void lay_out(const struct row_job *job, struct layout *layout,
+                    const ascend_ops_array *values) {
     /* A row with no classes has no finite logit, exactly like a row of one NaN. */
-    double not_a_number = NAN;
+    static double not_a_number = NAN;
     const ascend_ops_array stand_in = {.data = &not_a_number, .dtype = ASCEND_OPS_FLOAT64};
+    const struct call *call = job->call;
     const bool has_classes = size_along(&call->shape, call->row_axis) > 0;
-    struct layout *layout = &call->scratch->layout;
     layout_begin_rows(layout, &call->shape, call->row_axis);
     layout->axes[0].size = larger(layout->axes[0].size, 1);
     for (int i = 0; i < call->data_count; i++) {
         layout_add(layout, has_classes ? data_of(call, i) : &stand_in, 0);
     }
     for (int i = 0; i < call->data_count; i++) {
-        layout_add(layout, gradients ? gradients[i] : NULL, 0);
+        layout_add(layout, job->gradients ? job->gradients[i] : NULL, 0);
     }
     layout_add(layout, mask_of(call), call->row_axis);
-    layout_add(layout, values, call->result_lacks);
-    const struct row_function *function = call->description->context;
-    for (int k = 0; call->summary && k < function->summary; k++) {
-        const ascend_ops_array part = {.data = call->summary +
-                                               call->summary_size / function->summary * k,
-                                       .dtype = ASCEND_OPS_FLOAT64,
-                                       .ndim = call->shape.ndim - 1,
-                                       .shape = call->shape.sizes};
-        layout_add(layout, &part, call->row_axis);
+    const ascend_ops_array first = job->function->columns > 0 ? column_of(values, 0) : *values;
+    layout_add(layout, &first, call->result_lacks);
+    if (call->labels) {
+        layout_add(layout, call->labels->array, call->row_axis);
+    } else if (call->entries) {
+        layout_add(layout, call->entries[0].array, 0);
+        layout_add(layout, call->entries[1].array, 0);
+        layout_add(layout, job->gradients ? job->gradients[call->data_count] : NULL, 0);
     }
+    add_last_operands(job, layout, values);
     layout_finish(layout, MEMORY_ORDER);
+}
 
-    const struct row_job job = {call, function, divisor};
+static struct rows_total visit_rows(struct row_job *job, panel_visitor *visit,
+                                    const ascend_ops_array *values) {
+    const struct call *call = job->call;
+    struct layout *layout = &call->scratch->layout;
+    lay_out(job, layout, values);
     const struct row_work work = {
         .visit = visit,
-        .context = &job,
-        .storage = function->reads_halves
-                       ? shared_storage(layout, 2 * call->data_count, call->precision)
-                       : call->precision,
+        .context = job,
+        .storage = shared_storage(layout, 2 * call->data_count, call->precision),
         .inputs = call->data_count,
-        .accumulators = function->accumulators,
-        .nanoseconds = function->nanoseconds[call->precision == DTYPE_FLOAT64]};
+        .accumulators = job->function->accumulators,
+        .nanoseconds = job->function->nanoseconds[call->precision == DTYPE_FLOAT64],
+        .most_rows = call->entries ? rows_at_a_time(call) : 0};
     return rows_run(&work, call->scratch);
 }
 
@@ -153,7 +250,11 @@ bool row_function_forward(struct call *call, const ascend_ops_array *out) {
         fill_array(out, call->is_mean ? NAN : 0);
         return true;
     }
-    const struct rows_total total = visit_rows(call, measure_panel, 1, out, NULL);
+    struct row_job job = {call, plan_of(call).function, NULL, 1, false};
+    const struct rows_total total = visit_rows(&job, measure_panel, out);
+    if (job.lacks_memory) {
+        return fail_for_lack_of_room(call);
+    }
     if (call->sums && !is_stopped(call->scratch)) {
         write_number(out, total_value(total.sum) / (call->is_mean ? (double)total.count : 1));
     }
@@ -162,12 +263,16 @@ bool row_function_forward(struct call *call, const ascend_ops_array *out) {
 
 bool row_function_backward(struct call *call, const ascend_ops_array *upstream,
                            const ascend_ops_array *const *gradients) {
+    struct row_job job = {call, plan_of(call).function, gradients, 1, false};
+    if (!job.function->differentiate) {
+        return FAIL(call, BAD_VALUE, "%s has no gradient", call->description->name);
+    }
     struct divisors divisors;
     if (!find_divisors(call, &divisors)) {
         return false;
     }
-    /* A sum runs over all the rows, so there is only one. */
-    visit_rows(call, differentiate_panel, divisors.only, upstream, gradients);
+    job.divisor = divisors.only; /* A sum runs over all the rows, so there is only one. */
+    visit_rows(&job, differentiate_panel, upstream);
     free_divisors(&divisors);
-    return true;
+    return !job.lacks_memory || fail_for_lack_of_room(call);
 }

@@ -93,8 +93,7 @@ bool check_axes(struct call *call, ascend_ops_axes given, axis_set *axes) {
     return true;
 }
 
-static void shape_without(const struct shape *shape, axis_set axes, bool keepdims,
-                          struct shape *reduced) {
+void shape_without(const struct shape *shape, axis_set axes, bool keepdims, struct shape *reduced) {
     reduced->ndim = 0;
     for (int axis = 0; axis < shape->ndim; axis++) {
         if (!has_axis(axes, axis) || keepdims) {
@@ -153,8 +152,9 @@ enum dtype promote(unsigned dtypes) {
 void settle_dtypes(struct call *call, enum default_dtype rule) {
     unsigned dtypes = 0;
     bool has_float = false;
-    for (int i = 0; i < call->data_count; i++) {
-        const ascend_ops_array *array = data_of(call, i);
+    for (int i = 0; i < call->data_count + (call->entries != NULL); i++) {
+        const ascend_ops_array *array =
+            i < call->data_count ? data_of(call, i) : call->entries[1].array;
         if (!(array->flags & ASCEND_OPS_WEAK)) {
             dtypes |= 1U << array->dtype;
             has_float |= !dtype_is_whole(dtype_of(array));

@@ -15,6 +15,9 @@ bool check_axis(struct call *call, ptrdiff_t given, int ndim, int *axis);
 /* As in np.sum. */
 bool check_axes(struct call *call, ascend_ops_axes given, axis_set *axes);
 
+/* Drops `axes` from a shape, or puts 1 in their place. */
+void shape_without(const struct shape *shape, axis_set axes, bool keepdims, struct shape *reduced);
+
 /* Checks that the mask, if there is one, broadcasts to the shape less the row axis. */
 bool check_mask(struct call *call);
 

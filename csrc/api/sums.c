@@ -1,5 +1,6 @@
 #include "api/sums.h"
 
+#include "api/elements.h"
 #include "engine/rows.h"
 
 #include <stdlib.h>
@@ -74,6 +75,10 @@ bool find_divisors(struct call *call, struct divisors *divisors) {
     divisors->array = (ascend_ops_array){
         .data = &divisors->only, .dtype = ASCEND_OPS_FLOAT64, .shape = divisors->shape.sizes};
     divisors->only = (double)size_along(&call->shape, call->counted);
+    if (call->is_mean && call->labels) {
+        divisors->only = (double)call->labelled_rows;
+        return true;
+    }
     return !divides_by_mask(call) || size_along(&call->shape, ~call->row_axis) == 0 ||
            count_mask(call, divisors);
 }
@@ -105,8 +110,9 @@ static bool copy_divisors(struct call *call, const ascend_ops_array *out) {
 
 ascend_ops_status leave_undivided(ascend_ops_call *outer, const ascend_ops_array *divisors) {
     struct call *call = inside(outer);
-    if (check_runnable(outer) && begin_work(call, call->mask ? array_size(mask_of(call)) : 0)) {
-        end_work(call, copy_divisors(call, divisors));
+    const struct argument *counted = call->labels ? call->labels : call->mask;
+    if (check_runnable(outer) && begin_work(call, counted ? array_size(counted->array) : 0)) {
+        end_work(call, (!call->labels || check_elements(call)) && copy_divisors(call, divisors));
         call->counted = 0;
         call->is_mean = false;
         call->result->dtype = ASCEND_OPS_FLOAT64;

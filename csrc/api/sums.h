@@ -23,7 +23,8 @@ struct divisors {
     struct shape shape;
 };
 
-/* If this succeeds, free_divisors must follow. It takes over the scratch's layout. */
+/* If this succeeds, free_divisors must follow. It takes over the scratch's layout. Any labels
+ * must have been checked. */
 bool find_divisors(struct call *call, struct divisors *divisors);
 void free_divisors(struct divisors *divisors);
 

@@ -1,41 +1,29 @@
 #include "api/survey.h"
 
 #include "engine/pool.h"
-#include "engine/staging.h"
 
 #include <math.h>
 
 enum { BLOCK_ELEMENTS = 2048, MOST_TASKS = 1024 };
 
-static const ptrdiff_t ALL_PASSED = PTRDIFF_MAX;
-
-struct finding {
-    int64_t highest;
-    ptrdiff_t first_failure; /* counted in C order */
-};
-
-struct survey_job {
-    const struct survey *survey;
+struct scan_job {
+    const struct scan *scan;
     const struct layout *layout;
     struct tiling blocks;
     ptrdiff_t tasks;
     struct finding *findings; /* one for each task */
 };
 
-static void survey_blocks(void *context, ptrdiff_t task, struct scratch *scratch) {
-    const struct survey_job *job = context;
-    const struct survey *survey = job->survey;
-    struct finding finding = {-1, ALL_PASSED};
+static void scan_blocks(void *context, ptrdiff_t task, struct scratch *scratch) {
+    const struct scan_job *job = context;
+    struct finding finding = {.highest = -1, .first_failure = ALL_PASSED};
     const ptrdiff_t end = share_start(job->blocks.blocks, job->tasks, task + 1);
     for (ptrdiff_t index = share_start(job->blocks.blocks, job->tasks, task);
          index < end && finding.first_failure == ALL_PASSED && !is_stopped(scratch); index++) {
         struct block block;
         tiling_block(&job->blocks, index, &block);
-        const struct lines values =
-            stage_input(&(struct tile){job->layout, &block, &UNIT_BLOCK}, 0, survey->as,
-                        scratch->tiles, scratch->tiles + BLOCK_ELEMENTS * sizeof(double));
-        const ptrdiff_t passed =
-            survey->check(survey->rule, values.data, block.count, &finding.highest);
+        const ptrdiff_t passed = job->scan->check(
+            job->scan->rule, &(struct tile){job->layout, &block, &UNIT_BLOCK}, scratch, &finding);
         if (passed < block.count) {
             finding.first_failure = block_start(&job->blocks, index) + passed;
         }
@@ -43,19 +31,49 @@ static void survey_blocks(void *context, ptrdiff_t task, struct scratch *scratch
     job->findings[task] = finding;
 }
 
-static bool report_failure(struct call *call, const struct survey *survey,
-                           const struct shape *shape, ptrdiff_t flat) {
-    const ascend_ops_array *array = survey->argument->array;
+bool run_scan(struct call *call, const struct scan *scan, struct finding *finding) {
+    const struct layout *layout = &call->scratch->layout;
+    struct scan_job job = {scan, layout, tiling_of(layout, 0, layout->axis_count, scan->block), 0,
+                           (struct finding *)call->scratch->rows};
+    job.tasks = smaller(job.blocks.blocks, MOST_TASKS);
+    const double positions = (double)element_count(layout->axes, layout->axis_count);
+    pool_run(call->scratch, &(struct job){.task = scan_blocks,
+                                          .context = &job,
+                                          .tasks = job.tasks,
+                                          .nanoseconds = scan->nanoseconds * positions});
+    if (is_stopped(call->scratch)) {
+        return false; /* end_work says why */
+    }
+    *finding = job.findings[0];
+    for (ptrdiff_t task = 1; task < job.tasks && finding->first_failure == ALL_PASSED; task++) {
+        const struct finding earlier = *finding;
+        *finding = job.findings[task];
+        finding->count += earlier.count;
+        finding->highest = earlier.highest > finding->highest ? earlier.highest : finding->highest;
+    }
+    return true;
+}
+
+bool fail_at(struct call *call, const struct argument *argument, const struct shape *shape,
+             ptrdiff_t flat, const char *noun, const char *allowed) {
     ptrdiff_t position[MAX_AXES];
     ptrdiff_t offset = 0;
     for (int axis = shape->ndim - 1; axis >= 0; flat /= shape->sizes[axis--]) {
         // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): planning has checked ndim
         position[axis] = flat % shape->sizes[axis];
-        offset += position[axis] * stride_of(array, axis);
+        offset += position[axis] * stride_of(argument->array, axis);
     }
-    return FAIL(call, BAD_VALUE, "%s has %s %s at position %s; %s",
-                name_text(survey->argument).chars, survey->noun, element_text(array, offset).chars,
-                tuple_text(shape->ndim, position).chars, survey->allowed);
+    return FAIL(call, BAD_VALUE, "%s has %s %s at position %s; %s", name_text(argument).chars, noun,
+                element_text(argument->array, offset).chars,
+                tuple_text(shape->ndim, position).chars, allowed);
+}
+
+static ptrdiff_t survey_block(const void *rule, const struct tile *tile, struct scratch *scratch,
+                              struct finding *finding) {
+    const struct survey *survey = rule;
+    const struct lines values = stage_input(tile, 0, survey->as, scratch->tiles,
+                                            scratch->tiles + BLOCK_ELEMENTS * sizeof(double));
+    return survey->check(survey->rule, values.data, tile->line->count, &finding->highest);
 }
 
 bool run_survey(struct call *call, const struct survey *survey, int64_t *highest) {
@@ -74,25 +92,14 @@ bool run_survey(struct call *call, const struct survey *survey, int64_t *highest
     layout_begin(layout, &shape);
     layout_add(layout, array, 0);
     layout_finish(layout, C_ORDER);
-    struct survey_job job = {survey, layout,
-                             tiling_of(layout, 0, layout->axis_count, BLOCK_ELEMENTS), 0,
-                             (struct finding *)call->scratch->rows};
-    job.tasks = smaller(job.blocks.blocks, MOST_TASKS);
-    pool_run(call->scratch, &(struct job){.task = survey_blocks,
-                                          .context = &job,
-                                          .tasks = job.tasks,
-                                          .nanoseconds = 0.7 * (double)shape_size(&shape)});
-    if (is_stopped(call->scratch)) {
-        return false; /* end_work says why */
+    struct finding finding;
+    if (!run_scan(call, &(struct scan){survey_block, survey, BLOCK_ELEMENTS, 0.7}, &finding)) {
+        return false;
     }
-    for (ptrdiff_t task = 0; task < job.tasks; task++) {
-        const struct finding finding = job.findings[task];
-        if (finding.first_failure != ALL_PASSED) {
-            return report_failure(call, survey, &shape, finding.first_failure);
-        }
-        *highest = finding.highest > *highest ? finding.highest : *highest;
-    }
-    return true;
+    *highest = finding.highest;
+    return finding.first_failure == ALL_PASSED ||
+           fail_at(call, survey->argument, &shape, finding.first_failure, survey->noun,
+                   survey->allowed);
 }
 
 static ptrdiff_t count_allowed_floats(const void *rule, const char *values, ptrdiff_t count,
@@ -117,7 +124,9 @@ bool check_floats_as_integers(struct call *call) {
     for (int i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];
         const enum role role = argument->parameter->role;
-        if ((role != MASK && role != INDICES) || dtype_is_whole(dtype_of(argument->array))) {
+        const bool selects =
+            role == MASK || role == INDICES || role == ENTRY_CLASSES || role == LABELS;
+        if (!selects || dtype_is_whole(dtype_of(argument->array))) {
             continue;
         }
         const struct survey survey = {

@@ -1,6 +1,7 @@
 /* Shares out the panels. rows_pass.c runs one pass over one of them. */
 #include "engine/rows.h"
 
+#include "engine/gather.h"
 #include "engine/pool.h"
 #include "engine/rows_plan.h"
 #include "engine/watch.h"
@@ -51,6 +52,8 @@ struct rows_total rows_run(const struct row_work *work, struct scratch *scratch)
     return total;
 }
 
+const struct layout *panel_layout(const struct panel *panel) { return panel->plan->layout; }
+
 bool panel_read(struct panel *panel, int operand, enum dtype as, void *values) {
     const struct tile tile = {panel->plan->layout, &panel->rows, &UNIT_BLOCK};
     if (!tile.layout->operands[operand].data) {
@@ -65,11 +68,31 @@ void panel_write(struct panel *panel, int operand, double *values) {
         return; /* the values are not finished */
     }
     const struct tile tile = {panel->plan->layout, &panel->rows, &UNIT_BLOCK};
-    const struct lines staged = stage_output(&tile, operand, DTYPE_FLOAT64, (char *)values);
-    if (staged.data != (char *)values) {
-        memcpy(staged.data, values, panel->rows.count * sizeof *values);
+    scatter_output(&tile, operand, DTYPE_FLOAT64, (char *)values, (char *)panel->spare);
+}
+
+static const ptrdiff_t *offsets_of(struct panel *panel, int operand, struct picks picks) {
+    const ptrdiff_t stride = panel->plan->layout->axes[0].stride[operand];
+    const ptrdiff_t rows = panel->rows.count;
+    block_offsets(&panel->rows, operand, panel->offsets);
+    for (ptrdiff_t first = 0; first < picks.per_row * rows; first += rows) {
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            const int64_t position = picks.positions[first + row];
+            picks.spare[first + row] =
+                position < 0 ? NOWHERE : panel->offsets[row] + position * stride;
+        }
     }
-    commit_output(&tile, operand, DTYPE_FLOAT64, (char *)values, (char *)panel->spare);
+    return picks.spare;
+}
+
+void panel_pick(struct panel *panel, int operand, struct picks picks, double *values) {
+    gather_elements(&panel->plan->layout->operands[operand], offsets_of(panel, operand, picks),
+                    picks.per_row * panel->rows.count, values);
+}
+
+void panel_place(struct panel *panel, int operand, struct picks picks, const double *values) {
+    scatter_elements(&panel->plan->layout->operands[operand], offsets_of(panel, operand, picks),
+                     picks.per_row * panel->rows.count, values);
 }
 
 void panel_add_to_total(struct panel *panel, const double *values, ptrdiff_t count) {

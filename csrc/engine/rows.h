@@ -6,6 +6,7 @@
  * count cannot change a bit. docs/architecture.md has a picture. */
 #pragma once
 
+#include "engine/holes.h"
 #include "engine/kernel_calls.h"
 #include "engine/scratch.h"
 #include "engine/staging.h"
@@ -24,10 +25,11 @@ struct row_work {
     panel_visitor *visit;
     const void *context;
     enum dtype storage;
-    int inputs;         /* the first operands, whose strides decide how rows are walked */
-    int mask;           /* the one among them that kernels read as bytes, or NO_MASK */
-    int accumulators;   /* the most that any pass has */
-    double nanoseconds; /* a rough cost per term, of all passes together */
+    int inputs;          /* the first operands, whose strides decide how rows are walked */
+    int mask;            /* the one among them that kernels read as bytes, or NO_MASK */
+    int accumulators;    /* the most that any pass has */
+    double nanoseconds;  /* a rough cost per term, of all passes together */
+    ptrdiff_t most_rows; /* in a panel; 0 for as many as suit the driver */
 };
 
 /* What the visitors have given to panel_add_to_total. */
@@ -43,10 +45,11 @@ struct panel {
     struct block rows;
     ptrdiff_t pitch; /* the number of rows, rounded up to WIDEST_VECTOR */
 
-    /* These four are the visitor's. The first two are laid out as in a column_call. */
+    /* These five are the visitor's. The first two are laid out as in a column_call. */
     double parameters[MOST_PARAMETERS * PANEL_ROWS];
     double totals[2 * MOST_ACCUMULATORS * PANEL_ROWS];
     double values[PANEL_ROWS];
+    int64_t labels[PANEL_ROWS];
     uint8_t wanted[PANEL_ROWS];
 
     /* The rest is the driver's. */
@@ -56,6 +59,7 @@ struct panel {
     unsigned staged; /* inputs that fit one tile are staged once for all passes, into `inputs` */
     struct lines inputs[COLUMN_OPERANDS];
     double spare[PANEL_ROWS];
+    ptrdiff_t offsets[PANEL_ROWS];
 };
 
 /* One run of a kernel over every term of a panel's rows. A row that spans several axes can only be
@@ -65,9 +69,17 @@ struct pass {
     const void *options;
     unsigned reads, writes; /* bit i stands for operand i; absent ones are passed over */
     int parameters;         /* how many of the panel's the kernel uses */
+    int first_parameter;    /* which of the panel's it sees as its first */
     enum accumulator accumulators[MOST_ACCUMULATORS];
-    bool rereads;          /* an earlier pass has just read the panel */
+    bool
+        fetches_next; /* it rereads the panel, and is slow enough to fetch the next one meanwhile */
     const uint8_t *wanted; /* if not NULL, a row with a 0 here may be skipped */
+    /* The kernel sees operands 0 and 1 in each other's place, and so 2 and 3. `reads` and `writes`
+     * count them as it sees them. */
+    bool swapped;
+    /* If not NULL, those of operand 0. The panel's first pass must have them, and any later one may
+     * see them too. */
+    const struct holes *holes;
 };
 
 void panel_pass(struct panel *panel, const struct pass *pass);
@@ -81,9 +93,23 @@ static inline double *panel_parameters(struct panel *panel, ptrdiff_t parameter)
     return panel->parameters + parameter * panel->pitch;
 }
 
+const struct layout *panel_layout(const struct panel *panel);
+
 /* For operands that have one element per row. The first is false if the operand is absent. */
 bool panel_read(struct panel *panel, int operand, enum dtype as, void *values);
 void panel_write(struct panel *panel, int operand, double *values);
+
+/* Some positions in each row of a panel: number j of row i is at [j * rows + i]. Each lies within
+ * its row, or else is negative, and then is passed over and reads as 0. */
+struct picks {
+    const int64_t *positions;
+    ptrdiff_t per_row;
+    ptrdiff_t *spare; /* as large; with one position per row, it may be the panel's `offsets` */
+};
+
+/* For operands that have one element per term. `values` are laid out as the positions are. */
+void panel_pick(struct panel *panel, int operand, struct picks picks, double *values);
+void panel_place(struct panel *panel, int operand, struct picks picks, const double *values);
 
 /* Adds a value for each row, of which `count` are to be counted, to what rows_run returns. */
 void panel_add_to_total(struct panel *panel, const double *values, ptrdiff_t count);

@@ -10,7 +10,7 @@ struct pass_job {
     struct panel *panel;
     const struct pass *pass;
     const struct rows_plan *plan;
-    unsigned reads, writes; /* the pass's, less the operands that are absent */
+    unsigned reads, writes; /* the pass's, as the layout counts them, less the absent ones */
 };
 
 static bool has_operand(unsigned operands, int operand) { return (operands >> operand & 1) != 0; }
@@ -74,7 +74,7 @@ static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdif
     /* While a pass computes on rows that are in the cache, the next panel's can be on their way. */
     const ptrdiff_t next_panel = job->panel->rows.count * job->plan->panels.axes[0].stride[input];
     const bool fits = next_panel > PREFETCH_BYTES && next_panel <= CACHED_PANEL_BYTES;
-    return job->pass->rereads && fits ? next_panel : PREFETCH_BYTES;
+    return job->pass->fetches_next && fits ? next_panel : PREFETCH_BYTES;
 }
 
 /* Member by member, because zeroing the whole first would be a tenth of a tiny call. */
@@ -86,16 +86,44 @@ INLINE void start_call(struct column_call *call, const struct pass_job *job,
     call->depth = tile->lines->count;
     call->extra = call->first_position = 0;
     call->pitch = job->panel->pitch;
-    call->parameters = job->panel->parameters;
+    call->parameters = panel_parameters(job->panel, job->pass->first_parameter);
     call->totals = totals;
     call->folded = false;
 }
 
 INLINE void set_operand(struct column_call *call, const struct pass_job *job, int operand,
                         struct lines lines) {
-    call->data[operand] = lines.data;
-    call->step[operand] = lines.step;
-    call->ahead[operand] = lines.data ? prefetch_distance(job, operand, lines.step) : 0;
+    const int seen_as = operand ^ job->pass->swapped;
+    call->data[seen_as] = lines.data;
+    call->step[seen_as] = lines.step;
+    call->ahead[seen_as] = lines.data ? prefetch_distance(job, operand, lines.step) : 0;
+}
+
+/* Gives the kernel a copy of its first input, with the pass's holes in it. */
+static void make_holes(const struct pass_job *job, struct column_call *call, char *buffer) {
+    const bool folded = job->plan->strategy == FOLDED_ROWS;
+    const ptrdiff_t size = dtype_size(call->storage);
+    const ptrdiff_t step = call->width * size;
+    if (call->data[0] != buffer) {
+        for (ptrdiff_t line = 0; line < call->depth; line++) {
+            const char *from = call->data[0] + line * call->step[0];
+            for (ptrdiff_t byte = 0; !folded && byte < step; byte += CACHE_LINE) {
+                prefetch(from + byte, call->ahead[0]);
+            }
+            memcpy(buffer + line * step, from, step);
+        }
+        /* The next row still lies in the caller's array. */
+        call->ahead[0] += folded ? (ptrdiff_t)((uintptr_t)call->data[0] - (uintptr_t)buffer) : 0;
+        call->data[0] = buffer;
+        call->step[0] = step;
+    }
+    punch_holes(job->pass->holes,
+                &(struct punched_tile){.data = buffer,
+                                       .type = call->storage,
+                                       .first_position = call->first_position,
+                                       .positions = folded ? call->width : call->depth,
+                                       .position_step = folded ? size : step,
+                                       .row_step = folded ? step : size});
 }
 
 static struct lines stage_operand(const struct pass_job *job, const struct tile *tile, int operand,
@@ -131,8 +159,13 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
     struct column_call call;
     start_call(&call, job, &tile, totals);
     call.first_position = index * plan->terms.piece;
+    const bool has_holes_already = has_operand(job->panel->staged, 0) &&
+                                   job->panel->inputs[0].data == (char *)scratch->buffers;
     for (int i = 0; i < COLUMN_OPERANDS; i++) {
         set_operand(&call, job, i, stage_operand(job, &tile, i, scratch));
+    }
+    if (job->pass->holes && !has_holes_already) {
+        make_holes(job, &call, (char *)scratch->buffers[0]);
     }
     if (folded) {
         fold_rows(job, &call);
@@ -198,6 +231,11 @@ static void run_segment(void *context, ptrdiff_t segment, struct scratch *scratc
     }
 }
 
+static unsigned in_layout_order(const struct pass *pass, unsigned operands) {
+    enum { EVEN = 0x5 };
+    return pass->swapped ? (operands & EVEN) << 1 | (operands >> 1 & EVEN) : operands;
+}
+
 void panel_pass(struct panel *panel, const struct pass *pass) {
     const struct rows_plan *plan = panel->plan;
     const enum dtype storage = plan->work->storage;
@@ -206,7 +244,8 @@ void panel_pass(struct panel *panel, const struct pass *pass) {
     for (int i = 0; i < smaller(COLUMN_OPERANDS, plan->layout->operand_count); i++) {
         present |= (unsigned)(plan->layout->operands[i].data != NULL) << i;
     }
-    struct pass_job job = {panel, pass, plan, pass->reads & present, pass->writes & present};
+    struct pass_job job = {panel, pass, plan, in_layout_order(pass, pass->reads) & present,
+                           in_layout_order(pass, pass->writes) & present};
     if (plan->segments == 1) {
         run_segment(&job, 0, panel->scratch);
     } else {

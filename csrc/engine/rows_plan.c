@@ -42,16 +42,17 @@ struct tile_size {
 
 static struct tile_size choose_strategy(struct layout *layout, struct rows_plan *plan) {
     const ptrdiff_t length = plan->length;
+    const ptrdiff_t most_rows = plan->work->most_rows ? plan->work->most_rows : PANEL_ROWS;
     const ptrdiff_t fastest = layout->axes[0].size;
     const ptrdiff_t side_by_side = layout->axes[layout->row_axes].size;
     if (length <= SHORT_ROW) {
         plan->strategy = ROWS_AS_COLUMNS;
         const ptrdiff_t rows = PANEL_TERMS / length / WIDEST_VECTOR * WIDEST_VECTOR;
-        return (struct tile_size){smaller(rows, PANEL_ROWS / 2), length};
+        return (struct tile_size){smaller(smaller(rows, most_rows), PANEL_ROWS / 2), length};
     }
     if (rows_are_adjacent(plan->work, layout)) {
-        plan->strategy = side_by_side >= FEW_ROWS ? ROWS_AS_COLUMNS : FOLDED_ROWS;
-        const ptrdiff_t rows = smaller(side_by_side, TILE_TERMS / RUN_LINES);
+        const ptrdiff_t rows = smaller(smaller(side_by_side, most_rows), TILE_TERMS / RUN_LINES);
+        plan->strategy = rows >= FEW_ROWS ? ROWS_AS_COLUMNS : FOLDED_ROWS;
         return (struct tile_size){rows, TILE_TERMS / rows / RUN_LINES * RUN_LINES};
     }
     const bool repeats = second_input_repeats(plan->work, layout);
@@ -61,7 +62,7 @@ static struct tile_size choose_strategy(struct layout *layout, struct rows_plan 
         return (struct tile_size){1, repeats ? smaller(fastest, REPEATED_WIDTH) : RECTANGLE_WIDTH};
     }
     plan->strategy = FOLDED_ROWS;
-    const ptrdiff_t rows = length < PANEL_TERMS ? PANEL_TERMS / length : 1;
+    const ptrdiff_t rows = length < PANEL_TERMS ? smaller(PANEL_TERMS / length, most_rows) : 1;
     const ptrdiff_t in_place = smaller(fastest, rows == 1 ? TILE_TERMS : PANEL_TERMS);
     return (struct tile_size){rows, fastest >= LONG_AXIS ? in_place : PANEL_TERMS};
 }

@@ -35,3 +35,13 @@ void scratch_release(struct scratch *scratch) {
         free(scratch);
     }
 }
+
+void *scratch_borrow(struct scratch *scratch, size_t bytes) {
+    return bytes <= sizeof scratch->room ? scratch->room : malloc(bytes);
+}
+
+void scratch_give_back(struct scratch *scratch, void *memory) {
+    if (memory != scratch->room) {
+        free(memory);
+    }
+}

@@ -139,3 +139,12 @@ void commit_output(const struct tile *tile, int operand, enum dtype as, char *bu
         transfer(tile, operand, dense_lines(tile, array->type, dense), true);
     }
 }
+
+void scatter_output(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                    char *spare) {
+    if (stage_output(tile, operand, as, buffer).data == buffer) {
+        commit_output(tile, operand, as, buffer, spare);
+    } else {
+        convert_lines(tile, as, dense_lines(tile, as, buffer), as, own_lines(tile, operand));
+    }
+}

@@ -32,6 +32,9 @@ void gather_input(const struct tile *tile, int operand, enum dtype as, char *buf
 struct lines stage_output(const struct tile *tile, int operand, enum dtype as, char *buffer);
 void commit_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
 
+/* Writes lines that lie end to end in `buffer`, which it may spoil. */
+void scatter_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
+
 /* Whether a kernel that wants `as` can read the operand's elements as they are. */
 static inline bool is_held_as(const struct operand *operand, enum dtype as) {
     const bool byte_mask =

@@ -161,6 +161,68 @@ ASCEND_OPS_API ascend_ops_status ascend_ops_plan_kl_div_with_logits(
     ascend_ops_call *call, const ascend_ops_kl_div_with_logits_args *args,
     const ascend_ops_options *options);
 
+/* Gradients: logits, target_logits. */
+typedef struct ascend_ops_js_div_with_logits_args {
+    const ascend_ops_array *logits, *target_logits;
+    ascend_ops_reduction reduction;
+    double beta;
+    ptrdiff_t axis;
+    double temperature;
+    const ascend_ops_array *where; /* may be NULL */
+} ascend_ops_js_div_with_logits_args;
+
+ASCEND_OPS_API ascend_ops_status ascend_ops_plan_js_div_with_logits(
+    ascend_ops_call *call, const ascend_ops_js_div_with_logits_args *args,
+    const ascend_ops_options *options);
+
+typedef enum ascend_ops_tail {
+    ASCEND_OPS_TAIL_BUCKET,
+    ASCEND_OPS_TAIL_ZERO,
+    ASCEND_OPS_TAIL_RENORMALIZE
+} ascend_ops_tail;
+
+/* Gradients: logits, target_log_probs. */
+typedef struct ascend_ops_sparse_kl_div_with_logits_args {
+    const ascend_ops_array *logits, *target_indices, *target_log_probs;
+    ascend_ops_reduction reduction;
+    ascend_ops_tail tail;
+    ptrdiff_t axis;
+    double temperature;
+    const ascend_ops_array *where; /* may be NULL */
+} ascend_ops_sparse_kl_div_with_logits_args;
+
+ASCEND_OPS_API ascend_ops_status ascend_ops_plan_sparse_kl_div_with_logits(
+    ascend_ops_call *call, const ascend_ops_sparse_kl_div_with_logits_args *args,
+    const ascend_ops_options *options);
+
+/* Gradients: logits. */
+typedef struct ascend_ops_cross_entropy_with_logits_args {
+    const ascend_ops_array *logits, *labels;
+    ascend_ops_reduction reduction;
+    double label_smoothing;
+    const ascend_ops_array *ignore_index; /* one integer, which planning reads; may be NULL */
+    ptrdiff_t axis;
+    double temperature;
+    const ascend_ops_array *where; /* may be NULL */
+} ascend_ops_cross_entropy_with_logits_args;
+
+ASCEND_OPS_API ascend_ops_status ascend_ops_plan_cross_entropy_with_logits(
+    ascend_ops_call *call, const ascend_ops_cross_entropy_with_logits_args *args,
+    const ascend_ops_options *options);
+
+/* Gradients: logits. */
+typedef struct ascend_ops_entropy_with_logits_args {
+    const ascend_ops_array *logits;
+    ascend_ops_reduction reduction;
+    ptrdiff_t axis;
+    double temperature;
+    const ascend_ops_array *where; /* may be NULL */
+} ascend_ops_entropy_with_logits_args;
+
+ASCEND_OPS_API ascend_ops_status ascend_ops_plan_entropy_with_logits(
+    ascend_ops_call *call, const ascend_ops_entropy_with_logits_args *args,
+    const ascend_ops_options *options);
+
 /* The values are CANN's. */
 typedef enum ascend_ops_eltwise_mode {
     ASCEND_OPS_ELTWISE_PRODUCT,

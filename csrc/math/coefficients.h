@@ -28,6 +28,19 @@ static const real LOG_COEFFICIENTS[] = {
     -0x1.91b6dap-4F,
 };
 
+/* Relative error of the fit: 1.00 * 2^-24. */
+static const real LOG_CURVE_COEFFICIENTS[] = {
+    0x1.fffffep-2F,
+    -0x1.555556p-2F,
+    0x1.000234p-2F,
+    -0x1.999e6cp-3F,
+    0x1.547a94p-3F,
+    -0x1.23099p-3F,
+    0x1.0d4702p-3F,
+    -0x1.03e3f8p-3F,
+    0x1.367cb8p-4F,
+};
+
 /* Relative error of the fit: 2.22 * 2^-24. */
 static const real EXP_COEFFICIENTS[] = {
     0x1p-1F,
@@ -86,6 +99,30 @@ static const real LOG_COEFFICIENTS[] = {
     0x1.c72281ca8c095p-3,
     0x1.732b06fbdee76p-3,
     0x1.58840f2a0f8c7p-3,
+};
+
+/* Relative error of the fit: 1.00 * 2^-53. */
+static const real LOG_CURVE_COEFFICIENTS[] = {
+    0x1p-1,
+    -0x1.5555555555544p-2,
+    0x1.ffffffffff91cp-3,
+    -0x1.999999999d841p-3,
+    0x1.55555555e5bd5p-3,
+    -0x1.24924922daa2fp-3,
+    0x1.ffffff7d451a6p-4,
+    -0x1.c71c7224c4355p-4,
+    0x1.9999b63bf18bdp-4,
+    -0x1.745d2a1a56fcdp-4,
+    0x1.5551e941f4f12p-4,
+    -0x1.3b0dfdef02907p-4,
+    0x1.24cccc25e3cfap-4,
+    -0x1.11a87836d2bf6p-4,
+    0x1.fbfb24c655045p-5,
+    -0x1.d26ff2be16ce2p-5,
+    0x1.d1d37a32946c6p-5,
+    -0x1.07899e2ad704cp-4,
+    0x1.e248348ef6a62p-5,
+    -0x1.a75505c440daep-6,
 };
 
 /* Relative error of the fit: 2.01 * 2^-53. */

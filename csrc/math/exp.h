@@ -16,8 +16,11 @@ struct exp_parts {
     vreal curve;     /* Q(r) */
 };
 
-/* exp_split, with n + bias in the low bits of `power`. */
-INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_parts *parts) {
+/* Taking ln 2 as one number saves a step, for a relative error of up to u * |x| / 3. */
+enum ln2_digits { SHORT_LN2, LONG_LN2 };
+
+INLINE void exp_split_with(enum ln2_digits digits, int count, const vreal *x, real bias,
+                           struct exp_parts *parts) {
     const vreal rounder = v_splat(ROUNDER + bias);
     vreal r[BATCH];
     vreal curve[BATCH];
@@ -26,13 +29,21 @@ INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_pa
     }
     UNROLLED_FOR (k, count) {
         const vreal n = parts[k].power - rounder;
-        r[k] = v_fma(n, v_splat(-LN2_LOW), v_fma(n, v_splat(-LN2_HIGH), x[k]));
+        r[k] = v_fma(n, v_splat(digits == LONG_LN2 ? -LN2_HIGH : -LN2), x[k]);
+        if (digits == LONG_LN2) {
+            r[k] = v_fma(n, v_splat(-LN2_LOW), r[k]);
+        }
     }
     POLYNOMIAL(count, r, EXP_COEFFICIENTS, curve);
     UNROLLED_FOR (k, count) {
         parts[k].remainder = r[k];
         parts[k].curve = curve[k];
     }
+}
+
+/* exp_split, with n + bias in the low bits of `power`. */
+INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_parts *parts) {
+    exp_split_with(LONG_LN2, count, x, bias, parts);
 }
 
 INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {

@@ -25,6 +25,7 @@ class Precision:
     smallest_exponent: int
     suffix: str
     log_degree: int
+    log_curve_degree: int
     exp_degree: int
     central_degree: int
     central_shift: int
@@ -39,8 +40,8 @@ class Precision:
         return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{self.suffix}"
 
 
-FLOAT32 = Precision(32, 24, -149, "F", 7, 4, 10, 4, 6)
-FLOAT64 = Precision(64, 53, -1074, "", 6, 9, 23, 4, 20)
+FLOAT32 = Precision(32, 24, -149, "F", 7, 8, 4, 10, 4, 6)
+FLOAT64 = Precision(64, 53, -1074, "", 6, 19, 9, 23, 4, 20)
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,16 @@ def fit_log(precision: Precision) -> Fit:
 
     interval = (mpf(0), (3 - mp.sqrt(8)) ** 2)
     return fit(over_ratio, interval, precision.log_degree, precision, over_ratio, (2,))
+
+
+def fit_log_curve(precision: Precision) -> Fit:
+    """(f - log(1 + f)) / f^2, to a small relative error, as Jensen-Shannon needs."""
+
+    def curve(f: mpf) -> mpf:
+        return (f - mp.log1p(f)) / f**2
+
+    interval = (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1)
+    return fit(curve, interval, precision.log_curve_degree, precision, curve)
 
 
 def fit_exp(precision: Precision) -> Fit:
@@ -162,6 +173,7 @@ def section(precision: Precision) -> list[str]:
     }
     fits = {
         "LOG": fit_log(precision),
+        "LOG_CURVE": fit_log_curve(precision),
         "EXP": fit_exp(precision),
         "NDTRI_CENTRAL": fit_central(precision, central_constant),
         "NDTRI_TAIL": fit_tail(precision, tail_centre),

@@ -2,9 +2,15 @@
 
 #include "ops/unary/operator.h"
 
-/* Each folder's operator.c defines a <name>_description. The unary functions have their own list.
- */
-#define FOR_EACH_OPERATOR(X) X(kl_div) X(kl_div_with_logits) X(eltwise) X(one_hot) X(quick_ulps)
+/* A file in one of these folders defines each <name>_description. The unary functions have their
+ * own list. */
+#define FOR_EACH_OPERATOR(X)                                                                       \
+    X(kl_div)                                                                                      \
+    X(kl_div_with_logits)                                                                          \
+    X(js_div_with_logits)                                                                          \
+    X(sparse_kl_div_with_logits)                                                                   \
+    X(cross_entropy_with_logits)                                                                   \
+    X(entropy_with_logits) X(compare_logits) X(eltwise) X(one_hot) X(quick_ulps)
 
 #define DECLARE(name) extern const struct operator_description name##_description;
 FOR_EACH_OPERATOR(DECLARE)

@@ -1,7 +1,8 @@
 """How far do DistilGPT2's predictions move when its weights are rounded?
 
-Prints the per-token KL divergence of each rounded copy from the original, on a padded batch, as
-ascend_ops and PyTorch compute it. Needs the `distilgpt2` extra, and downloads the model once.
+Prints the comparison of each rounded copy with the original on a padded batch, and then how quickly
+and how accurately ascend_ops and PyTorch compute its per-token KL. Needs the `distilgpt2` extra,
+and downloads the model once.
 """
 
 import copy
@@ -87,10 +88,13 @@ def main() -> None:
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
     teacher = model(**batch).logits
 
-    print(f"{mask.sum()} tokens in logits of shape {tuple(teacher.shape)}\n")
-    print("weights   computed by           mean     median   99th pct  worst error     time")
+    # Row i predicts token i + 1, so the last row of each text has no label.
+    labels = functional.pad(batch["input_ids"].masked_fill(~mask, -100)[:, 1:], (0, 1), value=-100)
+
+    timings = ["weights   computed by           mean     median   99th pct  worst error     time"]
     for weights, rounding in ROUNDINGS.items():
         student = rounded_copy(model, rounding)(**batch).logits
+        print(f"==== {weights} weights\n{ascend_ops.compare_logits(student, teacher, labels)}\n")
         exact = pytorch(torch.float64, student, teacher, mask)
         for name, method in METHODS.items():
             run = partial(method, student, teacher, mask)
@@ -99,7 +103,11 @@ def main() -> None:
             error = ((kl - exact).abs() / exact).max()
             seconds = min(timeit.repeat(run, number=1, repeat=3))
             columns = "  ".join(f"{figure:.3e}" for figure in figures)
-            print(f"{weights:<9} {name:<16} {columns}  {error:11.1e}  {seconds * 1e3:4.0f} ms")
+            milliseconds = f"{seconds * 1e3:4.0f} ms"
+            timings.append(f"{weights:<9} {name:<16} {columns}  {error:11.1e}  {milliseconds}")
+    print(
+        f"KL of {mask.sum()} tokens in logits of shape {tuple(teacher.shape)}\n", *timings, sep="\n"
+    )
 
 
 if __name__ == "__main__":

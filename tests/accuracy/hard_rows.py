@@ -1,4 +1,4 @@
-"""Rows of logits on which `kl_div_with_logits` could miss its bound.
+"""Rows of logits on which a function of logits could miss its bound.
 
 Each family takes a generator and the `finfo` of the logits, and yields (logits, target_logits,
 temperature). Rows have CLASSES entries. The first two are the odd ones out, if any: `batches`
@@ -119,16 +119,31 @@ FAMILIES = {
 }
 
 
-def batches(family, dtype, length, seed=0):
-    """Yield (logits, target_logits, temperature, exact divergences) for rows of `length`."""
+def pairs(family, dtype, length, seed=0):
+    """Yield (logits, target_logits, temperature, classes); rows have the CLASSES distinct ones.
+
+    `classes` says which of them stands at each of the `length` places of a longer row.
+    """
     rng = np.random.default_rng([seed, length])
     by_temperature = defaultdict(list)
     for logits, target, temperature in FAMILIES[family](rng, ml_dtypes.finfo(dtype)):
         by_temperature[references.working_precision(dtype)(temperature)].append((logits, target))
 
     classes = rng.permutation(np.append([0, 1], 2 + np.arange(length - 2) % (CLASSES - 2)))
-    repeats = np.bincount(classes)
     for temperature, rows in by_temperature.items():
-        pair = np.array(rows).astype(dtype).transpose(1, 0, 2)[..., : len(repeats)]
-        exact = references.kl_rows_exact(*pair, -1, temperature, repeats)
-        yield *pair.take(classes, axis=-1), temperature, exact
+        yield *np.array(rows).astype(dtype).transpose(1, 0, 2), temperature, classes
+
+
+def long_rows(family, dtype, length, seed=0):
+    """Yield (logits, target_logits, temperature) for rows of `length`."""
+    for *pair, temperature, classes in pairs(family, dtype, length, seed):
+        yield *(side.take(classes, axis=-1) for side in pair), temperature
+
+
+def batches(family, dtype, length, seed=0):
+    """Yield the same, with the rows' exact divergences."""
+    for *pair, temperature, classes in pairs(family, dtype, length, seed):
+        repeats = np.bincount(classes)
+        distinct = (side[:, : len(repeats)] for side in pair)
+        exact = references.kl_rows_exact(*distinct, -1, temperature, repeats)
+        yield *(side.take(classes, axis=-1) for side in pair), temperature, exact

@@ -11,7 +11,15 @@ import numpy as np
 import ascend_ops
 from ascend_ops.testing import ulp_error
 from tests import references
-from tests.accuracy import gradients, hard_probabilities, hard_rows, hard_terms, harness, peers
+from tests.accuracy import (
+    gradients,
+    hard_probabilities,
+    hard_rows,
+    hard_terms,
+    harness,
+    losses,
+    peers,
+)
 from tests.accuracy.results import OURS
 from tests.arrays import FLOATS, WORKING, from_bits, to_bits
 from tests.checks import NDTRI_MAX_ULP
@@ -181,6 +189,13 @@ def _all_sweeps():
             name, batches = np.dtype(dtype).name, partial(gradient_batches, measure, dtype, size)
             title = f"gradients of `{operator}`, {name}"
             yield f"gradients-{operator}-{name}", Sweep(title, "bounds", 1, batches)
+    for operator in "cross_entropy", "entropy", "js_div", "sparse_kl_div":
+        function = getattr(ascend_ops, f"{operator}_with_logits")
+        for dtype in WORKING:
+            name, lengths = np.dtype(dtype).name, [4, 7, 33, 131, 1000]
+            batches = partial(gradient_batches, losses.errors, function, dtype, lengths)
+            title = f"`{function.__name__}` and its gradients, {name}"
+            yield f"losses-{operator}-{name}", Sweep(title, "bounds", 1, batches)
 
 
 SWEEPS = dict(_all_sweeps())

@@ -9,7 +9,7 @@ import scipy.special
 import ascend_ops as ao
 from ascend_ops.testing import check, ulp_error
 from tests.arrays import HALVES, each_float, kl_inputs, normal, special_values, uniform
-from tests.calls import GOOD_CALLS, OPERATORS
+from tests.calls import OPERATORS, varied_call
 
 from . import kernels
 from .kernels import F32
@@ -74,11 +74,7 @@ def test_scipys_ndtri_passes(dtype):
 @pytest.mark.parametrize("name", OPERATORS)
 def test_every_operator_and_gradient_passes_its_own_check(name, dtype):
     operator = OPERATORS[name]
-    arguments = {
-        parameter: uniform((4, 9), dtype, seed) if np.ndim(value) == 2 else value
-        for seed, (parameter, value) in enumerate(GOOD_CALLS[name].items())
-    }
-    args = [*arguments.values()]
+    args = varied_call(name, dtype)
     result = operator.function(*args)
     check(operator.function, result, *args).assert_passed()
     assert not check(operator.function, result * 2 + 1, *args)

@@ -26,6 +26,18 @@ def _calls(x, p):
         "kl_div_with_logits": lambda wrap, **options: ao.kl_div_with_logits(
             wrap(x), wrap(p), "none", temperature=2, **options
         ),
+        "js_div_with_logits": lambda wrap, **options: ao.js_div_with_logits(
+            wrap(x), wrap(p), "none", beta=0.3, **options
+        ),
+        "entropy_with_logits": lambda wrap, **options: ao.entropy_with_logits(
+            wrap(x), "none", axis=0, **options
+        ),
+        "cross_entropy_with_logits": lambda wrap, **options: ao.cross_entropy_with_logits(
+            wrap(x), wrap(INDICES[:, 0]), "none", ignore_index=1, **options
+        ),
+        "sparse_kl_div_with_logits": lambda wrap, **options: ao.sparse_kl_div_with_logits(
+            wrap(p), wrap(MASK.argsort()[:, :2]), wrap(x[:, :2]), "none", **options
+        ),
         **{name: _unary_call(getattr(ao, name), p) for name in UNARY},
         "eltwise": lambda wrap, **options: ao.eltwise(
             [wrap(x), wrap(p)], "sum", [0.25, -3], **options

@@ -10,6 +10,7 @@ from ascend_ops.testing import check
 from tests.arrays import special_values
 
 torch = pytest.importorskip("torch")
+torch_formulas = pytest.importorskip("tests.libraries.torch_formulas")
 F = torch.nn.functional
 
 each_dtype = pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
@@ -21,19 +22,23 @@ def _seed():
     torch.manual_seed(0)
 
 
-def assert_passes(function, kernel, tensors, *args, **kwargs):
-    """Run the kernel in float32 at least, and check its result and each gradient."""
+def assert_passes(function, kernel, tensors, *args, classes=None, **kwargs):
+    """Run the kernel in float32 at least, and check its result and each gradient.
+
+    Any `classes` are the function's second argument.
+    """
     dtype = tensors[0].dtype
     wide = torch.promote_types(dtype, torch.float32)
     leaves = [tensor.to(wide).clone().requires_grad_() for tensor in tensors]
     result = kernel(*leaves)
     upstream = torch.randn(result.shape).to(dtype) * (torch.rand(result.shape) < 0.9)
     gradients = [g.to(dtype) for g in torch.autograd.grad(result, leaves, upstream.to(wide))]
-    data = [tensors] if function is ao.eltwise else tensors
+    is_list = function is ao.eltwise
+    data = [tensors] if is_list else [tensors[0], *[classes] * (classes is not None), *tensors[1:]]
     check(function, result.to(dtype), *data, *args, **kwargs).assert_passed()
     arguments = function, upstream, *data, *args
     names = ao.backward(*arguments, **kwargs)
-    for wrt, gradient in zip(names, [gradients] if data is not tensors else gradients, strict=True):
+    for wrt, gradient in zip(names, [gradients] if is_list else gradients, strict=True):
         check(ao.backward, gradient, *arguments, wrt=wrt, **kwargs).assert_passed()
 
 
@@ -67,6 +72,55 @@ def test_kl_div_with_logits(noise, temperature, dtype, shape):
     kernel = functools.partial(torch_kl_rows, temperature=temperature)
     tensors = logits(shape, dtype, noise)
     assert_passes(ao.kl_div_with_logits, kernel, tensors, "none", temperature=temperature)
+
+
+@each_shape
+@each_dtype
+@pytest.mark.parametrize(("smoothing", "reduction"), [(0, "none"), (0.1, "mean")])
+def test_cross_entropy(smoothing, reduction, dtype, shape):
+    x, teacher = logits(shape, dtype, 1)
+    labels = teacher.argmax(-1)
+    labels[1::3] = -100
+    options = {"label_smoothing": smoothing, "reduction": reduction}
+    kernel = functools.partial(F.cross_entropy, target=labels, **options)
+    assert_passes(ao.cross_entropy_with_logits, kernel, [x], classes=labels, **options)
+
+
+@each_shape
+@each_dtype
+def test_entropy(dtype, shape):
+    def kernel(x):
+        return torch.distributions.Categorical(logits=x / 0.7).entropy()
+
+    x = logits(shape, dtype, 1)[:1]
+    assert_passes(ao.entropy_with_logits, kernel, x, "none", temperature=0.7)
+
+
+@each_shape
+@each_dtype
+@pytest.mark.parametrize("beta", [0, 0.1, 0.5, 1])
+@pytest.mark.parametrize("noise", [1e-3, 3])
+def test_js_div(noise, beta, dtype, shape):
+    kernel = functools.partial(torch_formulas.js_div, beta=beta)
+    assert_passes(ao.js_div_with_logits, kernel, logits(shape, dtype, noise), "none", beta=beta)
+
+
+@pytest.mark.parametrize("shape", [(37, 101), (6, 50_257)], ids=str)
+@each_dtype
+@pytest.mark.parametrize("tail", ["bucket", "zero", "renormalize"])
+@pytest.mark.parametrize("temperature", [1, 2])
+def test_sparse_kl_div(temperature, tail, dtype, shape):
+    x, teacher = logits(shape, dtype, 0.3)
+    log_probs, indices = teacher.log_softmax(-1).topk(4)
+    options = {"tail": tail, "temperature": temperature}
+
+    def kernel(x, log_probs):
+        return torch_formulas.sparse_kl_div(x, indices, log_probs, **options)
+
+    function, tensors = ao.sparse_kl_div_with_logits, [x, log_probs]
+    assert_passes(function, kernel, tensors, "none", classes=indices, **options)
+    result = kernel(x.double(), log_probs.double()).float()
+    assert not check(function, result * 1.1, x, indices, log_probs, "none", **options)
 
 
 def test_a_top_k_teacher():

@@ -14,7 +14,9 @@ QUARTILE = ao.ndtri(0.75)
 
 
 def frame(values):
-    return pd.DataFrame(values, index=list("uvwxyz"), columns=list("abcde"))
+    if values.ndim == 1:
+        return pd.Series(values, index=list("uvwxyz"))
+    return pd.DataFrame(values, index=list("uvwxyz"), columns=list("abcde")[: values.shape[1]])
 
 
 def test_ndtri_keeps_the_type_and_labels():

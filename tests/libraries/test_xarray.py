@@ -13,6 +13,8 @@ xr = pytest.importorskip("xarray")
 
 def labelled(values):
     coords = {"time": ("time", np.arange(6), {"units": "days"}), "site": list("abcde"), "run": 3}
+    if values.shape != (6, 5):  # labels, or a top-k teacher
+        return xr.DataArray(values, {"time": coords["time"]}, dims=("time", "k")[: values.ndim])
     return xr.DataArray(values, coords, dims=("time", "site"), name="rank")
 
 

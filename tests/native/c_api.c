@@ -62,6 +62,31 @@ static void each_operator_runs_both_ways(void) {
     CHECK(outputs[0] == 1.125F);
 }
 
+static void each_loss_of_logits_runs(void) {
+    float even[6] = {0};
+    int8_t classes[] = {2, 0};
+    float logs[] = {0, 0};
+    const ascend_ops_array logits = {even, ASCEND_OPS_FLOAT32, 2, SHAPE, NULL, 0};
+    const ascend_ops_array rows = {outputs, ASCEND_OPS_FLOAT32, 1, SHAPE, NULL, 0};
+    const ascend_ops_array labels = {classes, ASCEND_OPS_INT8, 1, SHAPE, NULL, 0};
+    const ptrdiff_t one_each[] = {2, 1};
+    const ascend_ops_array indices = {classes, ASCEND_OPS_INT8, 2, one_each, NULL, 0};
+    const ascend_ops_array log_probs = {logs, ASCEND_OPS_FLOAT32, 2, one_each, NULL, 0};
+#define GIVES(name, thousandths, ...)                                                              \
+    const ascend_ops_##name##_with_logits_args name = {                                            \
+        .logits = &logits, .axis = -1, .temperature = 1, __VA_ARGS__};                             \
+    CHECK(!ascend_ops_plan_##name##_with_logits(&call, &name, NULL) &&                             \
+          !ascend_ops_forward(&call, &rows) && (int)(outputs[1] * 1000) == (thousandths))
+    GIVES(js_div, 0, .target_logits = &logits, .beta = 0.5);
+    GIVES(entropy, 1098, .where = NULL);
+    GIVES(cross_entropy, 1098, .labels = &labels);
+    GIVES(sparse_kl_div, 1098, .target_indices = &indices, .target_log_probs = &log_probs);
+    CHECK(!ascend_ops_backward(&call, &labels, (const ascend_ops_array *[]){&OUT, NULL}, 2));
+    CHECK((int)(outputs[2] * 1000) == -1333 && outputs[3] == 0);
+    classes[1] = 3;
+    REFUSED(ascend_ops_forward(&call, &rows), BAD_VALUE, "class 3 at position (1, 0)");
+}
+
 static void bad_descriptors_are_refused(void) {
     const ptrdiff_t negative[] = {2, -3};
     const ptrdiff_t huge[] = {PTRDIFF_MAX, PTRDIFF_MAX};
@@ -134,6 +159,7 @@ static void a_hook_stops_endless_work(void) {
 int main(void) {
     plans_need_no_data();
     each_operator_runs_both_ways();
+    each_loss_of_logits_runs();
     bad_descriptors_are_refused();
     bad_calls_are_refused();
     a_hook_stops_endless_work();

@@ -212,12 +212,13 @@ PyObject *py_make_function(PyObject *module, PyObject *signature) {
 PyObject *py_describe(PyObject *module, PyObject *object) {
     (void)module;
 #define NAME(name) [name] = #name
-    static const char *const kinds[] = {NAME(UNARY), NAME(ELEMENTWISE), NAME(TERMS), NAME(ROWS),
-                                        NAME(ENCODING)};
+    static const char *const kinds[] = {NAME(UNARY), NAME(ELEMENTWISE), NAME(TERMS),
+                                        NAME(ROWS),  NAME(ROW_TABLE),   NAME(ENCODING)};
     static const char *const roles[] = {
-        NAME(DATA),  NAME(DATA_LIST), NAME(INDICES), NAME(MASK), NAME(WEIGHTS),
-        NAME(VALUE), NAME(SIZE),      NAME(INTEGER), NAME(REAL), NAME(AXIS),
-        NAME(AXES),  NAME(FLAG),      NAME(CHOICE)};
+        NAME(DATA),       NAME(DATA_LIST), NAME(INDICES), NAME(ENTRY_CLASSES),
+        NAME(ENTRY_DATA), NAME(LABELS),    NAME(MASK),    NAME(WEIGHTS),
+        NAME(VALUE),      NAME(SIZE),      NAME(INTEGER), NAME(REAL),
+        NAME(AXIS),       NAME(AXES),      NAME(FLAG),    NAME(CHOICE)};
     const struct function *function = as_function(object);
     PyObject *by_name = function ? PyDict_New() : NULL;
     for (int i = 0; by_name && i < function->count - 2; i++) {

@@ -155,7 +155,7 @@ static const ascend_ops_array *add_weights(struct request *request, PyObject *va
 static bool read_array(struct request *request, PyObject *value, const struct parameter *parameter,
                        const ascend_ops_array **array) {
     *array = NULL;
-    if (value == Py_None && !is_data(parameter->role)) {
+    if (value == Py_None && !is_required(parameter->role)) {
         return true;
     }
     if (parameter->role == INTEGER && !is_integer(value)) {

@@ -1,4 +1,4 @@
-/* The loop that finds the maximum of each column of a column_call. */
+/* The loops that find the maximum of each column of a column_call, and its place. */
 #pragma once
 
 #include "engine/loops/cursor.h"
@@ -48,6 +48,78 @@ INLINE void maxima_of_columns(enum dtype storage, int floats,
     for (ptrdiff_t line = 0; line < lines; line += run) {
         for (ptrdiff_t column = 0; column < call.width; column += LANES) {
             maxima_run(inputs, &call, line, smaller(line + run, lines), column);
+        }
+    }
+}
+
+/* The first maximum of a run in each column, and the line of the run that holds it. */
+struct leader {
+    vreal value, line;
+};
+
+INLINE struct leader leader_after(struct leader leader, vreal value, vreal line) {
+    return (struct leader){v_max(value, leader.value),
+                           v_select(v_less(leader.value, value), line, leader.line)};
+}
+
+INLINE void join_leader(const struct column_call *call, double *total, struct leader leader,
+                        ptrdiff_t first, ptrdiff_t column) {
+    double values[LANES];
+    double lines[LANES];
+    store_doubles(values, leader.value);
+    store_doubles(lines, leader.line);
+    const double start = (double)position_in_row(call, first, column);
+    const double per_line = call->folded ? WIDEST_VECTOR : 1;
+    const double per_lane = call->folded;
+    double *positions = total + call->pitch;
+    FOR_EACH_LANE {
+        const double position = start + lines[lane] * per_line + lane * per_lane;
+        positions[lane] = values[lane] > total[lane] ? position : positions[lane];
+        total[lane] = values[lane] > total[lane] ? values[lane] : total[lane];
+    }
+}
+
+INLINE void first_maxima_run(struct inputs inputs, const struct column_call *call, ptrdiff_t first,
+                             ptrdiff_t end, ptrdiff_t column) {
+    struct padding padding;
+    const vreal lowest = v_splat(-INFINITY);
+    struct leader leaders[2] = {{lowest, v_zero()}, {lowest, v_zero()}};
+    vreal place = v_zero();
+    ptrdiff_t line = first;
+    const ptrdiff_t whole_end = column + LANES <= call->width ? smaller(end, call->depth) : 0;
+    for (; line < whole_end; line++, place += 1) {
+        const struct cursor at = cursor_at(inputs, call, line, 1, column, LANES, NULL);
+        prefetch_ahead(inputs, call, at, 0, 1);
+        UNROLLED_FOR (input, inputs.floats) {
+            const vreal value = load_vector(inputs.storage, cursor_line(at, input, 0));
+            leaders[input] = leader_after(leaders[input], value, place);
+        }
+    }
+    for (; line < end && lanes_in_line(call, line, column) > 0; line++, place += 1) {
+        const ptrdiff_t lanes = lanes_in_line(call, line, column);
+        const struct cursor at = cursor_at(inputs, call, line, 1, column, lanes, &padding);
+        UNROLLED_FOR (input, inputs.floats) {
+            const vreal value = load_vector(inputs.storage, cursor_line(at, input, 0));
+            leaders[input] =
+                leader_after(leaders[input], v_select(first_lanes(lanes), value, lowest), place);
+        }
+    }
+    UNROLLED_FOR (input, inputs.floats) {
+        join_leader(call, call->totals + 2 * input * call->pitch + column, leaders[input], first,
+                    column);
+    }
+}
+
+/* As maxima_of_columns, for accumulators that are a FIRST_MAXIMUM. */
+INLINE void first_maxima_of_columns(enum dtype storage, int floats,
+                                    const struct column_call *shared_call) {
+    const struct inputs inputs = {storage, floats, false};
+    const struct column_call call = *shared_call;
+    const ptrdiff_t lines = call.depth + (call.extra > 0);
+    const ptrdiff_t run = call.width > WIDEST_VECTOR ? RUN_LINES : 16 * RUN_LINES;
+    for (ptrdiff_t line = 0; line < lines; line += run) {
+        for (ptrdiff_t column = 0; column < call.width; column += LANES) {
+            first_maxima_run(inputs, &call, line, smaller(line + run, lines), column);
         }
     }
 }

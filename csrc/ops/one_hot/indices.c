@@ -1,38 +1,11 @@
 #include "ops/one_hot/indices.h"
 
+#include "api/labels.h"
 #include "api/survey.h"
 #include "engine/convert.h"
 #include "ops/one_hot/kernels.h"
 
 #include <stdio.h>
-
-static bool check_one_integer(struct call *call, const ascend_ops_array *array, const char *name) {
-    const enum dtype type = dtype_of(array);
-    const bool is_integer =
-        (dtype_is_whole(type) && type != DTYPE_BOOL) || (array->flags & LONG_INTEGER);
-    if (!is_integer || array_size(array) != 1) {
-        set_status(call, is_integer ? ASCEND_OPS_BAD_VALUE : ASCEND_OPS_BAD_TYPE,
-                   "%s must be None, an integer or a one-element integer array, not %s", name,
-                   array_text(array).chars);
-        return false;
-    }
-    return array->data || check_usable(call, array, name);
-}
-
-bool read_ignored_index(struct call *call, struct ignored_index *ignored) {
-    const ascend_ops_array *given = ((const ascend_ops_one_hot_args *)call->args)->ignore_index;
-    *ignored = (struct ignored_index){false, 0};
-    if (!given || !check_one_integer(call, given, "ignore_index")) {
-        return !given;
-    }
-    /* A number that no index can equal ignores nothing. */
-    if (!(given->flags & LONG_INTEGER)) {
-        read_element(given, 0, DTYPE_INT64, &ignored->bits);
-        ignored->given = ignored->bits >= 0 || (dtype_of(given) == DTYPE_UINT64) ==
-                                                   (dtype_of(data_of(call, 0)) == DTYPE_UINT64);
-    }
-    return true;
-}
 
 struct index_rule {
     struct ignored_index ignored;
@@ -47,7 +20,7 @@ static ptrdiff_t count_in_range(const void *context, const char *indices, ptrdif
     int64_t so_far = *highest;
     for (ptrdiff_t i = 0; i < count; i++) {
         const int64_t bits = index_at(indices, i);
-        if (rule.ignored.given && bits == rule.ignored.bits) {
+        if (is_ignored(rule.ignored, bits)) {
             continue;
         }
         if (rule.is_limited && (uint64_t)bits >= rule.depth) {

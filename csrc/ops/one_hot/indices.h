@@ -4,9 +4,6 @@
 #include "api/call.h"
 #include "ops/one_hot/request.h"
 
-/* Sets `ignored` from ignore_index. */
-bool read_ignored_index(struct call *call, struct ignored_index *ignored);
-
 /* Sets `depth` from the argument or, if that is absent, from the highest index. */
 bool settle_depth(struct call *call, struct one_hot *one_hot);
 

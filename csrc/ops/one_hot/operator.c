@@ -1,3 +1,4 @@
+#include "api/labels.h"
 #include "api/rules.h"
 #include "api/sums.h"
 #include "engine/convert.h"
@@ -32,7 +33,7 @@ static bool plan(struct call *call) {
     }
     struct one_hot one_hot = {0};
     if (!broadcast_data(call) || !check_axis(call, args->axis, ndim + 1, &call->new_axis) ||
-        !read_ignored_index(call, &one_hot.ignored) ||
+        !read_ignored_index(call, args->ignore_index, args->x, &one_hot.ignored) ||
         !settle_one_hot_values(call, one_hot.on, one_hot.off) || !settle_depth(call, &one_hot)) {
         return false;
     }

@@ -1,13 +1,7 @@
 /* What is to be written, once the arguments have been read. */
 #pragma once
 
-#include "engine/layout.h"
-
-/* Indices are read as int64. A uint64 keeps its bits, and so may look negative. */
-struct ignored_index {
-    bool given;
-    int64_t bits;
-};
+#include "api/call.h"
 
 struct one_hot {
     ptrdiff_t depth;

@@ -11,8 +11,8 @@
  * loses digits there is summed again with centre + L, which makes the subtracted part vanish. */
 #pragma once
 
-#include "math/exp.h"
 #include "math/log.h"
+#include "math/softmax.h"
 
 /* Weights are scaled by 2^WEIGHT_SHIFT, so that G overflows only if KL does. */
 #define WEIGHT_SHIFT BY_PRECISION(-6.0F, -64.0)
@@ -26,22 +26,6 @@
 #define STEEP_UNSHIFT BY_PRECISION(0x1p-64F, 0x1p-256)
 #define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
 
-/* 1 / T = before * after * (inverse + inverse_low). The first two are powers of two: `before`
- * keeps differences of huge logits finite for a huge T, and `after` keeps `inverse` finite for a
- * tiny one. Otherwise both are 1. */
-struct coldness {
-    real before, after, inverse, inverse_low;
-};
-
-INLINE struct coldness coldness_of(real temperature) {
-    const real before = temperature > BY_PRECISION(0x1p100F, 0x1p900) ? 0.5F : 1;
-    const real after = temperature < REAL_MIN ? 0x1p64F : 1;
-    const real divisor = temperature * before * after;
-    const real inverse = 1 / divisor;
-    return (struct coldness){before, after, inverse,
-                             BY_PRECISION(fmaf, fma)(-inverse, divisor, 1) * inverse};
-}
-
 /* What a vector of classes needs to know about their rows. */
 struct row_frame {
     vreal model_max, target_max, centre;
@@ -54,18 +38,6 @@ struct class_terms {
     vreal weight, first, second; /* what it adds to W, Y and G */
     vreal gap;
 };
-
-INLINE vreal gap_between(struct exact model, struct exact target, vreal scale, vreal centre,
-                         bool recentred) {
-    vreal high = model.high - target.high;
-    vreal low = model.low - target.low;
-    if (recentred) {
-        /* The centre cancels most of `high`, which makes its rounding error count. */
-        low += exact_difference(model.high, target.high).low;
-        return v_fma(low, scale, v_fma(high, scale, -centre));
-    }
-    return (high + low) * scale;
-}
 
 /* A class's log-weight and gap, valid if is_ordinary_class says so. */
 struct class_logs {
@@ -105,13 +77,6 @@ INLINE void ordinary_class_terms(int count, const struct class_logs *logs,
         terms[k] = (struct class_terms){weight, weight * growth.first, weight * growth.second,
                                         logs[k].gap};
     }
-}
-
-INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vreal maximum) {
-    const struct exact difference =
-        exact_difference(logit * coldness.before, maximum * coldness.before);
-    const vreal low = v_select(v_is_nan(difference.low), v_zero(), difference.low);
-    return (struct exact){difference.high * coldness.after, low * coldness.after};
 }
 
 /* Any class. An ordinary one gets the bits that ordinary_class_terms gives it. */

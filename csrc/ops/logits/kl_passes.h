@@ -1,18 +1,12 @@
-/* The passes of kl_div_with_logits. math/logits.h has the method. */
+/* The passes of kl_div_with_logits. math/logits_kl.h has the method. */
 #pragma once
 
 #include "engine/loops/columns.h"
-#include "engine/loops/maxima.h"
-#include "math/logits.h"
+#include "math/logits_kl.h"
 #include "ops/logits/kernels.h"
 
-/* The sums will meet any NaN that this passes over. */
-static void logits_maxima_kernel(const struct column_call *call) {
-    WITH_CONSTANT_STORAGE(maxima_of_columns, call->storage, 2, call);
-}
-
 INLINE struct row_frame frame_for(const struct column_call *call) {
-    const real temperature = (real)((const struct logits_options *)call->options)->temperature;
+    const real temperature = (real)((const struct kl_options *)call->options)->temperature;
     const struct coldness coldness = coldness_of(temperature);
     const bool extreme = coldness.before != 1 || coldness.after != 1;
     return (struct row_frame){.model_max = v_zero(),
@@ -60,14 +54,14 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
     }
 }
 
-struct logits_context {
+struct kl_context {
     const struct row_frame *row;
     bool recentred;
 };
 
-INLINE bool logits_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
-                            vreal terms[MOST_ACCUMULATORS][BATCH]) {
-    const struct logits_context *context = self.context;
+INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
+                        vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    const struct kl_context *context = self.context;
     const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
     UNROLLED_FOR (part, count / together) {
         const ptrdiff_t first = part * together;
@@ -83,24 +77,24 @@ INLINE bool logits_summands(struct summand self, struct cursor at, ptrdiff_t lin
     return true;
 }
 
-INLINE void logits_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
+INLINE void kl_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
     struct row_frame row = frame_for(call);
-    const struct logits_context context = {&row, recentred};
+    const struct kl_context context = {&row, recentred};
     const struct summand summand = {
         .inputs = {storage, 2, false},
-        .sums = LOGITS_SUMS,
+        .sums = KL_SUMS,
         /* Few long rows are summed a second time. */
         .special_loops = recentred ? NO_SPECIAL_LOOP : FOLDED_LOOP,
         .parameter_places = {&row.model_max, &row.target_max, &row.centre},
         .context = &context};
-    sum_columns(summand, logits_summands, call);
+    sum_columns(summand, kl_summands, call);
 }
 
-static void logits_sums_kernel(const struct column_call *call) {
-    if (((const struct logits_options *)call->options)->recentred) {
-        WITH_CONSTANT_STORAGE(logits_sums_loop, call->storage, true, call);
+static void kl_sums_kernel(const struct column_call *call) {
+    if (((const struct kl_options *)call->options)->recentred) {
+        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, true, call);
     } else {
-        WITH_CONSTANT_STORAGE(logits_sums_loop, call->storage, false, call);
+        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, false, call);
     }
 }
 
@@ -113,7 +107,7 @@ INLINE vreal sum_over_weight(const double *totals, ptrdiff_t pitch, ptrdiff_t su
     return load_doubles(ratios);
 }
 
-static void logits_finish_kernel(const struct logits_finish_call *call) {
+static void kl_finish_kernel(const struct kl_finish_call *call) {
     const ptrdiff_t pitch = call->pitch;
     for (ptrdiff_t row = 0; row < call->rows; row += LANES) {
         const vmask pending = m_not(v_bytes_equal(call->pending + row, 0));

@@ -1,0 +1,46 @@
+"""Compares rows as `llama-perplexity --kl-divergence` does.
+
+Its file floors each row at the maximum less 16, so the rows add up to more than 1. It leaves out
+the floor instead of renormalising.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._comparison import LogitsComparison
+from .._logits import cross_entropy_with_logits
+from .._operators import eltwise, kl_div
+
+Array = NDArray[Any]
+
+_LEFT_OUT = -16
+NOTE = (
+    "As in llama.cpp, both KLs leave out the classes to which the reference gives log p <= -16, "
+    "and nothing is renormalised, so they can be a little below 0. Its files floor a row's "
+    "log-probabilities at their maximum less 16."
+)
+
+
+def log_softmax(logits: Array) -> Array:
+    logits = np.asarray(eltwise([logits], dtype=np.float32))
+    tops = logits.argmax(-1)
+    with np.errstate(all="ignore"):
+        logits -= np.take_along_axis(logits, tops[:, None], -1)
+        logits -= cross_entropy_with_logits(logits, tops, "none")[:, None]
+    return logits
+
+
+def compare_log_probs(log_q: Array, log_p: Array, labels: Array, counts: Array) -> LogitsComparison:
+    """`labels` are classes where a row `counts`."""
+    if not counts.all():
+        log_q, log_p, labels = log_q[counts], log_p[counts], labels[counts]
+    kept = ~(log_p <= _LEFT_OUT)  # A NaN stays, and shows.
+    kl, reverse_kl = (
+        kl_div(*pair, "sum", log_target=True, axis=-1, where=kept)
+        for pair in ((log_q, log_p), (log_p, log_q))
+    )
+    same_top = (log_q.argmax(-1) == log_p.argmax(-1)) & ~np.isnan(kl)
+    nlls = (-np.take_along_axis(each, labels[:, None], -1)[:, 0] for each in (log_q, log_p))
+    return LogitsComparison(kl, reverse_kl, same_top, *nlls, _note=NOTE)

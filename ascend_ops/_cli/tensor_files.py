@@ -1,0 +1,123 @@
+"""Opens one tensor of a .npy, .safetensors or .pt file, with the format's own library."""
+
+import importlib
+import pickle
+from collections.abc import Callable, Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from ml_dtypes import bfloat16
+from numpy.typing import NDArray
+
+from .._pieces import Index
+from .files import map_npy
+from .terminal import BadInputError
+
+_MOST_REPEATS = 2**16  # A tensor from `expand` is saved with each element only once.
+
+
+class OpenTensor(NamedTuple):
+    """The file stays mapped, with every page that has been read, for as long as this lives."""
+
+    shape: tuple[int, ...]
+    read: Callable[[Index], NDArray[Any]]
+
+
+def _library(path: Path, name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise BadInputError(
+            f"{path}: reading it needs {name}: pip install 'ascend_ops[{name}]'"
+        ) from None
+
+
+def _choose(path: Path, key: str | None, names: Collection[str]) -> str:
+    if key is None and len(names) == 1:
+        return next(iter(names))
+    if key in names:
+        return str(key)
+    if not names:
+        raise BadInputError(f"{path}: holds no tensor")
+    listed = ", ".join([*names][:8]) + ", ..." * (len(names) > 8)
+    problem = f"has no tensor named {key!r}" if key is not None else f"holds {len(names)} tensors"
+    raise BadInputError(f"{path}: {problem}; pick one of {listed}, as FILE:KEY")
+
+
+def refuse_key(path: Path, key: str | None) -> None:
+    if key is not None:
+        raise BadInputError(f"{path}: holds one array, with no name; leave out ':{key}'")
+
+
+def _open_npy(path: Path, key: str | None) -> OpenTensor:
+    refuse_key(path, key)
+    array = np.asarray(map_npy(path))
+    if array.dtype == "V2":  # The format has no name for bfloat16, and stores it as plain bytes.
+        array = array.view(bfloat16)
+    return OpenTensor(array.shape, array.__getitem__)
+
+
+def _open_safetensors(path: Path, key: str | None) -> OpenTensor:
+    safetensors = _library(path, "safetensors")
+    try:
+        file = safetensors.safe_open(path, "numpy")
+    except safetensors.SafetensorError as error:
+        raise BadInputError(f"{path}: is no whole .safetensors file ({error})") from None
+    name = _choose(path, key, file.keys())
+    tensor = file.get_slice(name)
+    if tensor.get_dtype().startswith(("F4", "F6", "F8")):  # Its NumPy reader lacks these.
+        _library(path, "torch")
+        return _viewed(path, safetensors.safe_open(path, "pt").get_tensor(name))
+    return OpenTensor(tuple(tensor.get_shape()), tensor.__getitem__)
+
+
+def _named_tensors(content: Any, tensor_type: type, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Name a nested tensor by the keys and positions that lead to it, joined with dots."""
+    if isinstance(content, tensor_type):
+        yield name, content
+    elif isinstance(content, Mapping | list | tuple):
+        for key, item in content.items() if isinstance(content, Mapping) else enumerate(content):
+            yield from _named_tensors(item, tensor_type, f"{name}.{key}" if name else str(key))
+
+
+def _open_pt(path: Path, key: str | None) -> OpenTensor:
+    torch = _library(path, "torch")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        tensors = dict(_named_tensors(content, torch.Tensor))
+    except pickle.UnpicklingError:
+        raise BadInputError(
+            f"{path}: holds objects other than tensors, which could run code; save the tensor alone"
+        ) from None
+    except Exception as error:  # A damaged archive or pickle raises many kinds.
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise BadInputError(
+            f"{path}: is no whole file in torch.save's zip format ({cause})"
+        ) from None
+    if "" in tensors:
+        refuse_key(path, key)
+    return _viewed(path, tensors[_choose(path, key, tensors)])
+
+
+def _viewed(path: Path, tensor: Any) -> OpenTensor:
+    from .._adapters.torch_views import to_numpy
+
+    try:
+        array = to_numpy("its tensor", tensor.detach())
+    except TypeError as error:
+        raise BadInputError(f"{path}: {error}") from None
+    if array.nbytes > _MOST_REPEATS * path.stat().st_size:
+        raise BadInputError(
+            f"{path}: has a tensor of shape {array.shape}, far more than its "
+            f"{path.stat().st_size:,} bytes can hold"
+        )
+    return OpenTensor(array.shape, array.__getitem__)
+
+
+OPENERS = {
+    ".npy": _open_npy,
+    ".safetensors": _open_safetensors,
+    ".pt": _open_pt,
+    ".pth": _open_pt,
+}

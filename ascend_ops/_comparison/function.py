@@ -1,0 +1,62 @@
+"""The public `compare_logits`."""
+
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import rows
+from .comparison import LogitsComparison
+
+
+def compare_logits(
+    logits: ArrayLike,
+    target_logits: ArrayLike,
+    labels: ArrayLike | None = None,
+    *,
+    ignore_index: SupportsIndex | None = -100,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> LogitsComparison:
+    """Compare a model with its reference row by row, in one read of both.
+
+    Dask arrays are computed at once, block by block. Nothing is recorded for autograd.
+
+    Parameters
+    ----------
+    logits : array_like
+        The logits of the model under test, such as a quantised copy or a student.
+    target_logits : array_like
+        The reference's logits. Broadcasts against `logits`.
+    labels : array_like of int, optional
+        The class that each row should predict; nothing is shifted. With them the comparison also
+        has perplexities.
+    ignore_index, axis, where
+        As in `cross_entropy_with_logits`. Rows that do not count are left out of the result.
+
+    Returns
+    -------
+    LogitsComparison
+
+    Examples
+    --------
+    >>> import numpy as np, ascend_ops as ao
+    >>> reference = np.array([[2.0, 1.0, 0.0], [0.0, 1.0, 1.2]])
+    >>> comparison = ao.compare_logits(reference.round(), reference, labels=[0, 2])
+    >>> comparison.kl.round(4), comparison.same_top
+    (array([0.   , 0.005]), array([ True, False]))
+    >>> round(comparison.summary()["perplexity_ratio"]["mean"], 3)
+    1.057
+    """
+    table = rows.compare_logits(
+        _detached(logits), _detached(target_logits), labels, ignore_index, axis, where
+    )
+    kl, reverse_kl, counts, same_top, *nlls = np.asarray(table)
+    chosen = counts != 0
+    return LogitsComparison(
+        kl[chosen], reverse_kl[chosen], same_top[chosen] != 0, *(nll[chosen] for nll in nlls)
+    )
+
+
+def _detached(logits: Any) -> Any:
+    return logits.detach() if hasattr(type(logits), "detach") else logits

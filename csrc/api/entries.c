@@ -1,0 +1,180 @@
+#include "api/entries.h"
+
+#include "api/rules.h"
+#include "api/survey.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* A thread holds a row's entries at once, in some fifty bytes each. */
+enum { MOST_ENTRIES = 1 << 24 };
+
+bool plan_entries(struct call *call) {
+    if (!call->entries) {
+        return true;
+    }
+    const struct argument *classes = &call->entries[0];
+    const struct argument *numbers = &call->entries[1];
+    const int axis = class_axis(call);
+    struct shape expected = call->shape;
+    expected.sizes[axis] = classes->array->ndim == expected.ndim ? entries_per_row(call) : 0;
+    if (!has_shape(classes->array, expected.ndim, expected.sizes)) {
+        return FAIL(call, BAD_VALUE,
+                    "%s has shape %s; it must have the shape of %s, %s, but for any length along "
+                    "axis %d",
+                    name_text(classes).chars, shape_text(classes->array).chars,
+                    name_text(call->arguments).chars, shape_text(data_of(call, 0)).chars, axis);
+    }
+    if (!has_shape(numbers->array, expected.ndim, expected.sizes)) {
+        return FAIL(call, BAD_VALUE, "%s has shape %s; it must have the shape of %s, %s",
+                    name_text(numbers).chars, shape_text(numbers->array).chars,
+                    name_text(classes).chars, shape_text(classes->array).chars);
+    }
+    return entries_per_row(call) <= MOST_ENTRIES ||
+           FAIL(call, BAD_VALUE, "%s has %td entries for each row; it must have at most %d",
+                name_text(classes).chars, entries_per_row(call), MOST_ENTRIES);
+}
+
+/* Makes a tile's lines run along the entries of an array, which is the layout's `operand`. */
+struct entry_lines {
+    struct axis axis;
+    struct block block;
+};
+
+static struct tile tile_of(const struct call *call, const struct entry_rows *entries, int operand,
+                           const ascend_ops_array *array, struct entry_lines *lines) {
+    lines->axis.size = lines->block.piece = lines->block.count = entries_per_row(call);
+    lines->axis.stride[operand] = stride_of(array, class_axis(call));
+    lines->block.axes = &lines->axis;
+    lines->block.cut = 0;
+    lines->block.offset[operand] = 0;
+    return (struct tile){entries->layout, entries->rows, &lines->block};
+}
+
+void read_entries(const struct call *call, const struct entry_rows *entries) {
+    for (int i = 0; i < 2 && entries_per_row(call) > 0; i++) {
+        struct entry_lines lines;
+        const int operand = entries->operand + i;
+        const struct tile tile = tile_of(call, entries, operand, call->entries[i].array, &lines);
+        gather_input(&tile, operand, i == 0 ? DTYPE_INT64 : DTYPE_FLOAT64,
+                     i == 0 ? (char *)entries->classes : (char *)entries->numbers, entries->spare);
+    }
+}
+
+void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
+                           const ascend_ops_array *gradient, double *values) {
+    if (entries_per_row(call) > 0) {
+        struct entry_lines lines;
+        const struct tile tile = tile_of(call, entries, entries->operand + 2, gradient, &lines);
+        scatter_output(&tile, entries->operand + 2, DTYPE_FLOAT64, (char *)values, entries->spare);
+    }
+}
+
+/* The classes seen so far in a row, in a hash table that is at most a quarter full. */
+struct seen {
+    int bits;
+    int64_t *cells; /* -1 where empty */
+};
+
+static bool is_new(struct seen seen, int64_t index) {
+    static const uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;
+    uint64_t cell = (uint64_t)index * GOLDEN_RATIO >> (64 - seen.bits);
+    while (seen.cells[cell] >= 0 && seen.cells[cell] != index) {
+        cell = (cell + 1) & (((uint64_t)1 << seen.bits) - 1);
+    }
+    const bool was_empty = seen.cells[cell] < 0;
+    seen.cells[cell] = index;
+    return was_empty;
+}
+
+/* How many of a row's entries pass before one fails. */
+static ptrdiff_t count_good_entries(const struct entry_rows *entries, ptrdiff_t row,
+                                    ptrdiff_t per_row, uint64_t classes, struct seen seen) {
+    memset(seen.cells, -1, sizeof *seen.cells << seen.bits);
+    for (ptrdiff_t entry = 0; entry < per_row; entry++) {
+        const ptrdiff_t i = entry * entries->rows->count + row;
+        if (entries->numbers[i] != -INFINITY &&
+            ((uint64_t)entries->classes[i] >= classes || !is_new(seen, entries->classes[i]))) {
+            return entry;
+        }
+    }
+    return per_row;
+}
+
+enum { MASK_OPERAND, CLASSES_OPERAND };
+
+/* A finding's detail is the number of an entry in its row, or this. */
+enum { OUT_OF_MEMORY = -1 };
+
+static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, struct scratch *scratch,
+                                 struct finding *finding) {
+    const struct call *call = rule;
+    const ptrdiff_t rows = tile->line->count;
+    const ptrdiff_t per_row = entries_per_row(call);
+    const ptrdiff_t count = rows * per_row;
+    const int bits = 64 - __builtin_clzll(4 * per_row - 1);
+    int64_t *memory =
+        scratch_borrow(scratch, (2 * count + larger(count, (ptrdiff_t)1 << bits)) * sizeof *memory);
+    finding->detail = OUT_OF_MEMORY;
+    if (!memory) {
+        return 0;
+    }
+    char *inside = scratch->tiles;
+    memset(inside, 1, rows);
+    if (call->mask) {
+        gather_input(tile, MASK_OPERAND, DTYPE_BOOL, inside, inside + ENTRIES_AT_A_TIME);
+    }
+    const struct entry_rows entries = {
+        tile->layout,      tile->line, CLASSES_OPERAND, memory, (double *)(memory + count),
+        memory + 2 * count};
+    read_entries(call, &entries);
+    const struct seen seen = {bits, entries.spare};
+    const uint64_t classes = size_along(&call->shape, call->row_axis);
+    ptrdiff_t row = 0;
+    for (; row < rows; row++) {
+        finding->detail =
+            inside[row] ? count_good_entries(&entries, row, per_row, classes, seen) : per_row;
+        if (finding->detail < per_row) {
+            break;
+        }
+    }
+    scratch_give_back(scratch, memory);
+    return row;
+}
+
+bool fail_for_lack_of_room(struct call *call) {
+    return FAIL(call, NO_MEMORY, "no memory for the %td entries of a row", entries_per_row(call));
+}
+
+bool check_entries(struct call *call) {
+    if (array_size(call->entries->array) == 0) {
+        return true;
+    }
+    struct shape shape;
+    shape_without(&call->shape, call->row_axis, true, &shape);
+    struct layout *layout = &call->scratch->layout;
+    layout_begin(layout, &shape);
+    layout_add(layout, mask_of(call), call->row_axis);
+    layout_add(layout, call->entries[0].array, 0);
+    layout_add(layout, call->entries[1].array, 0);
+    layout_finish(layout, C_ORDER);
+    const ptrdiff_t per_row = entries_per_row(call);
+    const struct scan scan = {count_good_rows, call, rows_at_a_time(call), 8 * (double)per_row};
+    struct finding finding;
+    if (!run_scan(call, &scan, &finding)) {
+        return false;
+    }
+    if (finding.first_failure == ALL_PASSED || finding.detail == OUT_OF_MEMORY) {
+        return finding.first_failure == ALL_PASSED || fail_for_lack_of_room(call);
+    }
+    shape.sizes[class_axis(call)] = per_row;
+    const ptrdiff_t faster = size_along(&shape, ~all_axes(class_axis(call) + 1));
+    const ptrdiff_t row = finding.first_failure;
+    char allowed[sizeof(struct text)];
+    snprintf(allowed, sizeof allowed,
+             "it must be in [0, %td) and not repeated in its row, unless %s is -inf there",
+             size_along(&call->shape, call->row_axis), call->entries[1].parameter->name);
+    return fail_at(call, call->entries, &shape,
+                   (row / faster * per_row + finding.detail) * faster + row % faster, "the class",
+                   allowed);
+}

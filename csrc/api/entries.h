@@ -1,0 +1,44 @@
+/* Entries, which list a few classes of each row with a number for each, as a top-k teacher does. */
+#pragma once
+
+#include "api/arrays.h"
+#include "engine/kernel_calls.h"
+#include "engine/tiling.h"
+
+/* For a call whose rows have been planned. Checks the shapes of its entries, if it has any. */
+bool plan_entries(struct call *call);
+
+/* Fails on the first class that is out of range or repeated, in a row that counts. */
+bool check_entries(struct call *call);
+
+bool fail_for_lack_of_room(struct call *call);
+
+static inline int class_axis(const struct call *call) { return __builtin_ctzll(call->row_axis); }
+
+static inline ptrdiff_t entries_per_row(const struct call *call) {
+    return call->entries->array->shape[class_axis(call)];
+}
+
+/* How many rows to take at a time, so that a few arrays of their entries fit the scratch. */
+enum { ENTRIES_AT_A_TIME = 5120 };
+static inline ptrdiff_t rows_at_a_time(const struct call *call) {
+    const ptrdiff_t rows = larger(ENTRIES_AT_A_TIME / larger(entries_per_row(call), 1), 1);
+    return rows > WIDEST_VECTOR ? rows - rows % WIDEST_VECTOR : rows;
+}
+
+/* The entries of some rows. Entry j of row i is at [j * rows->count + i] in each array. */
+struct entry_rows {
+    const struct layout *layout;
+    const struct block *rows;
+    int operand; /* of the classes; the numbers and their gradient are the next two */
+    int64_t *classes;
+    double *numbers;
+    void *spare; /* as large as one of the other two */
+};
+
+/* A class is as the caller's array holds it, and so must be checked before it is used. */
+void read_entries(const struct call *call, const struct entry_rows *entries);
+
+/* `values` are laid out as the numbers are, and may be spoilt. */
+void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
+                           const ascend_ops_array *gradient, double *values);

@@ -1,0 +1,69 @@
+/* entropy_with_logits. With Z the sum of the weights and D the mean depth under q, the entropy is
+ * log Z - D, and neither part is negative. */
+#include "ops/logits/steps.h"
+
+typedef ascend_ops_entropy_with_logits_args arguments;
+
+static double *measure(struct row_job *job, struct panel *panel) {
+    double *entropies = panel_parameters(panel, SOFTMAX_OFFSET);
+    if (!start_measuring(panel, SOFTMAX_OFFSET + 1)) {
+        return entropies;
+    }
+    find_maxima(job->call, panel, false, NULL);
+    sum_softmax(job->call, panel, WITH_WEIGHTED_DEPTHS, LOGITS_MODEL, NULL);
+    take_excess(panel, entropies);
+    double *weights = panel_parameters(panel, SOFTMAX_SUM);
+    double *mean_depths = panel_parameters(panel, SOFTMAX_INTERCEPT);
+    const double *depths = panel_totals(panel, SUM_OF_DEPTHS);
+    const ptrdiff_t rows = panel->rows.count;
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        weights[row] = 1 + entropies[row];
+        mean_depths[row] = depths[row] / weights[row];
+    }
+    number_kernels()->log_of_one_plus(entropies, rows);
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        entropies[row] -= mean_depths[row];
+    }
+    zero_unwanted(panel, entropies);
+    return entropies;
+}
+
+/* q (D - depth) / T */
+static void differentiate(struct row_job *job, struct panel *panel) {
+    memset(panel_parameters(panel, SOFTMAX_OFFSET), 0, panel->pitch * sizeof(double));
+    write_softmax_gradient(job->call, panel, panel_parameters(panel, SOFTMAX_SUM), -1);
+}
+
+static const struct row_function ENTROPY_OF_ROWS = {.accumulators = SOFTMAX_SUMS,
+                                                    .nanoseconds = {0.4, 1},
+                                                    .summary = SOFTMAX_INTERCEPT + 1,
+                                                    .measure = measure,
+                                                    .differentiate = differentiate};
+
+static bool plan(struct call *call) {
+    const arguments *args = call->args;
+    return plan_row_function(
+        call, &ENTROPY_OF_ROWS,
+        (struct row_arguments){args->axis, args->reduction, args->temperature, NULL});
+}
+
+const struct operator_description entropy_with_logits_description = {
+    .name = "entropy_with_logits",
+    .kind = ROWS,
+    .parameters =
+        {
+            PARAMETER(arguments, logits, DATA),
+            CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
+            PARAMETER(arguments, axis, AXIS),
+            PARAMETER(arguments, temperature, REAL),
+            PARAMETER(arguments, where, MASK),
+        },
+    .plan = plan,
+    .forward = row_function_forward,
+    .backward = row_function_backward,
+};
+
+ascend_ops_status ascend_ops_plan_entropy_with_logits(ascend_ops_call *call, const arguments *args,
+                                                      const ascend_ops_options *options) {
+    return plan_call(call, &entropy_with_logits_description, args, options);
+}

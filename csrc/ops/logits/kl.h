@@ -1,0 +1,7 @@
+/* What other functions of logits use of KL. */
+#pragma once
+
+#include "ops/logits/steps.h"
+
+/* KL(target || model), and KL(model || target). */
+extern const struct row_function KL_OF_ROWS, REVERSE_KL_OF_ROWS;

@@ -1,0 +1,133 @@
+/* The passes of Jensen-Shannon and of a comparison. math/logits_pair.h has the method. */
+#pragma once
+
+#include "engine/loops/columns.h"
+#include "engine/loops/gradients.h"
+#include "math/logits_pair.h"
+#include "ops/logits/kernels.h"
+
+struct pair_context {
+    struct pair_frame row;
+    struct mixture mixture;
+};
+
+/* The classes of `count` lines from `line`, at most PAIR_BATCH. */
+INLINE void read_pairs(enum dtype storage, const struct pair_context *context, struct cursor at,
+                       ptrdiff_t line, int count, struct paired_class *classes) {
+    vreal models[PAIR_BATCH];
+    vreal targets[PAIR_BATCH];
+    UNROLLED_FOR (k, count) {
+        models[k] = load_vector(storage, cursor_line(at, LOGITS_MODEL, line + k));
+        targets[k] = load_vector(storage, cursor_line(at, LOGITS_TARGET, line + k));
+    }
+    pair_classes(&context->row, context->mixture.pivot, count, models, targets, classes);
+}
+
+INLINE void sum_pairs(enum dtype storage, struct pair_context *context, int sums,
+                      enum special_loop loops, column_terms *terms_of,
+                      const struct column_call *call) {
+    struct pair_frame *row = &context->row;
+    const struct summand summand = {
+        .inputs = {storage, 2, false},
+        .sums = sums,
+        .special_loops = loops,
+        .parameter_places = {&row->model_max, &row->target_max, &row->centre},
+        .context = context};
+    sum_columns(summand, terms_of, call);
+}
+
+INLINE bool both_kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
+                             vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    const int together = count < PAIR_BATCH ? count : PAIR_BATCH;
+    UNROLLED_FOR (part, count / together) {
+        const ptrdiff_t first = part * together;
+        struct paired_class classes[PAIR_BATCH];
+        read_pairs(self.inputs.storage, self.context, at, line + first, together, classes);
+        UNROLLED_FOR (k, together) {
+            const struct both_kl_terms both = both_kl_terms(&classes[k]);
+            terms[SUM_SURPLUS][first + k] = surplus_of(&classes[k]);
+            terms[SUM_FORWARD_KL][first + k] = both.forward;
+            terms[SUM_REVERSE_KL][first + k] = both.reverse;
+        }
+    }
+    return true;
+}
+
+INLINE void both_kl_sums_loop(enum dtype storage, const struct column_call *call) {
+    struct pair_context context = {.row.coldness = {.before = 1, .after = 1, .inverse = 1}};
+    sum_pairs(storage, &context, BOTH_KL_SUMS, FOLDED_LOOP, both_kl_summands, call);
+}
+
+static void both_kl_sums_kernel(const struct column_call *call) {
+    WITH_CONSTANT_STORAGE(both_kl_sums_loop, call->storage, call);
+}
+
+INLINE struct pair_context js_context(const struct column_call *call) {
+    const struct js_options *options = call->options;
+    return (struct pair_context){
+        .row.coldness = coldness_of((real)options->temperature),
+        .mixture = {(real)options->target_share, (real)options->model_share, (real)options->pivot}};
+}
+
+INLINE bool js_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
+                        vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    const struct pair_context *context = self.context;
+    const int together = count < PAIR_BATCH ? count : PAIR_BATCH;
+    UNROLLED_FOR (part, count / together) {
+        const ptrdiff_t first = part * together;
+        struct paired_class classes[PAIR_BATCH];
+        struct mixed_class mixed[PAIR_BATCH];
+        read_pairs(self.inputs.storage, context, at, line + first, together, classes);
+        mix_classes(context->mixture, together, classes, mixed);
+        UNROLLED_FOR (k, together) {
+            terms[SUM_SURPLUS][first + k] = surplus_of(&classes[k]);
+            terms[SUM_JS][first + k] = mixed[k].term;
+            terms[SUM_MODEL_KL][first + k] = mixed[k].model * mixed[k].model_log;
+        }
+    }
+    return true;
+}
+
+INLINE void js_sums_loop(enum dtype storage, const struct column_call *call) {
+    struct pair_context context = js_context(call);
+    sum_pairs(storage, &context, JS_SUMS, NO_SPECIAL_LOOP, js_summands, call);
+}
+
+static void js_sums_kernel(const struct column_call *call) {
+    WITH_CONSTANT_STORAGE(js_sums_loop, call->storage, call);
+}
+
+/* (1 - beta) q (log(q / m) - KL(q || m)) / T for the model's logits, and likewise for the other. */
+INLINE void js_gradients(struct slopes self, const vreal *parameters, struct cursor at, int count,
+                         vreal gradients[MOST_GRADIENTS][BATCH]) {
+    struct pair_context *context = self.context;
+    context->row.model_max = parameters[ROW_MODEL_MAX];
+    context->row.target_max = parameters[ROW_TARGET_MAX];
+    context->row.centre = parameters[ROW_CENTRE];
+    const struct mixture mixture = context->mixture;
+    struct paired_class classes[PAIR_BATCH];
+    struct mixed_class mixed[PAIR_BATCH];
+    read_pairs(self.inputs.storage, context, at, 0, count, classes);
+    mix_classes(mixture, count, classes, mixed);
+    UNROLLED_FOR (k, count) {
+        const vreal model_pull =
+            (mixed[k].model_log - parameters[JS_MODEL_KL]) * mixture.model_share;
+        const vreal target_pull =
+            v_fma(mixed[k].target_log, v_splat(mixture.target_share), -parameters[JS_TARGET_PART]);
+        gradients[LOGITS_MODEL][k] =
+            times_factor(mixed[k].model * model_pull, parameters[JS_SCALE], parameters[JS_BOOST]);
+        gradients[LOGITS_TARGET][k] =
+            times_factor(mixed[k].target * target_pull, parameters[JS_SCALE], parameters[JS_BOOST]);
+    }
+}
+
+INLINE void js_gradients_loop(enum dtype storage, const struct column_call *call) {
+    struct pair_context context = js_context(call);
+    const struct slopes slopes = {
+        {storage, 2, false}, JS_PARAMETERS, JS_SCALE, PAIR_BATCH, &context};
+    gradients_of_columns(slopes, js_gradients, call);
+}
+
+static void js_gradients_kernel(const struct column_call *call) {
+    WITH_CONSTANT_STORAGE(js_gradients_loop, call->storage, call);
+}
