@@ -1,4 +1,4 @@
-"""Fast CPU kernels with stated error bounds for KL divergence, ndtri, eltwise and one-hot.
+"""Fast CPU kernels with stated error bounds for losses, the normal distribution and more.
 
 An independent implementation of four operators of Huawei's CANN library, for NumPy arrays in
 bfloat16, float16, float32 and float64. Results have the same bits on every CPU.
@@ -26,7 +26,8 @@ from ascend_ops._logits import (
     kl_div_with_logits,
     sparse_kl_div_with_logits,
 )
-from ascend_ops._operators import eltwise, kl_div, ndtri, one_hot
+from ascend_ops._normal import log_ndtr, ndtr, ndtri, ndtri_exp
+from ascend_ops._operators import eltwise, kl_div, one_hot
 from ascend_ops._runtime import get_include, get_num_threads, runtime_info, set_num_threads
 
 __version__ = "0.1.0"
@@ -47,7 +48,10 @@ __all__ = [
     "js_div_with_logits",
     "kl_div",
     "kl_div_with_logits",
+    "log_ndtr",
+    "ndtr",
     "ndtri",
+    "ndtri_exp",
     "one_hot",
     "runtime_info",
     "set_num_threads",

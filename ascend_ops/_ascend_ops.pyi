@@ -57,6 +57,9 @@ def gradients(
 def read_array(value: object, name: str, /) -> Any:
     """Convert an argument to a plain array, or raise, as the operators do."""
 
+def scalar_address(name: str, bits: int, /) -> int:
+    """Return the address of a unary function in C, of a float32 or a float64."""
+
 def set_num_threads(n: object, /) -> None: ...
 def get_num_threads() -> int: ...
 def set_thread_advisor(advisor: Callable[[], None] | None, /) -> None: ...

@@ -80,32 +80,6 @@ def kl_div(
 
 
 @builtin
-def ndtri(p: ArrayLike, /, *, dtype: DType = None, out: Array = None) -> Array:
-    """The inverse of the standard normal distribution function (CANN's Ndtri).
-
-    Parameters
-    ----------
-    p : array_like
-        Probabilities. 0 gives ``-inf``, 1 gives ``+inf``, and anything outside [0, 1] NaN.
-    dtype : dtype, optional
-        The result's dtype; by default that of `p`, or float64 for integers.
-    out : array, optional
-        Receives the result and is returned. May overlap `p`.
-
-    Returns
-    -------
-    array or scalar
-        Correctly rounded in bfloat16 and float16; within 2 ULP in float32 and 3 ULP in float64.
-
-    Examples
-    --------
-    >>> import ascend_ops as ao
-    >>> ao.ndtri([0.0, 0.025, 0.5, 0.975]).round(4)
-    array([ -inf, -1.96,  0.  ,  1.96])
-    """
-
-
-@builtin
 def eltwise(
     inputs: Sequence[ArrayLike] | ArrayLike,
     mode: Literal["product", "sum", "max"] | EltwiseMode | int = "sum",

@@ -61,7 +61,9 @@ class Step:
 
     def floors(self) -> Idioms:
         """Return the memory traffic of both passes."""
-        inputs = [array.reshape(-1) for array in self.call.arrays if array.ndim]
+        # Labels and top-k teachers are small beside their logits.
+        arrays = self.call.arrays
+        inputs = [array.reshape(-1) for array in arrays if array.shape == arrays[0].shape]
         reread = inputs[: self.case.reread] + [self.upstream.reshape(-1)] * (self.upstream.ndim > 0)
         forward = floor.idioms(inputs, self.result.nbytes)
         if self.case.passes_upstream:

@@ -26,12 +26,18 @@ def _matrix(values: Array, width: int = CLASSES) -> Array:
     return values.reshape(-1, min(width, values.size))
 
 
-def _ndtri(distribution: str, dtype: str, size: int) -> Call:
+def _unary(distribution: str, dtype: str, size: int) -> Call:
     return Call(sample(distribution, dtype, size))
 
 
 def ndtri(variant: str = "", distribution: str = "uniform") -> Case:
-    return Case("ndtri", variant, partial(_ndtri, distribution))
+    return Case("ndtri", variant, partial(_unary, distribution))
+
+
+def of_normal(operator: str, tails: bool = False) -> Case:
+    distributions = {"ndtri": ("uniform", "tails"), "ndtri_exp": ("log-uniform", "log-tails")}
+    distribution = distributions.get(operator, ("normal", "wide"))[tails]
+    return Case(operator, "tails" * tails, partial(_unary, distribution))
 
 
 def _kl_div(reduction: str, targets: str, dtype: str, size: int) -> Call:
@@ -231,6 +237,8 @@ def with_backward(width: int) -> list[Case]:
 
     return [
         trained(ndtri(distribution="inside"), 1),
+        trained(of_normal("ndtr"), 1),
+        trained(of_normal("log_ndtr"), 1),
         trained(kl_div("batchmean"), 1),
         trained(kl_div("batchmean", "log_target", "log-probabilities"), 1),
         trained(Case("kl_div_with_logits", "mean", _mean_of_logits), 2),

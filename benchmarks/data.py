@@ -34,6 +34,10 @@ _DISTRIBUTIONS: dict[str, Callable[[np.random.Generator], Array]] = {
     "uniform": lambda rng: rng.random(_PERIOD),
     "inside": lambda rng: rng.uniform(0.005, 0.995, _PERIOD),  # no half type rounds it to 0 or 1
     "tails": _tails,
+    "normal": lambda rng: rng.normal(size=_PERIOD),
+    "wide": lambda rng: rng.uniform(-12, 12, _PERIOD),
+    "log-uniform": lambda rng: np.log(rng.uniform(1e-7, 1 - 1e-7, _PERIOD)),
+    "log-tails": lambda rng: -(10 ** rng.uniform(-8, 6, _PERIOD)),
     "probabilities": _probabilities,
     "log-probabilities": lambda rng: np.log(_probabilities(rng)),
     "half zero": lambda rng: _half_of_them(rng, 0.0),

@@ -31,6 +31,7 @@ _MODULES = {
     "JAX": "jax_jit",
     "torch.compile": "torch_compile",
     "Numba": "numba_parallel",
+    "MKL": "mkl_vector_math",
 }
 _SCRATCH_BYTES = 16 * 2**20
 
@@ -104,7 +105,10 @@ def _forward(suite: Suite, row: Row, settings: Settings) -> tuple[list[Contender
     """Return a row's checked contenders, and the bytes that our call has to allocate."""
     operator = row.case.operator
     call = row.case.build(row.dtype, row.size)
-    contenders = _contenders(operator, call, settings.libraries if row.with_peers else ())
+    libraries = settings.libraries if row.with_peers else ()
+    contenders = _contenders(
+        operator, call, (suite.only_peer,) if libraries and suite.only_peer else libraries
+    )
     if suite.against_one_thread:
         contenders.insert(1, Contender(ONE_THREAD, "", contenders[0].run, OURS, ours.one_thread))
     if settings.baseline and hasattr(package := ours.other_build(settings.baseline), operator):

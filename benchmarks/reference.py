@@ -5,6 +5,7 @@ of the inputs that it depends on. A full sum is therefore computed in full.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import ml_dtypes
@@ -15,6 +16,7 @@ from .rows import Array, Call
 
 _POSITIONS = 4096
 _ROW_ELEMENTS = 2**19
+_PEERS_NOISE = 1e-5  # of a float32 loss that is a small difference of logarithms
 
 
 class WrongResultError(Exception):
@@ -51,9 +53,9 @@ def _some_rows(arrays: list[Array], axis: int) -> tuple[int, Array, list[Array]]
     return count, chosen, [array[chosen].astype(float) for array in arrays]
 
 
-def _ndtri(p: Array) -> Expected:
-    at = _positions(p.shape)
-    return Expected(p.shape, at, special.ndtri(p[at].astype(float)))
+def _unary(name: str, x: Array) -> Expected:
+    at = _positions(x.shape)
+    return Expected(x.shape, at, getattr(special, name)(x[at].astype(float)))
 
 
 def _kl_terms(x: Array, target: Array, log_target: bool) -> Array:
@@ -155,7 +157,7 @@ def _one_hot(
 
 
 _REFERENCES: dict[str, Any] = {
-    "ndtri": _ndtri,
+    **{name: partial(_unary, name) for name in ("ndtri", "ndtr", "log_ndtr", "ndtri_exp")},
     "kl_div": _kl_div,
     "kl_div_with_logits": _kl_div_with_logits,
     "cross_entropy_with_logits": _cross_entropy,
@@ -179,7 +181,7 @@ def _allowed_error(values: Array, result: np.dtype, strict: bool, half_inputs: b
         return 0
     largest = np.abs(values[np.isfinite(values)]).max()
     if not strict:
-        return largest * (0.1 if half_inputs else 0.01)
+        return max(largest * (0.1 if half_inputs else 0.01), _PEERS_NOISE)
     limits = ml_dtypes.finfo(result)
     rounding = float(limits.eps) * np.abs(values) + float(limits.smallest_subnormal)
     return rounding + largest * (1e-12 if result == np.float64 else 1e-5)

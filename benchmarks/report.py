@@ -14,6 +14,9 @@ from .results import COMPILERS, Result
 _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "main": tables.by_operator,
     "shapes": tables.across_dtypes,
+    "normal": tables.across_sizes,
+    "mkl-avx512": tables.across_dtypes,
+    "mkl-avx2": tables.across_dtypes,
     "logits": tables.across_dtypes,
     "comparison": tables.comparison,
     "cliffs": tables.across_sizes,

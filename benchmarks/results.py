@@ -11,7 +11,7 @@ ONE_THREAD = "one thread"
 NP_ADD = "np.add"
 OUR_KL = "our KL"
 BASELINE = "baseline"
-PEERS = ("NumPy", "PyTorch", "JAX", "Dask")
+PEERS = ("NumPy", "PyTorch", "JAX", "Dask", "MKL")
 COMPILERS = ("torch.compile", "Numba")
 
 FLOOR_FROM_SIZE = 250_000

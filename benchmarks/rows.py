@@ -67,6 +67,7 @@ class Suite:
     rows: list[Row]
     # Libraries read these once, so such a suite runs in a process of its own.
     environment: dict[str, str] = field(default_factory=dict)
+    only_peer: str | None = None
     against_one_thread: bool = False
     against_np_add: bool = False
     against_kl: bool = False  # kl_div_with_logits, on the same logits

@@ -66,6 +66,22 @@ def _logits() -> list[Row]:
     return rows
 
 
+def _normal() -> list[Row]:
+    rows = []
+    for name, target in {"ndtr": 2.5, "log_ndtr": 4, "ndtri_exp": 20}.items():
+        rows += _rows([cases.of_normal(name)], FLOATS, [MEDIUM, LARGE], target)
+        rows += _rows([cases.of_normal(name, tails=True)], FLOATS[2:], [MEDIUM])
+    return rows
+
+
+def _beside_mkl() -> list[Row]:
+    return [
+        row
+        for (name, target), tails in product({"ndtri": 1.2, "ndtr": 1.0}.items(), (False, True))
+        for row in _rows([cases.of_normal(name, tails)], FLOATS[2:], [MEDIUM], target)
+    ]
+
+
 def _cliffs() -> list[Row]:
     values = [
         cases.ndtri("tails", "tails"),
@@ -111,6 +127,7 @@ def suites() -> list[Suite]:
     found = [
         Suite("main", _main(), against_floor=True),
         Suite("shapes", _shapes()),
+        Suite("normal", _normal(), against_floor=True),
         Suite("logits", _logits()),
         Suite("comparison", _rows([comparison], FLOATS, [prod(TOKENS)]), against_kl=True),
         Suite("cliffs", _cliffs()),
@@ -120,6 +137,10 @@ def suites() -> list[Suite]:
         Suite("alternating", overview, after_pytorch=True),
         Suite("gradient", _gradients(), against_floor=True, peak_memory=True),
     ]
-    if "avx512" in ascend_ops.runtime_info()["available_isas"]:
+    isas = ascend_ops.runtime_info()["available_isas"]
+    for isa in [isa for isa in isas if isa.startswith("avx")]:
+        environment = {"ASCEND_OPS_NUM_THREADS": "1", "ASCEND_OPS_ISA": isa}
+        found.append(Suite(f"mkl-{isa}", _beside_mkl(), environment, only_peer="MKL"))
+    if "avx512" in isas:
         found.append(Suite("avx2", overview, environment={"ASCEND_OPS_ISA": "avx2"}))
     return found

@@ -6,8 +6,6 @@ import ascend_ops
 from ascend_ops.testing import assert_within_ulp
 from tests import references
 
-NDTRI_MAX_ULP = {"bfloat16": 0.5, "float16": 0.5, "float32": 2, "float64": 3}
-
 
 def assert_same_bits(actual, expected):
     """Equal in shape, type, value and the sign of zero; byte order and NaN payloads may differ."""

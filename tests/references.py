@@ -7,7 +7,6 @@ mpmath serves where they are not, and checks the long double formulas in test_re
 import ml_dtypes
 import mpmath
 import numpy as np
-import scipy.special
 
 EXACT_BITS = 170
 
@@ -52,24 +51,6 @@ def to_long_double(number):
     mantissa, exponent = mpmath.frexp(number)
     head = float(mantissa)
     return np.ldexp(np.longdouble(head) + float(mantissa - head), max(exponent, -(2**20)))
-
-
-def ndtri(p):
-    """SciPy's float64 answer: enough to judge float32 and the half types."""
-    return scipy.special.ndtri(widen(p, np.float64))
-
-
-def ndtri_exact(p):
-    """SciPy's answer with its digits doubled by one Newton step in mpmath, as long double."""
-    p = widen(p, np.float64)
-    result = np.array(ndtri(p), np.longdouble)
-    with mpmath.workprec(140):
-        for index in np.ndindex(p.shape):
-            if np.isfinite(result[index]):
-                x = mpmath.mpf(float(result[index]))
-                step = (mpmath.ncdf(x) - float(p[index])) / mpmath.npdf(x)
-                result[index] = to_long_double(x - step)
-    return result
 
 
 def eltwise(inputs, mode, working):

@@ -20,7 +20,10 @@ from ascend_ops import (
     js_div_with_logits,
     kl_div,
     kl_div_with_logits,
+    log_ndtr,
+    ndtr,
     ndtri,
+    ndtri_exp,
     one_hot,
     sparse_kl_div_with_logits,
 )
@@ -93,6 +96,19 @@ def ndtri_calls(dtype):
     yield from (call(ndtri, *arrays) for arrays in layouts(p))
     yield call(ndtri, uniform(LARGE, 5, dtype))
     yield call(ndtri, 1e-310, dtype=dtype)
+
+
+def other_normal_calls(dtype):
+    wide = uniform(SMALL, 1, np.float64)
+    spread = np.ldexp(-wide, integers(SMALL, 2, 50) - 28)
+    inputs = [narrow(values, dtype) for values in (100 * wide - 50, -14 * wide, spread)]
+    upstream = uniform(SMALL, 3, dtype, -3)
+    for function in ndtr, log_ndtr, ndtri_exp:
+        for values in *inputs, any_floats(SMALL, 4, dtype):
+            yield from (call(function, values, dtype=result) for result in (dtype, np.float32))
+            yield call(backward, function, upstream, values)
+        yield call(function, special_values(dtype))
+    yield call(ndtr, uniform(LARGE, 5, dtype, -5))
 
 
 def kl_div_calls(dtype):
@@ -251,6 +267,7 @@ def all_calls():
     operators = {
         "kl_div": kl_div_calls,
         "ndtri": ndtri_calls,
+        "other_normal_functions": other_normal_calls,
         "eltwise": eltwise_calls,
         "one_hot": one_hot_calls,
         "kl_div_with_logits": logits_calls,

@@ -11,7 +11,6 @@ from tests.arrays import (
     coin_flips,
     each_float,
     each_layout,
-    each_working,
     kl_inputs,
     normal,
     special_values,
@@ -105,15 +104,6 @@ def test_kl_div_with_logits(isa, dtype, shape, axis):
     bounds = references.kl_rows_gradient_bounds(kl, weight * np.ones(shape), working)
     assert_within_bound(found["logits"], weight * (np.exp(log_q) - p), bounds[0])
     assert_within_bound(found["target_logits"], weight * p * (log_p - log_q - kl), bounds[1])
-
-
-@each_working
-def test_ndtri(isa, dtype):
-    p = np.r_[uniform(100), 10 ** np.linspace(-37, -2, 50)].astype(dtype)
-    x, upstream = references.ndtri_exact(p), normal(p.shape, dtype, scale=1e-3)
-    exact = upstream * np.exp(x * x / 2) * np.sqrt(8 * np.arctan(np.longdouble(1)))
-    bound = 8 * unit(dtype) * (1 + x * x) * abs(exact)
-    assert_within_bound(backward(ndtri, upstream, p)["p"], exact, bound)
 
 
 @each_float

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.special
 
 from ascend_ops import bfloat16, eltwise, kl_div, kl_div_with_logits, ndtri
 from tests import references
@@ -66,7 +67,7 @@ def test_any_nonzero_byte_of_a_bool_is_one():
 
 @pytest.mark.parametrize("p", [[0, 1, 2], np.uint8([0, 1, 2]), np.array([False, True]), 1, True])
 def test_integers_alone_count_as_float64(p):
-    assert_same_bits(ndtri(p), references.ndtri(p))
+    assert_same_bits(ndtri(p), scipy.special.ndtri(np.float64(p)))
 
 
 @each_float

@@ -45,6 +45,9 @@ def assert_refused(operator, error, words, **changes):
         "kl_div(x, target, reduction='mean', log_target=False, *, axis=None, keepdims=False, "
         "where=None, dtype=None, out=None)",
         "ndtri(p, /, *, dtype=None, out=None)",
+        "ndtr(x, /, *, dtype=None, out=None)",
+        "log_ndtr(x, /, *, dtype=None, out=None)",
+        "ndtri_exp(log_p, /, *, dtype=None, out=None)",
         "eltwise(inputs, mode='sum', coeff=None, *, broadcast=False, dtype=None, out=None)",
         "one_hot(x, depth=None, on_value=None, off_value=None, axis=-1, *, out_of_range='off', "
         "ignore_index=None, dtype=None, out=None)",

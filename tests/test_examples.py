@@ -3,7 +3,9 @@
 import doctest
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scipy.stats
 
 import ascend_ops
 import ascend_ops.testing
@@ -43,3 +45,16 @@ def test_page(page):
     outcome = run_examples(page.read_text().replace("```", ""), page.name)
     assert outcome.attempted
     assert not outcome.failed
+
+
+def test_the_truncated_normal_is_scipys():
+    text = (ROOT / "docs/normal.md").read_text()
+    recipe = next(
+        e.source for e in doctest.DocTestParser().get_examples(text) if "def " in e.source
+    )
+    scope = {"np": np, "ao": ascend_ops}
+    exec(recipe, scope)
+    u = np.linspace(0.001, 0.999, 50)
+    for ends in (40, 41), (-41, -40), (-1, 2), (5, np.inf), (-np.inf, np.inf):
+        expected = scipy.stats.truncnorm.ppf(u, *ends)
+        np.testing.assert_allclose(scope["truncated_normal"](*ends, u), expected, rtol=1e-11)

@@ -11,6 +11,7 @@ import pytest
 
 from ascend_ops import (
     backward,
+    compare_logits,
     cross_entropy_with_logits,
     eltwise,
     kl_div,
@@ -31,6 +32,9 @@ ENDLESS = {
     "row sums": lambda: kl_div(X[:, None], X, axis=1),
     "column sums": lambda: kl_div(X[:, None], X, axis=0),
     "logits": lambda: kl_div_with_logits(X[:, None], X),
+    "cross-entropy": lambda: cross_entropy_with_logits(
+        np.broadcast_to(X, (X.size, X.size)), np.zeros(X.size, int)
+    ),
     "gradient": lambda: backward(
         eltwise, 1, [X[:, None], X], coeff=[1, 1], broadcast=True, wrt="coeff"
     ),
@@ -95,6 +99,12 @@ def test_indices_that_change_during_a_call_give_only_on_and_off(outside):
                     assert np.all((result == 5) | (result == 2))
 
 
+def once_past_the_check(function, *arguments):
+    while True:
+        with contextlib.suppress(ValueError):
+            return function(*arguments)
+
+
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize("outside", [-(1 << 40), 1 << 40])
 @isolated
@@ -107,13 +117,16 @@ def test_classes_that_change_during_a_call_never_become_addresses(outside):
     ]
 
     def flip():
-        classes[:] = outside
-        classes[:] = 1
+        classes[-100:] = outside
+        classes[-100:] = 1
 
     with repeating(flip):
-        for function, *arguments in calls * 100:
-            with contextlib.suppress(ValueError):
-                assert np.abs(backward(function, 1, *arguments, "sum")["logits"]).max() <= 1
+        for function, *arguments in calls:
+            for _ in range(10):
+                assert 0 <= once_past_the_check(function, *arguments, "sum") < np.inf
+                found = once_past_the_check(backward, function, 1, *arguments, "sum")
+                assert np.abs(found["logits"]).max() <= 1
+        assert not once_past_the_check(compare_logits, logits, logits, classes[:, 0]).kl.any()
 
 
 @isolated

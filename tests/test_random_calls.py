@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import ascend_ops
-from ascend_ops import EltwiseMode, Reduction, bfloat16, eltwise, ndtri, one_hot
+from ascend_ops import EltwiseMode, Reduction, bfloat16, eltwise, one_hot
 from ascend_ops.testing import assert_within_ulp
-from tests import references
+from tests import normal, references
 from tests.arrays import FLOATS, INTEGERS, LAYOUTS, special_values, uniform
-from tests.calls import CALLS, GOOD_CALLS, call_with
-from tests.checks import NDTRI_MAX_ULP, assert_same_bits, check_kl_div, check_kl_div_with_logits
+from tests.calls import CALLS, GOOD_CALLS, UNARY, call_with
+from tests.checks import assert_same_bits, check_kl_div, check_kl_div_with_logits
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -71,13 +71,13 @@ def broadcast_pairs(draw, min_dims=0):
 
 
 @seeded
-@given(shapes().flatmap(operands), result_dtypes)
-def test_ndtri(p, dtype):
-    result = ndtri(p, dtype=dtype)
-    assert result.dtype == (dtype or references.promote(p))
-    # A half result from another dtype is a rounded 2-ULP float32; SciPy's float64 has 5 of its own.
-    slack = {8: 5, 4: 0, 2: 2**-12}[result.itemsize]
-    assert_within_ulp(result, references.ndtri(p), NDTRI_MAX_ULP[result.dtype.name] + slack)
+@given(st.sampled_from(UNARY), shapes().flatmap(operands), result_dtypes)
+def test_unary_functions(name, x, dtype):
+    result = getattr(ascend_ops, name)(x, dtype=dtype)
+    assert result.dtype == (dtype or references.promote(x))
+    # A half result from another dtype is a rounded float32, which has an error of its own.
+    slack = 2**-11 * (result.itemsize == 2)
+    assert_within_ulp(result, normal.exact(name, x), normal.max_ulp(name, result.dtype) + slack)
 
 
 @seeded

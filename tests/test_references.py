@@ -9,6 +9,7 @@ from ascend_ops.testing import assert_within_ulp
 from tests import references
 from tests.arrays import INTEGERS, kl_inputs, normal
 from tests.checks import assert_same_bits
+from tests.normal import exact
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
@@ -28,7 +29,18 @@ def test_exact_ndtri_agrees_with_the_inverse_error_function():
     p = [1e-20, 0.01, 0.5 - 2**-54, 0.9, 1 - 2**-53]
     with mpmath.workprec(200):
         digits = [str(mpmath.sqrt(2) * mpmath.erfinv(2 * mpmath.mpf(v) - 1)) for v in p]
-    assert_within_ulp(references.ndtri_exact(p), np.array(digits).astype(np.longdouble), 1)
+    assert_within_ulp(exact("ndtri", p), np.array(digits).astype(np.longdouble), 1)
+
+
+def test_exact_ndtri_exp_is_inverted_by_mpmath():
+    log_p = [-1e15, -3e5, -5, -np.log(2), -1e-300]
+    with mpmath.workprec(1200):
+        roots = [mpmath.mpf(str(x)) for x in exact("ndtri_exp", log_p)]
+        found = [str(mpmath.log(mpmath.ncdf(x))) for x in roots]
+    np.testing.assert_allclose(np.array(found).astype(float), log_p, rtol=2e-16)
+    assert float(roots[3]) == pytest.approx(
+        2.3190468138462996e-17 * np.sqrt(np.pi / 2), rel=1e-15, abs=0
+    )
 
 
 @pytest.mark.parametrize("log_target", [False, True])

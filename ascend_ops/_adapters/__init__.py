@@ -17,6 +17,7 @@ from .libraries import libraries_of, library_of
 
 # A call that mixes libraries goes to the first of these: labels are compared before any is dropped.
 _ADAPTERS = {
+    "polars": "polars_expressions",
     "other": "array_likes",
     "numpy": "masked_arrays",
     "xarray": "xarray_objects",

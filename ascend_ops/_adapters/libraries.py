@@ -14,6 +14,7 @@ _ADAPTED_CLASSES = {
     "numpy": {"MaskedArray"},
     "xarray": {"DataArray", "Dataset", "Variable"},
     "pandas": {"DataFrame", "ExtensionArray", "Index", "Series"},
+    "polars": {"Expr"},
     "dask": {"Array"},
     "torch": {"Tensor", "dtype"},
 }

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from .._operators import eltwise, kl_div, ndtri, one_hot
+from .._normal import ndtri
+from .._operators import eltwise, kl_div, one_hot
 from ..testing._cann import cann_weights
 
 Arrays = list[NDArray[Any]]

@@ -13,7 +13,7 @@ from .._ascend_ops import read_array
 from .._comparison import LogitsComparison, compare_logits
 from .._comparison.comparison import join
 from . import llama_comparison
-from .files import check_writable, staged, write_json
+from .files import check_writable, staged_file, write_json
 from .sources import Batch, Source, find_source, in_step, labels_of
 from .terminal import SUCCESS, BadInputError, progress_bar, say
 
@@ -46,13 +46,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_writable("--json", options.json)
     plot_format = _check_plot(options.plot) if options.plot else None
-    comparison = _compare(_find_sources(options))
-    say(*str(comparison).splitlines())
+    sources = _find_sources(options)
+    inputs = [part.path for source in sources.values() for part in source.parts]
+    for path in options.json, options.plot:
+        if path and path.exists() and any(map(path.samefile, inputs)):
+            raise BadInputError(f"{path}: is one of the inputs; write the report to another file")
+    comparison = _compare(sources)
+    # The files come first, in case nobody is reading the table.
     if options.json:
         write_json(options.json, comparison.summary())
     if options.plot:
-        with staged(options.plot) as draft:
-            comparison.plot().savefig(draft, format=plot_format, dpi=150)
+        with staged_file(options.plot) as draft, draft.open("wb") as file:
+            comparison.plot().savefig(file, format=plot_format, dpi=150)
+    say(*str(comparison).splitlines())
     return SUCCESS
 
 
@@ -81,7 +87,7 @@ def _find_sources(options: argparse.Namespace) -> dict[str, Source]:
         )
     sources = {"model": model, "reference": reference}
     texts = [source.llama.tokens() for source in sources.values() if source.llama]
-    if len(texts) == 2 and not np.array_equal(*texts):
+    if len(texts) == 2 and not np.array_equal(texts[0], texts[1]):
         raise BadInputError(
             f"{model.name}: was made from another text than {reference.name}, or with another "
             "context size or number of chunks: their tokens differ"
@@ -99,18 +105,18 @@ def _find_sources(options: argparse.Namespace) -> dict[str, Source]:
 
 
 def _check_rows(source: Source, model: Source) -> None:
-    """Files may be cut differently, and one may list its rows flat. Other shapes are a mistake."""
-    shapes = [[each.shape_of_rows(part) for part in each.parts] for each in (source, model)]
-    if len(source.parts) == len(model.parts) == 1:
-        own, expected = (shape for (shape,) in shapes)
-        may_be_flat = not source.has_classes or source.llama or model.llama
-        is_flat = may_be_flat and 1 in (len(own), len(expected))
-        if own != expected and not (is_flat and math.prod(own) == math.prod(expected)):
-            needed = (*expected, model.classes) if source.has_classes else expected
-            raise BadInputError(
-                f"{source.name}: has shape {source.parts[0].shape}; to match {model.name} it must "
-                f"have shape {needed}"
-            )
+    """Folders may be cut differently, and some files list their rows flat. Else shapes agree."""
+    own, expected = ([*map(each.shape_of_rows, each.parts)] for each in (source, model))
+    has_llama = source.llama or model.llama
+    if len(own) == len(expected) == 1 or [*map(math.prod, own)] == [*map(math.prod, expected)]:
+        for part, other, *shapes in zip(source.parts, model.parts, own, expected, strict=True):
+            is_flat = (has_llama or not source.has_classes) and 1 in map(len, shapes)
+            if len(set(map(math.prod, shapes) if is_flat else shapes)) > 1:
+                advice = "llama.cpp keeps only positions n_ctx/2 to n_ctx - 2 of each chunk"
+                raise BadInputError(
+                    f"{part.path}: has shape {part.shape}, and {other.path} has shape "
+                    f"{other.shape}; {advice if has_llama else 'their rows must have one shape'}"
+                )
     elif source.row_count != model.row_count:
         raise BadInputError(
             f"{source.name}: has {source.row_count:,} rows; {model.name} has {model.row_count:,}"
@@ -165,13 +171,14 @@ def _read_mask(batch: Batch) -> NDArray[np.bool_]:
     mask = _numbers(batch)
     if mask.dtype.kind not in "biu":
         _refuse_first(batch, (mask != 0) & (mask != 1), "a float mask must hold only 0 and 1")
+    _refuse_first(batch, mask < 0, "this looks like an additive mask; pass 1 for a row that counts")
     return np.asarray(mask != 0)
 
 
 def _read_labels(
     batch: Batch, inside: NDArray[np.bool_], classes: int
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Return the labels, and which rows count."""
+    """Return the labels, and which rows count. Unlike the operator, this can name the file."""
     labels = _numbers(batch).astype(float)
     counts = inside & (labels != _IGNORED_LABEL)
     is_class = (labels >= 0) & (labels < classes) & (labels == np.floor(labels))

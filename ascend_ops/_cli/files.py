@@ -85,6 +85,16 @@ def staged(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+@contextlib.contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """As `staged`, but a link, a pipe or a device is written through, and never replaced."""
+    if path.exists() and not path.is_file():
+        yield path
+    else:
+        with staged(path.resolve()) as draft:
+            yield draft
+
+
 def check_writable(option: str, path: Path | None) -> None:
     """Refuse a file that cannot be written, before the work that it would hold is done."""
     if path and (path.is_dir() or not path.parent.is_dir()):
@@ -93,5 +103,5 @@ def check_writable(option: str, path: Path | None) -> None:
 
 def write_json(path: Path, fields: dict[str, Any]) -> None:
     text = json.dumps({"format": 1, **fields}, indent=2, allow_nan=False)
-    with staged(path) as draft:
+    with staged_file(path) as draft:
         draft.write_text(f"{text}\n")

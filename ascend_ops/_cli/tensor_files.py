@@ -88,7 +88,8 @@ def _open_pt(path: Path, key: str | None) -> OpenTensor:
         tensors = dict(_named_tensors(content, torch.Tensor))
     except pickle.UnpicklingError:
         raise BadInputError(
-            f"{path}: holds objects other than tensors, which could run code; save the tensor alone"
+            f"{path}: holds what PyTorch cannot load without running code; save the tensor alone, "
+            "with torch.save's defaults"
         ) from None
     except Exception as error:  # A damaged archive or pickle raises many kinds.
         cause = str(error).partition("\n")[0].partition(". ")[0]

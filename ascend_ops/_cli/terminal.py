@@ -24,6 +24,8 @@ def _printable(line: str) -> str:
 
 
 def say(*lines: str) -> None:
+    if sys.stdout is None:  # It has been closed.
+        return
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         tqdm.write(_printable(line).encode(encoding, "backslashreplace").decode(encoding))

@@ -34,10 +34,8 @@ def draw(comparison: LogitsComparison) -> Figure:
     if comparison.nll is not None and comparison.target_nll is not None:
         _draw_changes(axes[1], 100 * finite(delta_p(comparison.nll, comparison.target_nll)))
     title = f"Model against reference, on {len(comparison.kl):,} rows"
-    agreement = (
-        f": same top class in {comparison.same_top.mean():.1%}" if len(comparison.kl) else ""
-    )
-    figure.suptitle(title + agreement)
+    share = comparison.summary()["same_top"]["mean"]
+    figure.suptitle(title if share is None else f"{title}: same top class in {share:.1%}")
     return figure
 
 

@@ -21,14 +21,15 @@ def summarise(
             "rows": len(kl),
             "kl": _distribution(kl),
             "reverse_kl": _distribution(reverse_kl),
-            "same_top": _mean(same_top),
+            "same_top": _mean(same_top[~np.isnan(kl)]),
         }
         if nll is not None and target_nll is not None:
             measured |= {"nll": nll, "target_nll": target_nll}
             changes = delta_p(nll, target_nll)
+            both = np.isfinite(nll) & np.isfinite(target_nll)
             found |= {
-                "perplexity": _exp_of_mean(nll),
-                "target_perplexity": _exp_of_mean(target_nll),
+                "perplexity": _exp_of_mean(nll[both]),
+                "target_perplexity": _exp_of_mean(target_nll[both]),
                 "perplexity_ratio": _exp_of_mean(np.subtract(nll, target_nll, dtype=float)),
                 "delta_p": _distribution(changes) | {"rms": _root_mean_square(changes)},
             }

@@ -91,7 +91,7 @@ def _notes(summary: Statistics) -> list[str]:
         found = " and ".join(f"{kind} in {_rows(count)}" for kind, count in kinds.items() if count)
         sentences.append(f"The {_ROW_VALUES[key]} is {found}.")
     notes = (
-        [" ".join([*sentences, "Each statistic leaves out its own such rows."])]
+        [" ".join([*sentences, "The statistics that depend on these leave those rows out."])]
         if sentences
         else []
     )

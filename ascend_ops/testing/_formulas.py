@@ -7,6 +7,7 @@ import numpy as np
 from .._description import Kind, Operator
 from .._enums import EltwiseMode
 from . import _logits_formulas as logits
+from . import _normal_formulas as normal
 from ._floats import Array, format_of, widened
 from ._formula import Formula, Sample, choice, overflows_of_sum, specials_of
 
@@ -58,19 +59,6 @@ def _kl_target_plain(s: Sample) -> list[Array]:
     if s.arguments["log_target"]:
         return [g * p * (log_p - x + 1), g * (log_p - x) * p + g * p]
     return [g * (log_p - x + 1), g * log_p + g * p / p - g * x]
-
-
-def _ndtri_gradient_error(s: Sample) -> Array:
-    # The slope is exp(x^2 / 2), which magnifies the error of x by x^2.
-    square = 2 * np.log(np.maximum(np.abs(s.exact / s.upstream), 1))
-    rounding: Array = (8 + 20 * square) * s.u * np.abs(s.exact)
-    return rounding + s.flushed(s.upstream)
-
-
-def _ndtri_gradient_plain(s: Sample) -> list[Array]:
-    p = s.inputs[0]
-    # The slope is near 1 / p at the ends, and PyTorch multiplies it by an upstream 0 too.
-    return [s.upstream * np.where((p >= 0) & (p <= 1), 1 / (p * (1 - p)), np.nan)]
 
 
 def _mode(s: Sample) -> EltwiseMode:
@@ -165,7 +153,7 @@ _FORMULAS = {
     ("kl_div", "x"): Formula(_kl_x_error, specials_of(_kl_x_plain)),
     ("kl_div", "target"): Formula(_kl_target_error, specials_of(_kl_target_plain)),
     **logits.FORMULAS,
-    ("ndtri", "p"): Formula(_ndtri_gradient_error, specials_of(_ndtri_gradient_plain)),
+    **normal.FORMULAS,
     ("eltwise", None): Formula(_eltwise_error, _eltwise_others),
     ("eltwise", "inputs"): Formula(_eltwise_gradient_error, _eltwise_gradient_others),
     ("eltwise", "coeff"): Formula(_in_roundings(1), specials_of(_coeff_plain)),

@@ -1,6 +1,7 @@
 """The allowances for sparse KL: those of a KL over the listed classes and, last, the bucket.
 
 A usual kernel takes a bucket's mass as 1 less the listed ones, which cancels when it is small.
+That is allowed for as long as a few digits are left.
 """
 
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._floats import Array, widened
-from ._formula import Sample
+from ._formula import Sample, summing_error
 from ._softmax import (
     Softmax,
     class_count,
@@ -23,8 +24,7 @@ from ._softmax import (
     weigh,
 )
 
-# A mass that has lost every digit is clamped, and so its logarithm errs by at most about this.
-_WORST_LOG_ERROR = 100
+_WORST_LOG_ERROR = 2.0**-4
 
 
 class _Outcomes(NamedTuple):
@@ -45,18 +45,25 @@ def _split(s: Sample, outcomes: Array) -> list[Array]:
 
 
 def _log_error(mass: Array, error: Array) -> Array:
-    return np.where(2 * error < mass, 2 * error / mass, _WORST_LOG_ERROR)
+    return np.asarray(np.minimum(2 * error / mass, _WORST_LOG_ERROR))
+
+
+def _mass_error(s: Sample) -> float:
+    """Return how far the target's missing mass can be off, even if that is 0."""
+    listed = s.arguments["target_indices"].shape[s.arguments["axis"]]
+    return (3 + summing_error(listed)) * s.u if s.arguments["tail"] == "bucket" else 0
 
 
 def _target(s: Sample, log_probs: Array) -> tuple[Softmax, Array]:
     if s.arguments["tail"] != "bucket":
         return softmax(s, _with_last(s, log_probs, -np.inf)), np.zeros(())
     temperature = option(s, "temperature")
-    error = 3 * s.u + row_summing_error(s)
-    missing = np.maximum(1 - row_sum(s, np.exp(log_probs)), error)
+    missing = np.maximum(1 - row_sum(s, np.exp(log_probs)), 0)
     others = np.maximum(class_count(s) - row_sum(s, log_probs > -np.inf), 1)
     logit = np.log(missing / others) + temperature * np.log(others)
-    given_error = _with_last(s, np.zeros_like(log_probs), _log_error(missing, np.array(error)))
+    given_error = _with_last(
+        s, np.zeros_like(log_probs), _log_error(missing, np.array(_mass_error(s)))
+    )
     return softmax(s, _with_last(s, log_probs, logit), given_error / temperature), missing
 
 
@@ -89,7 +96,9 @@ def _outcomes(s: Sample) -> _Outcomes:
 
 def value_error(s: Sample) -> Array:
     found = _outcomes(s)
-    return kl_error(s, found.q, found.p)
+    # A mass that should be 0 has a logarithm above -20, and is weighed against the model's.
+    from_nothing = _mass_error(s) * (20 - _split(s, found.q.log)[1])
+    return np.asarray(kl_error(s, found.q, found.p) + from_nothing)
 
 
 def logits_error(s: Sample) -> Array:
@@ -97,7 +106,7 @@ def logits_error(s: Sample) -> Array:
     (_, q_bucket), (_, p_bucket) = _split(s, q.probability), _split(s, p.probability)
     # The bucket's p / q multiplies every class's probability, with the errors of both.
     ratio_error = _split(s, q.error)[1] + np.where(p_bucket > 0, _split(s, p.error)[1], 0)
-    ratio_error = ratio_error * p_bucket / q_bucket
+    ratio_error = (ratio_error * p_bucket + _mass_error(s)) / q_bucket
     listed, bucket = _split(s, difference_error(s, q, p))
     shared = row_sum(s, listed) + ratio_error
     error = weigh(others, shared + (others.error + 4 * s.u) * (1 + p_bucket / q_bucket))

@@ -1,7 +1,7 @@
 """JAX, jitted, on data that is already on its device."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -64,8 +64,12 @@ def _widened(array: Any) -> Any:
     return array.astype(jnp.promote_types(array.dtype, jnp.float32))
 
 
-def ndtri(p: Array, out: Array | None = None) -> Idioms:
-    return _idioms({"ndtri": lambda p: special.ndtri(_widened(p)).astype(p.dtype)}, p, out=out)
+def _unary(name: str, x: Array, out: Array | None = None) -> Idioms:
+    function = getattr(special, name)
+    return _idioms({name: lambda x: function(_widened(x)).astype(x.dtype)}, x, out=out)
+
+
+ndtri, ndtr, log_ndtr = (partial(_unary, name) for name in ("ndtri", "ndtr", "log_ndtr"))
 
 
 def kl_div(

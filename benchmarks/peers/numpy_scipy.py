@@ -18,10 +18,16 @@ def _widened(array: Array) -> Array:
     return array.astype(np.float32) if _is_half(array) else array
 
 
-def ndtri(p: Array, out: Array | None = None) -> Idioms:
-    if _is_half(p):
-        return {"widened": lambda: special.ndtri(p.astype(np.float32)).astype(p.dtype)}
-    return {"ndtri": partial(special.ndtri, p) if out is None else partial(special.ndtri, p, out)}
+def _unary(name: str, x: Array, out: Array | None = None) -> Idioms:
+    function = getattr(special, name)
+    if _is_half(x):
+        return {"widened": lambda: function(x.astype(np.float32)).astype(x.dtype)}
+    return {name: partial(function, x) if out is None else partial(function, x, out)}
+
+
+ndtri, ndtr, log_ndtr, ndtri_exp = (
+    partial(_unary, name) for name in ("ndtri", "ndtr", "log_ndtr", "ndtri_exp")
+)
 
 
 def kl_div(

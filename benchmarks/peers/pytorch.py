@@ -29,11 +29,18 @@ def as_numpy(result: Tensor) -> Array:
     return result.numpy()
 
 
-def ndtri(p: Array, out: Array | None = None) -> Idioms:
-    values = tensor(p)
-    if p.itemsize == 2:  # there is no CPU kernel for these
-        return {"widened": lambda: torch.special.ndtri(values.float()).to(values.dtype)}
-    return {"ndtri": bound(torch.special.ndtri, values, out=tensor(out))}
+def unary_idioms(name: str, x: Tensor, **destination: Any) -> Idioms:
+    function = getattr(torch.special, name)
+    if x.itemsize == 2 and name != "ndtr":  # there is no CPU kernel for these
+        return {"widened": lambda: function(x.float()).to(x.dtype)}
+    return {name: bound(function, x, **destination)}
+
+
+def _unary(name: str, x: Array, out: Array | None = None) -> Idioms:
+    return unary_idioms(name, tensor(x), out=tensor(out))
+
+
+ndtri, ndtr, log_ndtr = (partial(_unary, name) for name in ("ndtri", "ndtr", "log_ndtr"))
 
 
 def kl_div(

@@ -13,11 +13,9 @@ from ..rows import Idioms
 from . import pytorch
 from .pytorch import wide_log_softmax
 
-
-def ndtri(p: Tensor) -> Idioms:
-    if p.itemsize == 2:  # there is no CPU kernel for these
-        return {"widened": lambda: torch.special.ndtri(p.float()).to(p.dtype)}
-    return {"ndtri": partial(torch.special.ndtri, p)}
+ndtri, ndtr, log_ndtr = (
+    partial(pytorch.unary_idioms, name) for name in ("ndtri", "ndtr", "log_ndtr")
+)
 
 
 def kl_div(x: Tensor, target: Tensor, reduction: str, log_target: bool) -> Idioms:

@@ -6,8 +6,9 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A thread holds a row's entries at once, in some fifty bytes each. */
-enum { MOST_ENTRIES = 1 << 24 };
+/* A thread holds a row's entries at once, in some fifty bytes each, and cannot be interrupted
+ * among them. */
+enum { MOST_ENTRIES = 1 << 22 };
 
 bool plan_entries(struct call *call) {
     if (!call->entries) {
@@ -35,12 +36,12 @@ bool plan_entries(struct call *call) {
                 name_text(classes).chars, entries_per_row(call), MOST_ENTRIES);
 }
 
-/* Makes a tile's lines run along the entries of an array, which is the layout's `operand`. */
 struct entry_lines {
     struct axis axis;
     struct block block;
 };
 
+/* A tile whose lines run along the entries of an array, which is the layout's `operand`. */
 static struct tile tile_of(const struct call *call, const struct entry_rows *entries, int operand,
                            const ascend_ops_array *array, struct entry_lines *lines) {
     lines->axis.size = lines->block.piece = lines->block.count = entries_per_row(call);
@@ -51,14 +52,30 @@ static struct tile tile_of(const struct call *call, const struct entry_rows *ent
     return (struct tile){entries->layout, entries->rows, &lines->block};
 }
 
+static void read_array(const struct call *call, const struct entry_rows *entries, int which,
+                       enum dtype as, void *to) {
+    struct entry_lines lines;
+    const int operand = entries->operand + which;
+    const struct tile tile = tile_of(call, entries, operand, call->entries[which].array, &lines);
+    gather_input(&tile, operand, as, to, entries->spare);
+}
+
 void read_entries(const struct call *call, const struct entry_rows *entries) {
-    for (int i = 0; i < 2 && entries_per_row(call) > 0; i++) {
-        struct entry_lines lines;
-        const int operand = entries->operand + i;
-        const struct tile tile = tile_of(call, entries, operand, call->entries[i].array, &lines);
-        gather_input(&tile, operand, i == 0 ? DTYPE_INT64 : DTYPE_FLOAT64,
-                     i == 0 ? (char *)entries->classes : (char *)entries->numbers, entries->spare);
+    const ptrdiff_t count = entries->rows->count * entries_per_row(call);
+    if (count == 0) {
+        return;
     }
+    if (dtype_is_whole(dtype_of(call->entries->array))) {
+        read_array(call, entries, 0, DTYPE_INT64, entries->classes);
+    } else {
+        read_array(call, entries, 0, DTYPE_FLOAT64, entries->numbers);
+        for (ptrdiff_t i = 0; i < count; i++) {
+            const double index = entries->numbers[i];
+            const bool is_whole = fabs(index) < 0x1p62 && (double)(int64_t)index == index;
+            entries->classes[i] = is_whole ? (int64_t)index : -1;
+        }
+    }
+    read_array(call, entries, 1, DTYPE_FLOAT64, entries->numbers);
 }
 
 void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
@@ -142,10 +159,6 @@ static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, stru
     return row;
 }
 
-bool fail_for_lack_of_room(struct call *call) {
-    return FAIL(call, NO_MEMORY, "no memory for the %td entries of a row", entries_per_row(call));
-}
-
 bool check_entries(struct call *call) {
     if (array_size(call->entries->array) == 0) {
         return true;
@@ -165,14 +178,15 @@ bool check_entries(struct call *call) {
         return false;
     }
     if (finding.first_failure == ALL_PASSED || finding.detail == OUT_OF_MEMORY) {
-        return finding.first_failure == ALL_PASSED || fail_for_lack_of_room(call);
+        return finding.first_failure == ALL_PASSED || fail_for_lack_of_memory(call);
     }
     shape.sizes[class_axis(call)] = per_row;
     const ptrdiff_t faster = size_along(&shape, ~all_axes(class_axis(call) + 1));
     const ptrdiff_t row = finding.first_failure;
     char allowed[sizeof(struct text)];
     snprintf(allowed, sizeof allowed,
-             "it must be in [0, %td) and not repeated in its row, unless %s is -inf there",
+             "it must be a whole number in [0, %td), and not repeated in its row, unless %s is "
+             "-inf there",
              size_along(&call->shape, call->row_axis), call->entries[1].parameter->name);
     return fail_at(call, call->entries, &shape,
                    (row / faster * per_row + finding.detail) * faster + row % faster, "the class",

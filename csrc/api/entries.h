@@ -11,8 +11,6 @@ bool plan_entries(struct call *call);
 /* Fails on the first class that is out of range or repeated, in a row that counts. */
 bool check_entries(struct call *call);
 
-bool fail_for_lack_of_room(struct call *call);
-
 static inline int class_axis(const struct call *call) { return __builtin_ctzll(call->row_axis); }
 
 static inline ptrdiff_t entries_per_row(const struct call *call) {
@@ -36,7 +34,7 @@ struct entry_rows {
     void *spare; /* as large as one of the other two */
 };
 
-/* A class is as the caller's array holds it, and so must be checked before it is used. */
+/* A class must be checked before it is used. It is -1 for a float that is not whole. */
 void read_entries(const struct call *call, const struct entry_rows *entries);
 
 /* `values` are laid out as the numbers are, and may be spoilt. */

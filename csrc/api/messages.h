@@ -9,6 +9,10 @@ set_status(struct call *call, ascend_ops_status status, const char *format, ...)
 /* Sets the status and the message, and evaluates to false. */
 #define FAIL(call, status, ...) (set_status(call, ASCEND_OPS_##status, __VA_ARGS__), false)
 
+static inline bool fail_for_lack_of_memory(struct call *call) {
+    return FAIL(call, NO_MEMORY, "no memory for the working space of %s", call->description->name);
+}
+
 /* Returned by value, so that several can stand in one FAIL. What is too long is cut short. */
 struct text {
     char chars[160];

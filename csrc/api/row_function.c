@@ -253,7 +253,7 @@ bool row_function_forward(struct call *call, const ascend_ops_array *out) {
     struct row_job job = {call, plan_of(call).function, NULL, 1, false};
     const struct rows_total total = visit_rows(&job, measure_panel, out);
     if (job.lacks_memory) {
-        return fail_for_lack_of_room(call);
+        return fail_for_lack_of_memory(call);
     }
     if (call->sums && !is_stopped(call->scratch)) {
         write_number(out, total_value(total.sum) / (call->is_mean ? (double)total.count : 1));
@@ -274,5 +274,5 @@ bool row_function_backward(struct call *call, const ascend_ops_array *upstream,
     job.divisor = divisors.only; /* A sum runs over all the rows, so there is only one. */
     visit_rows(&job, differentiate_panel, upstream);
     free_divisors(&divisors);
-    return !job.lacks_memory || fail_for_lack_of_room(call);
+    return !job.lacks_memory || fail_for_lack_of_memory(call);
 }

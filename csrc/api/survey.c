@@ -124,8 +124,7 @@ bool check_floats_as_integers(struct call *call) {
     for (int i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];
         const enum role role = argument->parameter->role;
-        const bool selects =
-            role == MASK || role == INDICES || role == ENTRY_CLASSES || role == LABELS;
+        const bool selects = role == MASK || role == INDICES || role == LABELS;
         if (!selects || dtype_is_whole(dtype_of(argument->array))) {
             continue;
         }

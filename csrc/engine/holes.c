@@ -8,11 +8,11 @@ void holes_begin(struct holes *holes, struct hole *items, ptrdiff_t row_length) 
     holes->items = items;
     holes->row_length = row_length;
     holes->count = holes->shift = 0;
-    while (row_length >> holes->shift >= HOLE_BUCKETS) {
+    while (row_length >> holes->shift >= HOLE_BINS) {
         holes->shift++;
     }
-    for (int bucket = 0; bucket < HOLE_BUCKETS; bucket++) {
-        holes->first[bucket] = NO_HOLE;
+    for (int bin = 0; bin < HOLE_BINS; bin++) {
+        holes->first[bin] = NO_HOLE;
     }
 }
 
@@ -42,15 +42,15 @@ INLINE void punch(ptrdiff_t size, const struct holes *holes, struct punched_tile
                   const char *filling) {
     const struct hole *items = holes->items;
     if (tile.positions == holes->row_length) {
-        /* The ends of the buckets' lists are branches that no CPU can predict. */
+        /* The ends of the bins' lists are branches that no CPU can predict. */
         for (int32_t i = 0, count = holes->count; i < count; i++) {
             punch_one(size, items[i], tile, filling);
         }
         return;
     }
     const ptrdiff_t last = (tile.first_position + tile.positions - 1) >> holes->shift;
-    for (ptrdiff_t bucket = tile.first_position >> holes->shift; bucket <= last; bucket++) {
-        for (int32_t i = holes->first[bucket]; i != NO_HOLE; i = items[i].next) {
+    for (ptrdiff_t bin = tile.first_position >> holes->shift; bin <= last; bin++) {
+        for (int32_t i = holes->first[bin]; i != NO_HOLE; i = items[i].next) {
             punch_one(size, items[i], tile, filling);
         }
     }

@@ -1,25 +1,25 @@
 /* Elements of a panel that a pass must leave out. It sees -inf in their place.
  *
- * They are filed in buckets by their position along the row, so that a tile looks only at those
+ * They are filed in bins by their position along the row, so that a tile looks only at those
  * near it. */
 #pragma once
 
 #include "engine/staging.h"
 
-enum { HOLE_BUCKETS = 256, NO_HOLE = -1 };
+enum { HOLE_BINS = 256, NO_HOLE = -1 };
 
 struct hole {
     int64_t position;
     int32_t row;  /* in the panel */
-    int32_t next; /* in the same bucket */
+    int32_t next; /* in the same bin */
 };
 
 struct holes {
     struct hole *items;
     ptrdiff_t row_length;
     int32_t count;
-    int shift; /* turns a position into its bucket */
-    int32_t first[HOLE_BUCKETS];
+    int shift; /* turns a position into its bin */
+    int32_t first[HOLE_BINS];
 };
 
 /* `items` has room for all that will be added. */

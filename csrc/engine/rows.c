@@ -25,6 +25,7 @@ static void visit_panels(void *context, ptrdiff_t task, struct scratch *scratch)
         tiling_block(&plan->panels, index, &panel->rows);
         panel->pitch = round_up(panel->rows.count, WIDEST_VECTOR);
         panel->staged = 0;
+        panel->has_holes = false;
         plan->work->visit(plan->work->context, panel);
     }
     job->totals[task] = total;

@@ -58,6 +58,7 @@ struct panel {
     struct rows_total *total;
     unsigned staged; /* inputs that fit one tile are staged once for all passes, into `inputs` */
     struct lines inputs[COLUMN_OPERANDS];
+    bool has_holes; /* in the first of those */
     double spare[PANEL_ROWS];
     ptrdiff_t offsets[PANEL_ROWS];
 };
@@ -77,8 +78,8 @@ struct pass {
     /* The kernel sees operands 0 and 1 in each other's place, and so 2 and 3. `reads` and `writes`
      * count them as it sees them. */
     bool swapped;
-    /* If not NULL, those of operand 0. The panel's first pass must have them, and any later one may
-     * see them too. */
+    /* If not NULL, those of operand 0. If the panel is one tile, later passes over it see them
+     * too. */
     const struct holes *holes;
 };
 

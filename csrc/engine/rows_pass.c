@@ -159,13 +159,15 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
     struct column_call call;
     start_call(&call, job, &tile, totals);
     call.first_position = index * plan->terms.piece;
-    const bool has_holes_already = has_operand(job->panel->staged, 0) &&
-                                   job->panel->inputs[0].data == (char *)scratch->buffers;
     for (int i = 0; i < COLUMN_OPERANDS; i++) {
         set_operand(&call, job, i, stage_operand(job, &tile, i, scratch));
     }
-    if (job->pass->holes && !has_holes_already) {
+    if (job->pass->holes && !job->panel->has_holes) {
         make_holes(job, &call, (char *)scratch->buffers[0]);
+        if (plan->tiles == 1) {
+            job->panel->inputs[0] = (struct lines){call.data[0], call.step[0]};
+            job->panel->has_holes = true;
+        }
     }
     if (folded) {
         fold_rows(job, &call);

@@ -42,6 +42,12 @@ INLINE struct exact exact_difference(vreal a, vreal b) {
     return (struct exact){high, (a - (high + b_used)) + (b_used - b)};
 }
 
+/* The same for a sum, in fewer steps, where `a` is 0 or the larger in size. */
+INLINE struct exact ordered_sum(vreal a, vreal b) {
+    const vreal high = a + b;
+    return (struct exact){high, b - (high - a)};
+}
+
 /* Horner's rule. A long polynomial goes in pairs of terms, which halves the chain for one more
  * multiplication. Its two lowest terms, whose roundings decide the error, stay single. */
 INLINE void horner(int count, const vreal *x, const real *coefficients, int terms, vreal *sum) {

@@ -50,7 +50,8 @@ INLINE void exp_split(int count, const vreal *x, struct exp_parts *parts) {
     exp_split_biased(count, x, EXPONENT_BIAS, parts);
 }
 
-INLINE vreal exp_scale(struct exp_parts x) { return v_from_bits(v_bits(x.power) << MANTISSA_BITS); }
+INLINE vreal scale_of_power(vreal power) { return v_from_bits(v_bits(power) << MANTISSA_BITS); }
+INLINE vreal exp_scale(struct exp_parts x) { return scale_of_power(x.power); }
 
 /* exp(r), which is exp(x) / 2^n. */
 INLINE vreal exp_of_remainder(struct exp_parts x) {
@@ -106,3 +107,21 @@ INLINE struct exp_remainders exp_remainders(vreal x, struct exp_parts parts) {
     const vreal linear = v_fma(scale, r, scale - 1);
     return (struct exp_remainders){v_fma(scale, curved, linear), v_fma(scale, curved, linear - x)};
 }
+
+/* Q(r) for one vector, which has no others to overlap with, in the shortest chain of steps. */
+INLINE vreal lone_exp_curve(vreal r) {
+    const real *c = EXP_COEFFICIENTS;
+    const vreal square = r * r;
+    const vreal fourth = square * square;
+    const vreal cubic = v_fma(v_fma(r, v_splat(c[3]), v_splat(c[2])), square,
+                              v_fma(r, v_splat(c[1]), v_splat(c[0])));
+#if PRECISION == 32
+    return v_fma(fourth, v_splat(c[4]), cubic);
+#else
+    const vreal middle = v_fma(v_fma(r, v_splat(c[7]), v_splat(c[6])), square,
+                               v_fma(r, v_splat(c[5]), v_splat(c[4])));
+    return v_fma(v_fma(v_fma(r, v_splat(c[9]), v_splat(c[8])), fourth, middle), fourth, cubic);
+#endif
+}
+
+_Static_assert(sizeof EXP_COEFFICIENTS == BY_PRECISION(5, 10) * sizeof(real), "it uses them all");

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from mpmath import mp, mpf
 
 NODES = 120
-CENTRAL_LIMIT_EXPONENT = -11
 
 Function = Callable[[mpf], mpf]
 
@@ -22,14 +21,10 @@ class Precision:
 
     width: int
     digits: int
-    smallest_exponent: int
     suffix: str
     log_degree: int
     log_curve_degree: int
     exp_degree: int
-    central_degree: int
-    central_shift: int
-    tail_degree: int
 
     def round(self, value: mpf, digits: int | None = None) -> mpf:
         with mp.workprec(digits or self.digits):
@@ -40,8 +35,8 @@ class Precision:
         return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}{self.suffix}"
 
 
-FLOAT32 = Precision(32, 24, -149, "F", 7, 8, 4, 10, 4, 6)
-FLOAT64 = Precision(64, 53, -1074, "", 6, 19, 9, 23, 4, 20)
+FLOAT32 = Precision(32, 24, "F", 7, 8, 4)
+FLOAT64 = Precision(64, 53, "", 6, 19, 9)
 
 
 @dataclass(frozen=True)
@@ -57,10 +52,11 @@ def fit(
     precision: Precision,
     unit: Function,
     fixed: tuple[int, ...] = (),
+    node_count: int = NODES,
 ) -> Fit:
     """Approximate `function`, with errors measured in `unit` and the first terms `fixed`."""
     middle, radius = sum(interval) / 2, (interval[1] - interval[0]) / 2
-    nodes = [middle + radius * mp.cospi(mpf(k) / (NODES - 1)) for k in range(NODES)]
+    nodes = [middle + radius * mp.cospi(mpf(k) / (node_count - 1)) for k in range(node_count)]
     values = [function(x) for x in nodes]
     weights = [1 / unit(x) for x in nodes]
     basis = [[w * x**k for x, w in zip(nodes, weights, strict=True)] for k in range(degree + 1)]
@@ -114,72 +110,25 @@ def fit_exp(precision: Precision) -> Fit:
     return fit(curve, (-mp.ln2 / 2, mp.ln2 / 2), precision.exp_degree, precision, curve)
 
 
-def central_slope(logarithm: mpf, precision: Precision) -> mpf:
-    """ndtri(p) / (p - 1/2), where log(p (1 - p) 2^shift) is `logarithm`."""
-    square = 1 - 4 * mp.exp(logarithm) / 2**precision.central_shift
-    if square < mpf(2) ** -150:
-        return mp.sqrt(2 * mp.pi)
-    return mp.sqrt(8) * mp.erfinv(mp.sqrt(square)) / mp.sqrt(square)
-
-
-def fit_central(precision: Precision, constant: mpf) -> Fit:
-    low, high = ((precision.central_shift + e) * mp.ln2 for e in (CENTRAL_LIMIT_EXPONENT, -2))
-    return fit(
-        lambda x: central_slope(x, precision) - constant,
-        (low, high),
-        precision.central_degree,
-        precision,
-        lambda x: central_slope(x, precision),
-    )
-
-
-def tail_interval(precision: Precision) -> tuple[mpf, mpf]:
-    """The range of 1 / sqrt(s), where s = sqrt(-2 log 4p)."""
-    largest = mpf(2) ** CENTRAL_LIMIT_EXPONENT * 1.001
-    low, high = (
-        (-2 * mp.log(4 * p)) ** -0.25 for p in (mpf(2) ** precision.smallest_exponent, largest)
-    )
-    return low, high
-
-
-def fit_tail(precision: Precision, centre: mpf) -> Fit:
-    """-ndtri(p) - s, in 1 / sqrt(s) - centre."""
-
-    def root(x: mpf) -> mpf:
-        return (x + centre) ** -2
-
-    def correction(x: mpf) -> mpf:
-        s = root(x)
-        return mp.findroot(lambda z: mp.log(4 * mp.ncdf(-z)) + s**2 / 2, s) - s
-
-    low, high = tail_interval(precision)
-    return fit(correction, (low - centre, high - centre), precision.tail_degree, precision, root)
-
-
 def section(precision: Precision) -> list[str]:
     # The low bits are clear so that any exponent times this is exact.
     ln2_high = precision.round(+mp.ln2, precision.digits - (8 if precision is FLOAT32 else 11))
-    central_constant = precision.round(central_slope(mpf(0), precision))
-    tail_centre = precision.round(sum(tail_interval(precision)) / 2, 4)
     constants = {
         "LN2": +mp.ln2,
+        "LN2_REST": mp.ln2 - precision.round(+mp.ln2),
         "LN2_HIGH": ln2_high,
         "LN2_LOW": mp.ln2 - ln2_high,
         "INVERSE_LN2": 1 / mp.ln2,
         "SQRT_HALF": mp.sqrt(0.5),
-        "NDTRI_CENTRAL_LIMIT": mpf(2) ** CENTRAL_LIMIT_EXPONENT,
-        "NDTRI_CENTRAL_CONSTANT": central_constant,
-        "NDTRI_TAIL_CENTRE": tail_centre,
+        "SQRT_TWO_PI": mp.sqrt(2 * mp.pi),
+        "INVERSE_SQRT_TWO_PI": 1 / mp.sqrt(2 * mp.pi),
     }
     fits = {
         "LOG": fit_log(precision),
         "LOG_CURVE": fit_log_curve(precision),
         "EXP": fit_exp(precision),
-        "NDTRI_CENTRAL": fit_central(precision, central_constant),
-        "NDTRI_TAIL": fit_tail(precision, tail_centre),
     }
     lines = [f"#if PRECISION == {precision.width}", ""]
-    lines.append(f"enum {{ NDTRI_SHIFT = {precision.central_shift} }};")
     for name, value in constants.items():
         lines.append(f"static const real {name} = {precision.literal(precision.round(value))};")
     for name, result in fits.items():

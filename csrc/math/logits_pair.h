@@ -72,7 +72,7 @@ INLINE void pair_classes(const struct pair_frame *row, real pivot, int count, co
         powers[count + k] = classes[k].floored_delta;
     }
     struct exp_parts parts[2 * BATCH];
-    const int together = (int)smaller(2 * count, BATCH);
+    const int together = 2 * count < BATCH ? 2 * count : BATCH;
     UNROLLED_FOR (part, 2 * count / together) {
         exp_split_with(SHORT_LN2, together, powers + part * together, EXPONENT_BIAS,
                        parts + part * together);

@@ -1,130 +1,141 @@
-/* The inverse of the standard normal distribution function.
+/* The inverse of the standard normal distribution function, of a probability and of its logarithm.
  *
- * Centre, where p(1 - p) > NDTRI_CENTRAL_LIMIT (99.9% of uniform inputs): (p - 1/2) * P(l), with
- * l = log(p(1 - p) * 2^NDTRI_SHIFT). Tails: s + C(1 / sqrt(s)), with s = sqrt(-2 log(4 min(p,
- * 1 - p))). Both depend on p only through values that are the same for 1 - p, up to sign, so the
- * function is exactly odd about 1/2. docs/accuracy.md has the errors and the worst inputs. */
+ * With m the smaller of p and 1 - p, the centre is (p - 1/2) * S(m), and the tails, where m is
+ * below 2^-17, are Q(-log m). S and Q come from tables. Both depend on p only through values that
+ * are the same for 1 - p, up to sign, so ndtri is exactly odd about 1/2. */
 #pragma once
 
-#include "math/exp.h"
-#include "math/log.h"
+#include "math/ndtr.h"
 
-INLINE vreal bernoulli_variance(vreal p) { return v_fma(-p, p, p); }
+/* False for NaN. */
+INLINE vmask is_central(vreal mass) { return v_less(v_splat(CENTRAL_SLOPE.start), mass); }
 
-/* False for NaN and outside [0, 1]. */
-INLINE vmask ndtri_is_central(vreal p) {
-    return v_less(v_splat(NDTRI_CENTRAL_LIMIT), bernoulli_variance(p));
+/* `offset` is p - 1/2. Only the last step rounds at the size of the result. A mass of 1/2 lies just
+ * outside the table, but has an offset of 0. */
+INLINE vreal central_quantile(vreal mass, struct exact offset) {
+    const struct piece_sum slope =
+        piecewise(CENTRAL_SLOPE, v_max(mass, v_splat(CENTRAL_SLOPE.start)));
+    return v_fma(offset.high, slope.value,
+                 v_fma(offset.high, slope.rest, offset.low * (slope.value + slope.rest)));
 }
 
-INLINE void ndtri_central(const vreal p[BATCH], vreal x[BATCH]) {
-    struct log_parts parts[BATCH];
-    vreal l[BATCH];
-    vreal varying[BATCH];
-    UNROLLED_FOR (k, BATCH) {
-        parts[k] = log_split(bernoulli_variance(p[k]), NDTRI_SHIFT);
-        l[k] = parts[k].exponent * LN2;
-    }
-    add_log_of_fraction(BATCH, parts, l);
-    POLYNOMIAL(BATCH, l, NDTRI_CENTRAL_COEFFICIENTS, varying);
-    /* The constant term stays out of the polynomial, and the rounding error of p - 1/2 is put
-     * back, so that only the last step rounds at the size of the result. */
-    const vreal constant = v_splat(NDTRI_CENTRAL_CONSTANT);
-    UNROLLED_FOR (k, BATCH) {
-        const vreal offset = p[k] - (real)0.5;
-        const vreal offset_error = p[k] - (offset + (real)0.5);
-        x[k] = v_fma(offset, constant,
-                     v_fma(offset, varying[k], offset_error * (constant + varying[k])));
-    }
+/* -log(mass), for one that is above 0 and not central. */
+INLINE struct exact rarity_of(vreal mass) {
+    const struct log_parts parts = log_split_subnormal(mass, 0);
+    vreal low = parts.exponent * LN2_LOW;
+    add_log_of_fraction(1, &parts, &low);
+    return ordered_sum(parts.exponent * -LN2_HIGH, -low);
 }
 
-/* Everything that is not central, special values included. */
-INLINE void ndtri_tail(const vreal p[BATCH], vreal x[BATCH]) {
-    struct log_parts parts[BATCH];
-    vreal log_low[BATCH];
-    UNROLLED_FOR (k, BATCH) {
-        parts[k] = log_split_subnormal(v_min(1 - p[k], p[k]), 2);
-        log_low[k] = parts[k].exponent * LN2_LOW;
-    }
-    add_log_of_fraction(BATCH, parts, log_low);
-
-    vreal s[BATCH];
-    vreal s_low[BATCH];
-    vreal variable[BATCH];
-    vreal correction[BATCH];
-    UNROLLED_FOR (k, BATCH) {
-        const vreal square_high = parts[k].exponent * (-2 * LN2_HIGH);
-        const vreal square_low = -2 * log_low[k];
-        s[k] = v_sqrt(square_high + square_low);
-        const vreal inverse = 1 / s[k];
-        /* One Newton step recovers what the sum and the square root rounded away. */
-        s_low[k] = (v_fma(-s[k], s[k], square_high) + square_low) * (inverse * (real)0.5);
-        variable[k] = v_sqrt(inverse) - NDTRI_TAIL_CENTRE;
-    }
-    POLYNOMIAL(BATCH, variable, NDTRI_TAIL_COEFFICIENTS, correction);
-
-    UNROLLED_FOR (k, BATCH) {
-        const vreal mass = v_min(1 - p[k], p[k]);
-        const vreal special = v_select(v_equal(mass, v_zero()), v_splat(INFINITY), v_splat(NAN));
-        const vreal magnitude = s[k] + (s_low[k] + correction[k]);
-        x[k] =
-            v_with_sign_of(v_select(v_less(v_zero(), mass), magnitude, special), p[k] - (real)0.5);
-    }
+/* The size of the quantile, for a rarity within the table. */
+INLINE vreal tail_quantile(struct exact rarity) {
+    const struct piece_sum q = piecewise(TAIL_QUANTILE, rarity.high);
+    return q.value + v_fma(rarity.low, q.slope, q.rest);
 }
 
-/* Out of line, so that the tails take no registers from the centre. */
-OUT_OF_LINE void ndtri_with_tails(vreal values[BATCH]) {
-    vreal p[BATCH];
-    vreal x[BATCH];
-    bool any_central = false;
-    UNROLLED_FOR (k, BATCH) {
-        p[k] = values[k];
-        any_central |= m_any(ndtri_is_central(p[k]));
-    }
-    ndtri_tail(p, x);
-    if (any_central) {
-        vreal central[BATCH];
-        ndtri_central(p, central);
-        UNROLLED_FOR (k, BATCH) {
-            x[k] = v_select(ndtri_is_central(p[k]), central[k], x[k]);
-        }
-    }
-    UNROLLED_FOR (k, BATCH) {
-        values[k] = x[k];
-    }
+/* Gives a tail's quantile the sign of `offset`, and sees to masses of 0, below 0 and NaN. */
+INLINE vreal finish_tail(vreal size, vreal mass, vreal offset) {
+    const vreal special = v_select(v_equal(mass, v_zero()), v_splat(INFINITY), v_splat(NAN));
+    return v_with_sign_of(v_select(v_less(v_zero(), mass), size, special), offset);
 }
 
-INLINE void ndtri_values(const vreal p[BATCH], vreal x[BATCH]) {
-    vmask central = ndtri_is_central(p[0]);
-    UNROLLED_FOR (k, BATCH) {
-        central = m_and(central, ndtri_is_central(p[k]));
-    }
+/* Stands in for the mass of a lane whose tail is not needed, so that it meets no slow arithmetic.
+ */
+INLINE vreal small_or_stand_in(vreal mass) {
+    const vreal largest = v_splat(CENTRAL_SLOPE.start);
+    return v_select(v_less(v_zero(), mass), v_min(mass, largest), largest);
+}
+
+INLINE vreal ndtri_tail(vreal mass, vreal offset) {
+    return finish_tail(tail_quantile(rarity_of(small_or_stand_in(mass))), mass, offset);
+}
+
+/* Largest errors measured:
+ *     float32, every value: 0.77 ULP at 5.741173e-15
+ *     float64, 9 million samples: 0.85 ULP at 3.2291505135901876e-15 */
+INLINE vreal ndtri_value(vreal p) {
+    const vreal mass = v_min(1 - p, p);
+    const struct exact offset = ordered_sum(v_splat(-0.5F), p);
+    const vmask central = is_central(mass);
     if (__builtin_expect(m_all(central), 1)) {
-        ndtri_central(p, x);
-        return;
+        return central_quantile(mass, offset);
     }
-    /* A copy, so that only this branch has to keep its vectors in memory. */
-    vreal values[BATCH] = {p[0], p[1], p[2], p[3]};
-    ndtri_with_tails(values);
-    UNROLLED_FOR (k, BATCH) {
-        x[k] = values[k];
-    }
+    const vreal tail = ndtri_tail(mass, offset.high);
+    return m_any(central) ? v_select(central, central_quantile(mass, offset), tail) : tail;
 }
 
-/* The slope is sqrt(2 pi) exp(x^2 / 2). For a subnormal p that overflows although its product with
- * a small upstream gradient does not, so the exponential is applied in two halves. */
-INLINE void ndtri_gradients(const vreal p[BATCH], const vreal upstream[BATCH],
-                            vreal gradient[BATCH]) {
-    const real sqrt_two_pi = (real)2.5066282746310005024;
-    vreal x[BATCH];
-    vreal power[BATCH];
-    vreal half[BATCH];
-    ndtri_values(p, x);
-    UNROLLED_FOR (k, BATCH) {
-        power[k] = x[k] * x[k] * (real)0.25;
+INLINE vreal ndtri_gradient(vreal p, vreal upstream) {
+    return scaled_value(scaled_over(scaled_of(upstream), density_of(v_abs(ndtri_value(p)))));
+}
+
+/* Past the table. With L the rarity, A = log(4 pi L) and w = 1 / 2L, solving the tail's asymptotic
+ * series gives x^2 = 2L - A + (A - 2) w + (A^2 / 2 - 3A + 7) w^2. */
+OUT_OF_LINE vreal far_quantile(vreal rarity) {
+    /* From here on the corrections vanish beside 2L, and could overflow or underflow. */
+    const vreal bounded = v_min(rarity, v_splat(BY_PRECISION(0x1p40F, 0x1p70)));
+    const vreal a = log_of_one_plus(bounded * (2 * SQRT_TWO_PI * SQRT_TWO_PI) - 1);
+    const vreal w = (real)0.5 / bounded;
+    const vreal second = v_fma(v_fma(a, v_splat(0.5F), v_splat(-3)), a, v_splat(7));
+    const vreal correction = v_fma(v_fma(second, w, a - 2), w, -a);
+    return 2 * v_sqrt(v_fma(correction, v_splat(0.25F), rarity * (real)0.5));
+}
+
+/* `mass` is right only for an upper tail; a lower one has its rarity already. */
+INLINE vreal ndtri_exp_tail(vreal log_p, vreal mass) {
+    const vreal end = v_splat(TAIL_QUANTILE.end - 1); /* the end itself has no piece */
+    const vmask is_lower = v_less(log_p, v_splat(-TAIL_QUANTILE.start));
+    struct exact rarity = {-log_p, v_zero()};
+    if (!m_all(is_lower)) {
+        const struct exact upper = rarity_of(small_or_stand_in(mass));
+        rarity = (struct exact){v_select(is_lower, rarity.high, upper.high),
+                                v_select(is_lower, rarity.low, upper.low)};
     }
-    exp_normal(BATCH, power, half);
-    UNROLLED_FOR (k, BATCH) {
-        half[k] = v_select(v_is_finite(power[k]), half[k], power[k]);
-        gradient[k] = upstream[k] * (half[k] * sqrt_two_pi) * half[k];
+    vreal size = tail_quantile((struct exact){v_min(rarity.high, end), rarity.low});
+    const vmask is_far = v_less(end, rarity.high);
+    if (m_any(is_far)) {
+        size = v_select(is_far, far_quantile(v_max(rarity.high, end)), size);
     }
+    /* Above the centre, -log_p is 0, negative or NaN just where the mass would be. */
+    return v_select(is_lower, -size, finish_tail(size, -log_p, v_zero()));
+}
+
+/* Largest errors measured:
+ *     float32, every value: 1.33 ULP at -0.3718942
+ *     float64, 9 million samples: 1.31 ULP at -0.40456008423282797 */
+INLINE vreal ndtri_exp_value(vreal log_p) {
+    /* Further out on either side lie tails, which need no exponential. */
+    const vreal y = v_max(v_min(log_p, v_zero()), v_splat(-16));
+    const vreal rounder = v_splat(ROUNDER + EXPONENT_BIAS);
+    const vreal power = v_fma(y, v_splat(INVERSE_LN2), rounder);
+    const vreal n = power - rounder;
+    /* With LN2 and LN2_REST, unlike exp.h's two parts, the remainder keeps all its digits at the
+     * zero, where n is -1. This first step is exact. */
+    const vreal rough = v_fma(n, v_splat(-LN2), y);
+    const vreal r = v_fma(n, v_splat(-LN2_REST), rough);
+    const struct exact rise = ordered_sum(rough, v_fma(r * r, lone_exp_curve(r), n * -LN2_REST));
+
+    const vreal scale = scale_of_power(power);
+    /* The table ends just short of 1/2, to which the mass can round although the offset is not 0.
+     */
+    const vreal mass =
+        v_min(v_min(v_fma(scale, rise.high, scale), v_fma(-scale, rise.high, 1 - scale)),
+              v_from_bits(v_bits(v_splat(0.5F)) - 1));
+    /* p - 1/2 = scale * (1 + rise) - 1/2, with what its rounding loses. */
+    const vreal start = scale - (real)0.5;
+    const vreal high = v_fma(scale, rise.high, start);
+    const struct exact offset = {high,
+                                 v_fma(scale, rise.low, v_fma(scale, rise.high, start - high))};
+    const vmask central = is_central(mass);
+    if (__builtin_expect(m_all(central), 1)) {
+        return central_quantile(mass, offset);
+    }
+    const vreal tail = ndtri_exp_tail(log_p, mass);
+    return m_any(central) ? v_select(central, central_quantile(mass, offset), tail) : tail;
+}
+
+/* It is the inverse of log_ndtr. */
+INLINE vreal ndtri_exp_gradient(vreal log_p, vreal upstream) {
+    const struct log_slope slope = log_ndtr_slope(ndtri_exp_value(log_p));
+    return scaled_value(
+        scaled_times(scaled_over(slope.denominator, slope.numerator), scaled_of(upstream)));
 }

@@ -22,6 +22,10 @@ INLINE struct scaled scaled_times(struct scaled a, struct scaled b) {
     return (struct scaled){a.mantissa * b.mantissa, a.exponent + b.exponent};
 }
 
+INLINE struct scaled scaled_over(struct scaled a, struct scaled b) {
+    return (struct scaled){a.mantissa / b.mantissa, a.exponent - b.exponent};
+}
+
 /* Beyond this, two more factors cannot bring exp(x) back into range. */
 #define SCALED_EXP_LIMIT BY_PRECISION(400.0F, 3000.0)
 

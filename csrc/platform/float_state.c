@@ -21,7 +21,15 @@ void float_state_leave(float_state saved) {
     }
 }
 
+bool float_modes_are_default(void) { return (_mm_getcsr() & ~MXCSR_FLAGS) == MXCSR_DEFAULT; }
+
 #elif defined(__aarch64__)
+
+bool float_modes_are_default(void) {
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return control == 0;
+}
 
 float_state float_state_enter(void) {
     float_state saved;
@@ -40,6 +48,8 @@ void float_state_leave(float_state saved) {
 }
 
 #else
+
+bool float_modes_are_default(void) { return false; }
 
 float_state float_state_enter(void) {
     float_state saved;

@@ -1,6 +1,8 @@
 /* Shields arithmetic from the caller's floating-point modes, and the caller from its flags. */
 #pragma once
 
+#include <stdbool.h>
+
 #include <stdint.h>
 
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -15,3 +17,6 @@ typedef fenv_t float_state;
 /* Sets rounding to nearest, gradual underflow and no traps. Returns what to restore. */
 float_state float_state_enter(void);
 void float_state_leave(float_state saved);
+
+/* True only if entering would change no mode. */
+bool float_modes_are_default(void);

@@ -51,6 +51,46 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
+/* Loading each lane's piece and transposing is quicker than the gather instructions. */
+#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
+typedef struct {
+    size_t lanes[LANES];
+} vplaces;
+INLINE vplaces v_places(vbits piece) {
+    real_bits lanes[LANES];
+    v_store(lanes, v_from_bits((piece & (PIECES - 1)) * TABLE_COLUMNS));
+    /* Reading the lanes back from memory spares the vector units, which extracting would not. */
+    __asm__("" : "+m"(lanes));
+    vplaces places;
+    for (int k = 0; k < LANES; k++) {
+        places.lanes[k] = lanes[k];
+    }
+    return places;
+}
+INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+#if PRECISION == 32
+    vreal rows[4];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        rows[k] = _mm256_loadu2_m128(table + places.lanes[k + 4], table + places.lanes[k]);
+    }
+    const vreal lows[] = {OP(unpacklo)(rows[0], rows[1]), OP(unpacklo)(rows[2], rows[3])};
+    const vreal highs[] = {OP(unpackhi)(rows[0], rows[1]), OP(unpackhi)(rows[2], rows[3])};
+    columns[0] = OP(shuffle)(lows[0], lows[1], 0x44);
+    columns[1] = OP(shuffle)(lows[0], lows[1], 0xee);
+    columns[2] = OP(shuffle)(highs[0], highs[1], 0x44);
+    columns[3] = OP(shuffle)(highs[0], highs[1], 0xee);
+#else
+#pragma GCC unroll 2
+    for (int k = 0; k < TABLE_COLUMNS; k += 2, table += 2) {
+        const vreal even = _mm256_loadu2_m128d(table + places.lanes[2], table + places.lanes[0]);
+        const vreal odd = _mm256_loadu2_m128d(table + places.lanes[3], table + places.lanes[1]);
+        columns[k] = OP(unpacklo)(even, odd);
+        columns[k + 1] = OP(unpackhi)(even, odd);
+    }
+#endif
+}
+
 #if PRECISION == 32
 
 INLINE vreal v_exponent(vbits x) {

@@ -59,6 +59,16 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
+#define TABLE_PLACE(piece, column) ((column) * PIECES + (piece))
+typedef vbits vplaces;
+INLINE vplaces v_places(vbits piece) { return piece; }
+INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+#pragma GCC unroll 4
+    for (int column = 0; column < TABLE_COLUMNS; column++, table += PIECES) {
+        columns[column] = OP(permutex2var)(v_load(table), (__m512i)places, v_load(table + LANES));
+    }
+}
+
 #if PRECISION == 32
 
 INLINE vreal v_exponent(vbits x) {

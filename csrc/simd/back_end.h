@@ -12,7 +12,11 @@
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a file name
 #define BACK_END_HEADER(name) QUOTED(simd/name.h)
 // clang-format on
+#ifdef ONE_LANE
+#include "simd/one_lane.h"
+#else
 #include BACK_END_HEADER(BACK_END)
+#endif
 
 /* The name of a family's table of kernels in this compilation, which engine/dispatch.h expects. */
 #define KERNEL_TABLE(family) KERNEL_TABLE_OF(family, BACK_END, PRECISION)

@@ -43,6 +43,23 @@ INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
     return (vmask)(BY_PRECISION(words, vmovl_u32(vget_low_u32(words))) == byte);
 }
 
+#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
+typedef vbits vplaces;
+INLINE vplaces v_places(vbits piece) { return (piece & (PIECES - 1)) * TABLE_COLUMNS; }
+INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+#if PRECISION == 32
+    const float32x4x2_t even = vzipq_f32(v_load(table + places[0]), v_load(table + places[2]));
+    const float32x4x2_t odd = vzipq_f32(v_load(table + places[1]), v_load(table + places[3]));
+#else
+    const float64x2x2_t even = {{v_load(table + places[0]), v_load(table + places[0] + 2)}};
+    const float64x2x2_t odd = {{v_load(table + places[1]), v_load(table + places[1] + 2)}};
+#endif
+    columns[0] = OP(vzip1q)(even.val[0], odd.val[0]);
+    columns[1] = OP(vzip2q)(even.val[0], odd.val[0]);
+    columns[2] = OP(vzip1q)(even.val[1], odd.val[1]);
+    columns[3] = OP(vzip2q)(even.val[1], odd.val[1]);
+}
+
 #if PRECISION == 32
 
 INLINE vreal v_exponent(vbits x) { return vcvtq_f32_s32((int32x4_t)x >> MANTISSA_BITS); }

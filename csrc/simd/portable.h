@@ -50,6 +50,17 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return a == b ? v_from_bits(v_bits(a) & v_bits(b)) : v_max(a, b);
 }
 
+#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
+typedef size_t vplaces;
+INLINE vplaces v_places(vbits piece) { return piece % PIECES; }
+INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+    const real *numbers = table + TABLE_PLACE(places, 0);
+    columns[0] = numbers[0];
+    columns[1] = numbers[1];
+    columns[2] = numbers[2];
+    columns[3] = numbers[3];
+}
+
 #if PRECISION == 32
 
 INLINE vbits v_load_u16(const void *from) {

@@ -14,6 +14,7 @@
  *   v_bytes_equal                a mask from LANES bytes
  *   v_select m_not m_and         use of masks
  *   m_any m_all
+ *   vplaces v_places v_look_up   as described below
  *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
  *   vhalves                      float32 only: a vbits seen as uint16 lanes, with C's operators
  *   h_upper h_lower              the upper or lower halves of two vbits' lanes, alternating
@@ -49,6 +50,12 @@ enum {
     MANTISSA_BITS = BY_PRECISION(23, 52),
     EXPONENT_BIAS = BY_PRECISION(127, 1023),
 };
+
+/* A table has TABLE_COLUMNS numbers for each of PIECES pieces, which is as many as AVX-512 can
+ * choose from in one step. v_look_up(table, v_places(piece), columns) gives each lane the numbers
+ * of its piece, counted modulo PIECES. Each back end keeps them in the order that suits it: a
+ * number lies at TABLE_PLACE(piece, column). */
+enum { PIECES = BY_PRECISION(32, 16), TABLE_COLUMNS = 4, TABLE_SIZE = PIECES * TABLE_COLUMNS };
 
 #define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)
 #define SIGN_BIT ((real_bits)1 << (PRECISION - 1))

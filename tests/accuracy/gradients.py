@@ -3,8 +3,8 @@
 import numpy as np
 
 import ascend_ops
-from tests import references
-from tests.accuracy import hard_probabilities, hard_rows, hard_terms
+from tests import normal, references
+from tests.accuracy import hard_rows, hard_terms, hard_values
 
 
 def _shares(found, exact, bound):
@@ -44,11 +44,19 @@ def kl_rows(dtype, lengths):
                     yield _shares(found[argument], *np.broadcast_arrays(*expected)), inputs
 
 
-def ndtri(dtype, count):
-    smallest = np.finfo(dtype).smallest_subnormal
-    p = np.r_[hard_probabilities.samples(count), np.geomspace(smallest, 0.5, count)].astype(dtype)
-    p = p[(p > 0) & (p < 1)]
-    x, upstream = references.ndtri_exact(p), dtype(1e-20)
-    exact = upstream * np.exp(x * x / 2) * np.sqrt(8 * np.arctan(np.longdouble(1)))
-    found = ascend_ops.backward(ascend_ops.ndtri, upstream, p)["p"]
-    yield _shares(found, exact, 4 * np.finfo(dtype).eps * (1 + x * x) * exact), {"of": "p"}
+def of_normal(name, dtype, count):
+    info, function = np.finfo(dtype), getattr(ascend_ops, name)
+    with np.errstate(over="ignore"):
+        x = np.r_[hard_values.samples(name, count).astype(dtype), hard_values.seams(name, dtype, 1)]
+    x = x[np.isfinite(x) & np.isfinite(function(x))]
+    slopes, growth = normal.exact_slopes(name, x), 1
+    if name.startswith("ndtri"):  # The slope is worked out from the rounded result.
+        quantiles = references.widen(function(x))
+        growth += (quantiles if name == "ndtri" else quantiles.clip(0)) ** 2
+    for upstream in dtype(1e-20), dtype(-3e20), info.smallest_subnormal:
+        (found,) = ascend_ops.backward(function, upstream, x).values()
+        exact = upstream * slopes
+        yield (
+            _shares(found, exact, 4 * info.eps * growth * np.abs(exact)),
+            {"upstream": float(upstream)},
+        )

@@ -10,8 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tests import references
-
 SOURCES = Path(__file__).parents[2] / "csrc"
 # Not promises to users, but guards: the measured maxima, rounded up.
 LOG_MAX_ULP = 5
@@ -43,5 +41,5 @@ def exp(x):
     return _call("kernel_exp", x, np.empty_like(x))
 
 
-def ndtri_long_double(p):
-    return _call("refine_ndtri", p, references.ndtri(p).astype(np.longdouble))
+def in_long_double(name, values, estimates):
+    return _call(f"long_{name}", values, estimates.astype(np.longdouble))

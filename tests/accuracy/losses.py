@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 import ascend_ops as ao
+from tests import references
 from tests.accuracy import hard_rows
 from tests.logits.losses import LOSSES, bound, exact_rows, gradient_bound
 
@@ -44,7 +45,9 @@ def errors(function, dtype, lengths):
                 )
                 for wrt, gradient in exact.items():
                     allowed = gradient_bound(wrt, losses, gradient, dtype)
-                    shares = np.maximum(shares, (np.abs(found[wrt] - gradient) / allowed).max(-1))
+                    errors = np.abs(found[wrt] - gradient) / allowed
+                    errors[found[wrt] == references.round_to(gradient, dtype)] = 0  # may be inf
+                    shares = np.maximum(shares, errors.max(-1))
             shares = np.nan_to_num(shares[losses < np.finfo(dtype).max].astype(float), nan=np.inf)
             if shares.size:
                 yield shares, {"loss": name, "family": family, "length": length}

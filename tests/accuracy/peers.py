@@ -13,12 +13,18 @@ VERSIONS = {"SciPy": scipy.__version__, "PyTorch": torch.__version__, "JAX": jax
 _ARRAY_MODULES = {"SciPy": (np, scipy.special), "JAX": (jax.numpy, jax.scipy.special)}
 
 
-def ndtri(p):
-    """None of them has a half-precision ndtri, so that is their float32 one, rounded."""
-    wide = p.astype(np.float32) if p.itemsize == 2 else p
-    results = {name: special.ndtri(wide) for name, (_, special) in _ARRAY_MODULES.items()}
-    results["PyTorch"] = torch.special.ndtri(torch.from_numpy(wide)).numpy()
-    return {name: np.asarray(result).astype(p.dtype) for name, result in results.items()}
+def of_normal(name, x):
+    """Those that have the function. In half precision it is their float32 one, rounded."""
+    wide = x.astype(np.float32) if x.itemsize == 2 else x
+    results = {
+        library: getattr(special, name)(wide)
+        for library, (_, special) in _ARRAY_MODULES.items()
+        if hasattr(special, name)
+    }
+    if hasattr(torch.special, name):
+        results["PyTorch"] = getattr(torch.special, name)(torch.from_numpy(wide)).numpy()
+    with np.errstate(over="ignore"):
+        return {library: np.asarray(result).astype(x.dtype) for library, result in results.items()}
 
 
 def kl_terms(x, t, log_target):

@@ -1,5 +1,6 @@
 """The measurements behind docs/accuracy.md. Each sweep yields batches of errors."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,22 +11,21 @@ import numpy as np
 
 import ascend_ops
 from ascend_ops.testing import ulp_error
-from tests import references
+from tests import normal, references
 from tests.accuracy import (
     gradients,
-    hard_probabilities,
     hard_rows,
     hard_terms,
+    hard_values,
     harness,
     losses,
     peers,
 )
 from tests.accuracy.results import OURS
 from tests.arrays import FLOATS, WORKING, from_bits, to_bits
-from tests.checks import NDTRI_MAX_ULP
 
 CHUNK = 2**16  # small enough that the temporaries stay in cache
-PEER_STRIDE = 17
+PEER_STRIDE = 101
 
 
 class Batch(NamedTuple):
@@ -69,27 +69,46 @@ def _worst_of(library, name, inputs, result, exact):
     return Batch(library, inputs.size, errors, lambda _: arguments, magnitudes[[worst]])
 
 
-def ndtri_everywhere(dtype):
-    for p in _every_value(0, 1, dtype):
-        exact = references.ndtri(p)
-        yield _worst_of(OURS, "p", p, ascend_ops.ndtri(p), exact)
-    stride = PEER_STRIDE if dtype is np.float32 else 1
-    for p in _every_value(ml_dtypes.finfo(dtype).smallest_normal, 1, dtype, stride):
-        exact = references.ndtri(p)
-        for library, result in peers.ndtri(p).items():
-            yield _worst_of(library, "p", p, result, exact)
+def _normal_batch(library, name, x, result, close):
+    """`close` finds the worst input, and mpmath measures it."""
+    worst = x == _worst_of(library, "x", x, result, close).inputs(0)["x"]
+    x, result, count = x[worst][:1], result[worst][:1], x.size
+    batch = _worst_of(library, normal.ARGUMENTS[name], x, result, normal.exact(name, x))
+    return batch._replace(count=count)
 
 
-def ndtri_sampled():
-    p = np.sort(hard_probabilities.samples(2_000_000))
-    close, normal = harness.ndtri_long_double(p), p >= np.finfo(p.dtype).smallest_normal
-    for library, result in ({OURS: ascend_ops.ndtri(p)} | peers.ndtri(p)).items():
-        tried = np.flatnonzero(normal | (library == OURS))
-        for run in np.array_split(tried, 4000):
-            worst = run[[np.argmax(ulp_error(result[run], close[run]))]]
-            exact = references.ndtri_exact(p[worst])
-            batch = _worst_of(library, "p", p[worst], result[worst], exact)
-            yield batch._replace(count=run.size)
+def _peers_batches(name, x, close):
+    """They are spared inputs and results that are not normal numbers."""
+    info = ml_dtypes.finfo(x.dtype)
+    sizes = np.abs([references.widen(x), close])
+    tried = ((sizes >= float(info.smallest_normal)) & (sizes <= float(info.max))).all(0)
+    padded = np.resize(x, CHUNK)  # JAX compiles anew for each size.
+    for library, result in peers.of_normal(name, padded).items() if tried.any() else ():
+        yield _normal_batch(library, name, x[tried], result[: x.size][tried], close[tried])
+
+
+def normal_everywhere(name, dtype):
+    function = getattr(ascend_ops, name)
+    ends = {"ndtri": [1], "ndtri_exp": [-np.inf]}.get(name, [np.inf, -np.inf])
+    for end in ends:
+        best = -1
+        for x in _every_value(np.copysign(0, end), end, dtype):
+            result, close = function(x), function(x, dtype=float)
+            batch = _worst_of(OURS, normal.ARGUMENTS[name], x, result, close)
+            if batch.errors[0] > best:  # mpmath is kept for what could be the record.
+                best, batch = batch.errors[0], _normal_batch(OURS, name, x, result, close)
+            yield batch
+        stride = PEER_STRIDE if dtype is np.float32 else 1
+        for x in _every_value(np.copysign(0, end), end, dtype, stride):
+            yield from _peers_batches(name, x, function(x, dtype=float))
+
+
+def normal_sampled(name):
+    for x in np.array_split(np.sort(hard_values.samples(name, 1_500_000)), 600):
+        result = getattr(ascend_ops, name)(x)
+        close = harness.in_long_double(name, x, result)
+        yield _normal_batch(OURS, name, x, result, close)
+        yield from _peers_batches(name, x, close)
 
 
 def log_everywhere():
@@ -158,10 +177,11 @@ def gradient_batches(measure, *arguments):
 
 
 def _all_sweeps():
-    for dtype in FLOATS:
-        name = np.dtype(dtype).name
-        batches = ndtri_sampled if dtype is np.float64 else partial(ndtri_everywhere, dtype)
-        yield f"ndtri-{name}", Sweep(f"`ndtri`, {name}", "ULP", NDTRI_MAX_ULP[name], batches)
+    for function, dtype in itertools.product(normal.MAX_ULP, FLOATS):
+        name, bound = np.dtype(dtype).name, normal.max_ulp(function, dtype)
+        batches = partial(normal_everywhere, function, dtype)
+        batches = partial(normal_sampled, function) if dtype is np.float64 else batches
+        yield f"{function}-{name}", Sweep(f"`{function}`, {name}", "ULP", bound, batches)
 
     yield "log", Sweep("kernels' log, float32", "ULP", harness.LOG_MAX_ULP, log_everywhere)
     for name, sign in [("negative", -1), ("positive", 1)]:
@@ -183,7 +203,7 @@ def _all_sweeps():
     for operator, measure, size in [
         ("kl_div", gradients.kl_terms, 500_000),
         ("kl_div_with_logits", gradients.kl_rows, [2, 3, 4, 7, 10, 17, 33, 131, 1000]),
-        ("ndtri", gradients.ndtri, 10_000),
+        *((name, partial(gradients.of_normal, name), 3000) for name in normal.MAX_ULP),
     ]:
         for dtype in WORKING:
             name, batches = np.dtype(dtype).name, partial(gradient_batches, measure, dtype, size)

@@ -1,16 +1,23 @@
 """The gradients meet their bounds where the arithmetic is hardest."""
 
+from functools import partial
+
 import pytest
 
 from tests.accuracy import gradients
 from tests.arrays import each_working
+from tests.normal import MAX_ULP
 
 
 # The digest shows that the other instruction sets give the same bits.
 @each_working
 @pytest.mark.parametrize(
     ("measure", "size"),
-    [(gradients.kl_terms, 5000), (gradients.kl_rows, [3, 131]), (gradients.ndtri, 200)],
+    [
+        (gradients.kl_terms, 5000),
+        (gradients.kl_rows, [3, 131]),
+        *((partial(gradients.of_normal, name), 60) for name in MAX_ULP),
+    ],
 )
 def test_gradients(measure, size, dtype):
     for errors, inputs in measure(dtype, size):

@@ -14,10 +14,11 @@ from tests.arrays import from_bits
 pytestmark = pytest.mark.uninstrumented
 
 
-def test_the_fitting_script_reproduces_the_committed_coefficients():
-    script = harness.SOURCES / "math" / "fit_coefficients.py"
+@pytest.mark.parametrize("name", ["coefficients", "normal_tables"])
+def test_the_fitting_scripts_reproduce_the_committed_numbers(name):
+    script = harness.SOURCES / "math" / f"fit_{name}.py"
     printed = subprocess.check_output([sys.executable, script], text=True)
-    assert printed == script.with_name("coefficients.h").read_text()
+    assert printed == script.with_name(f"{name}.h").read_text()
 
 
 def strided_and_worst(*sweeps):

@@ -9,7 +9,8 @@ import scipy.special
 import ascend_ops as ao
 from ascend_ops.testing import check, ulp_error
 from tests.arrays import HALVES, each_float, kl_inputs, normal, special_values, uniform
-from tests.calls import OPERATORS, varied_call
+from tests.calls import OPERATORS, UNARY, varied_call
+from tests.logits.losses import top_k
 
 from . import kernels
 from .kernels import F32
@@ -65,9 +66,11 @@ def test_either_tie_rule_passes_and_nothing_further():
 
 
 @each_device_dtype
-def test_scipys_ndtri_passes(dtype):
-    p = np.concatenate([uniform(5000), [0, 1, 2, np.nan, 1e-7, 1e-30]]).astype(dtype)
-    check(ao.ndtri, scipy.special.ndtri(p.astype(F32)).astype(dtype), p).assert_passed()
+@pytest.mark.parametrize("name", UNARY)
+def test_scipys_functions_pass(name, dtype):
+    x = np.r_[uniform(5000), normal(5000, scale=5), 0, 1, 2, np.nan, 1e-7, 1e-30].astype(dtype)
+    result = getattr(scipy.special, name)(x.astype(F32)).astype(dtype)
+    check(getattr(ao, name), result, x).assert_passed()
 
 
 @each_float
@@ -118,3 +121,17 @@ def test_a_bug_is_caught_wherever_it_shows(bug, dtype):
 def test_the_manual_says_which_bugs_each_standard_lets_pass():
     page = Path(__file__).parents[2] / "docs/testing.md"
     assert kernels.table_of_misses() in page.read_text()
+
+
+@pytest.mark.parametrize("temperature", [1, 2])
+def test_a_small_bucket_excuses_no_wrong_mean(temperature):
+    teacher = normal((16, 8000), F32, scale=8)
+    arguments = teacher + normal(teacher.shape, F32, seed=1), *top_k(teacher, 64)
+    function = ao.sparse_kl_div_with_logits
+    mean = function(*arguments, temperature=temperature)
+    verdicts = [
+        check(function, mean * F32(factor), *arguments, temperature=temperature).passed
+        for factor in (1, 0.9, 1.1, 0)
+    ]
+    assert verdicts == [True, False, False, False]
+    assert not check(function, F32(0), F32([20, 0, 0, 0]), [0], np.log(F32([0.5])))

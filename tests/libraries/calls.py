@@ -38,7 +38,7 @@ def _calls(x, p):
         "sparse_kl_div_with_logits": lambda wrap, **options: ao.sparse_kl_div_with_logits(
             wrap(p), wrap(MASK.argsort()[:, :2]), wrap(x[:, :2]), "none", **options
         ),
-        **{name: _unary_call(getattr(ao, name), p) for name in UNARY},
+        **{name: _unary_call(getattr(ao, name), x if name == "ndtri_exp" else p) for name in UNARY},
         "eltwise": lambda wrap, **options: ao.eltwise(
             [wrap(x), wrap(p)], "sum", [0.25, -3], **options
         ),

@@ -136,6 +136,13 @@ def test_ndtri(dtype):
     assert_passes(ao.ndtri, torch.special.ndtri, [p.to(getattr(torch, dtype))])
 
 
+@each_dtype
+@pytest.mark.parametrize("name", ["ndtr", "log_ndtr"])
+def test_ndtr_and_its_logarithm(name, dtype):
+    x = torch.cat([torch.randn(100_000), 15 * torch.randn(100_000)]).to(getattr(torch, dtype))
+    assert_passes(getattr(ao, name), getattr(torch.special, name), [x])
+
+
 ELTWISE = {
     "sum": lambda *inputs: torch.stack(inputs).sum(0),
     "product": lambda *inputs: functools.reduce(torch.mul, inputs),

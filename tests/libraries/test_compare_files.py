@@ -76,7 +76,7 @@ def test_absurd_sizes(capsys):
 
 def test_a_pickle_of_anything_else_is_not_loaded(capsys):
     torch.save({"logits": torch.ones(2, 2), "other": Fraction(1, 2)}, "objects.pt")
-    assert_refused(capsys, ["objects.pt"] * 2, "objects.pt: holds objects other than tensors")
+    assert_refused(capsys, ["objects.pt"] * 2, "objects.pt: holds what PyTorch cannot load")
     torch.save(torch.ones(2, 2).to_sparse(), "sparse.pt")
     assert_refused(capsys, ["sparse.pt"] * 2, "sparse.pt: its tensor must be a dense")
 

@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_examples_in_the_libraries_page():
-    for library in ("torch", "dask.array", "jax", "pandas", "xarray"):
+    for library in ("torch", "dask.array", "jax", "numba", "pandas", "polars", "xarray"):
         pytest.importorskip(library)
     failed, attempted = doctest.testfile(str(DOCS / "libraries.md"), module_relative=False)
     assert attempted > 0

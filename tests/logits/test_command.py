@@ -80,7 +80,7 @@ def test_rows_that_are_not_finite_are_reported(capsys):
         ("model", np.float32(1), ["shape ()"]),
         ("model", MODEL.astype(complex), ["complex128"]),
         ("model", MODEL.astype(object), ["no whole .npy"]),
-        ("labels", LABELS.T, ["(7, 3)", "(3, 7)"]),
+        ("labels", LABELS.T, ["(7, 3)", "(3, 7, 51)"]),
         ("labels", LABELS.astype(str), ["<U"]),
         ("labels", np.where(np.eye(3, 7, 4)[::-1], 51, LABELS), ["51 at position (0, 6)"]),
         ("labels", LABELS + 0.5, ["whole number"]),
@@ -89,6 +89,37 @@ def test_rows_that_are_not_finite_are_reported(capsys):
 def test_bad_contents(name, array, words, capsys):
     np.save(name, array)
     assert_refused(capsys, WITH_LABELS, f"{name}.npy:", *words)
+
+
+def test_folders_of_like_files_must_agree_in_shape(capsys):
+    for name, array in [("a", MODEL), ("b", MODEL.transpose(1, 0, 2))]:
+        Path(name).mkdir()
+        for number in range(2):
+            np.save(f"{name}/{number}.npy", array)
+    assert_refused(capsys, ["a", "b"], "0.npy: has shape (7, 3, 51)")
+
+
+def test_an_additive_mask_is_refused(capsys):
+    np.save("where", np.where(LABELS > 9, 0, -10_000))
+    assert_refused(capsys, [*WITH_LABELS, "--where", "where.npy"], "-10000", "additive mask")
+
+
+def test_a_report_replaces_no_input_link_or_pipe(capsys):
+    assert compare(*WITH_LABELS, "--json", "labels.npy") == 2
+    assert "labels.npy: is one of the inputs" in capsys.readouterr().err
+    Path("link.json").symlink_to("real.json")
+    os.mkfifo("pipe.json")
+    reader = os.open("pipe.json", os.O_RDONLY | os.O_NONBLOCK)
+    assert [compare(*WITH_LABELS, "--json", name) for name in ("link.json", "pipe.json")] == [0, 0]
+    with os.fdopen(reader) as pipe:
+        assert pipe.read() == Path("real.json").read_text()
+    assert Path("link.json").is_symlink()
+    assert Path("pipe.json").is_fifo()
+
+
+def test_a_closed_standard_output(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert summary_of()["rows"] == 21
 
 
 def test_bad_files(capsys):

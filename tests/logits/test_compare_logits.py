@@ -132,6 +132,9 @@ def test_rows_that_are_not_finite_are_counted():
         "nll": {"nan": 1, "inf": 2},
     }
     assert summary["kl"]["mean"] == pytest.approx(found.kl[3:].mean())
+    assert summary["same_top"]["mean"] == found.same_top[1:].mean()
+    model, target, ratio = (summary[key]["mean"] for key in summary if "perplexity" in key)
+    assert ratio == pytest.approx(model / target)
     for shown in " ".join(str(found).split()), found._repr_html_():
         assert "The KL is NaN in 1 row and infinite in 2 rows." in shown
 

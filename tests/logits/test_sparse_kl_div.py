@@ -58,6 +58,10 @@ def test_padding_may_have_any_index(tail):
         rows(LOGITS, indices, log_probs, tail=tail), rows(LOGITS, INDICES, LOG_PROBS, tail=tail)
     )
     check_rows(LOSSES[tail], LOGITS, [indices, log_probs])
+    as_pandas_pads = np.where(log_probs > -np.inf, indices, np.nan)
+    assert_same_bits(
+        *(rows(LOGITS, each, log_probs, tail=tail) for each in (as_pandas_pads, indices))
+    )
 
 
 @pytest.mark.parametrize("k", [0, 2])
@@ -127,7 +131,7 @@ def test_a_bad_index_is_named_if_its_row_counts(index, axis):
         (INDICES[0], LOG_PROBS[0], r"target_indices has shape \(3,\).*\(4, 9\)"),
         (INDICES[:1], LOG_PROBS[:1], r"target_indices has shape \(1, 3\)"),
         (INDICES, LOG_PROBS[:, :1], r"target_log_probs has shape \(4, 1\).*\(4, 3\)"),
-        (LOG_PROBS, INDICES, "target_indices has the value .* whole number"),
+        (LOG_PROBS, INDICES, "target_indices has the class .* whole number"),
         (*[np.broadcast_to(0, (4, 2**40))] * 2, "entries for each row; it must have at most"),
     ],
 )

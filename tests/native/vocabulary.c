@@ -106,6 +106,22 @@ static void check_arithmetic(void) {
     EXPECT_LANES(v_load(streamed + STREAM_ALIGNMENT), a[i]);
 }
 
+static void check_look_up(void) {
+    real table[TABLE_SIZE];
+    for (int i = 0; i < TABLE_SIZE; i++) {
+        table[TABLE_PLACE(i / TABLE_COLUMNS, i % TABLE_COLUMNS)] = (real)i;
+    }
+    real_bits pieces[LANES];
+    for (int i = 0; i < LANES; i++) {
+        pieces[i] = (real_bits)random_bits();
+    }
+    vreal columns[TABLE_COLUMNS];
+    v_look_up(table, v_places(v_bits(v_load(pieces))), columns);
+    for (int column = 0; column < TABLE_COLUMNS; column++) {
+        EXPECT_LANES(columns[column], (real)(pieces[i] % PIECES * TABLE_COLUMNS + column));
+    }
+}
+
 static void check_every_mask(void) {
     const unsigned full = (1U << LANES) - 1;
     for (unsigned pattern = 0; pattern <= full; pattern++) {
@@ -199,6 +215,7 @@ static void check_every_half(void) {
 int main(void) {
     for (int round = 0; round < 100000 / LANES; round++) {
         check_arithmetic();
+        check_look_up();
 #if PRECISION == 32
         check_half_lanes();
 #endif

@@ -6,6 +6,7 @@
 #include "bindings/python/errors.h"
 #include "bindings/python/host.h"
 #include "engine/dispatch.h"
+#include "ops/scalars/functions.h"
 #include "platform/threads.h"
 
 struct imported imported;
@@ -16,6 +17,15 @@ static PyObject *py_read_array(PyObject *module, PyObject *arguments) {
     const char *name = NULL;
     return PyArg_ParseTuple(arguments, "Os", &value, &name) ? (PyObject *)to_array(value, name)
                                                             : NULL;
+}
+
+static PyObject *py_scalar_address(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name = NULL;
+    int bits = 0;
+    return PyArg_ParseTuple(arguments, "si", &name, &bits)
+               ? PyLong_FromSize_t(find_scalar_function(name, bits))
+               : NULL;
 }
 
 static PyObject *py_set_num_threads(PyObject *module, PyObject *number) {
@@ -85,6 +95,7 @@ static PyMethodDef methods[] = {
     METHOD(summarise, METH_FASTCALL),
     METHOD(gradients, METH_FASTCALL),
     METHOD(read_array, METH_VARARGS),
+    METHOD(scalar_address, METH_VARARGS),
     METHOD(set_num_threads, METH_O),
     METHOD(get_num_threads, METH_NOARGS),
     METHOD(set_thread_advisor, METH_O),

@@ -10,10 +10,16 @@ typedef struct {
 
 enum column { KL, REVERSE_KL, COUNTS, SAME_TOP, NLL, TARGET_NLL, COLUMNS };
 
-/* Parameters that outlive a measure of KL, which takes the earlier ones. */
-enum { KEPT_KL = ROW_WEIGHT + 1, KEPT_REVERSE_KL, SPARE };
+/* Parameters. Those from KEPT_KL on outlive a measure of KL, which takes the earlier ones. */
+enum {
+    MODEL_EXCESS = ROW_CENTRE + 1,
+    TARGET_EXCESS,
+    KEPT_KL = ROW_WEIGHT + 1,
+    KEPT_REVERSE_KL,
+    SPARE
+};
 
-_Static_assert((int)SPARE < (int)MOST_PARAMETERS, "the panel must have room for them");
+_Static_assert(SPARE + 1 <= MOST_PARAMETERS, "the panel must have room for them");
 
 static void find_tops(const struct call *call, struct panel *panel, double *same_top) {
     panel_pass(panel, &(struct pass){.kernel = logits_kernels(call->precision)->first_maxima,
@@ -79,17 +85,21 @@ static void redo_where_nan(struct row_job *job, struct panel *panel,
 static double *measure(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
     double *flags = panel_parameters(panel, SPARE);
-    double *excess[] = {panel_parameters(panel, ROW_KL), panel_parameters(panel, ROW_WEIGHT)};
+    double *excess[] = {panel_parameters(panel, MODEL_EXCESS),
+                        panel_parameters(panel, TARGET_EXCESS)};
     double *kls = panel_parameters(panel, KEPT_KL);
     double *reverse_kls = panel_parameters(panel, KEPT_REVERSE_KL);
     const bool any_counts = start_measuring(panel, MOST_PARAMETERS);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         flags[row] = panel->wanted[row] != 0;
     }
-    write_column(job, panel, COUNTS, flags);
     if (!any_counts) {
+        for (int column = KL + 1; column < job->function->columns; column++) {
+            write_column(job, panel, column, flags);
+        }
         return kls;
     }
+    write_column(job, panel, COUNTS, flags);
     find_tops(call, panel, flags);
     centre_pair(call, panel, excess[LOGITS_MODEL], excess[LOGITS_TARGET]);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {

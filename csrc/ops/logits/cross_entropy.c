@@ -4,6 +4,12 @@
 
 typedef ascend_ops_cross_entropy_with_logits_args arguments;
 
+/* Parameters that no kernel reads. */
+enum { LOSS = SOFTMAX_SUM + 1, LABEL_DEPTH };
+enum { TOTAL_WEIGHT = SOFTMAX_PARAMETERS, LABEL_GRADIENT };
+
+_Static_assert(LABEL_GRADIENT + 1 <= MOST_PARAMETERS, "the panel must have room for them");
+
 static double smoothing_of(const struct call *call) {
     return ((const arguments *)call->args)->label_smoothing;
 }
@@ -15,9 +21,9 @@ static double class_count(const struct call *call) {
 /* SOFTMAX_SUM holds Z - 1. */
 static double *measure(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
-    double *losses = panel_parameters(panel, SOFTMAX_INTERCEPT);
-    double *depths = panel_parameters(panel, SOFTMAX_OFFSET);
-    if (!start_measuring(panel, SOFTMAX_INTERCEPT + 1)) {
+    double *losses = panel_parameters(panel, LOSS);
+    double *depths = panel_parameters(panel, LABEL_DEPTH);
+    if (!start_measuring(panel, LOSS + 1)) {
         return losses;
     }
     const double smoothing = smoothing_of(call);
@@ -56,8 +62,8 @@ static void differentiate(struct row_job *job, struct panel *panel) {
     const double smoothing = smoothing_of(call);
     const double floor = smoothing / class_count(call);
     const double *excess = panel_parameters(panel, SOFTMAX_SUM);
-    double *weights = panel_parameters(panel, SOFTMAX_PARAMETERS);
-    double *at_labels = panel_parameters(panel, SOFTMAX_PARAMETERS + 1);
+    double *weights = panel_parameters(panel, TOTAL_WEIGHT);
+    double *at_labels = panel_parameters(panel, LABEL_GRADIENT);
     for (ptrdiff_t row = 0; row < panel->pitch; row++) {
         weights[row] = 1 + excess[row];
         panel_parameters(panel, SOFTMAX_INTERCEPT)[row] = 1;

@@ -4,16 +4,18 @@
 
 typedef ascend_ops_entropy_with_logits_args arguments;
 
+enum { MEAN_DEPTH = SOFTMAX_INTERCEPT, ENTROPY };
+
 static double *measure(struct row_job *job, struct panel *panel) {
-    double *entropies = panel_parameters(panel, SOFTMAX_OFFSET);
-    if (!start_measuring(panel, SOFTMAX_OFFSET + 1)) {
+    double *entropies = panel_parameters(panel, ENTROPY);
+    if (!start_measuring(panel, ENTROPY + 1)) {
         return entropies;
     }
     find_maxima(job->call, panel, false, NULL);
     sum_softmax(job->call, panel, WITH_WEIGHTED_DEPTHS, LOGITS_MODEL, NULL);
     take_excess(panel, entropies);
     double *weights = panel_parameters(panel, SOFTMAX_SUM);
-    double *mean_depths = panel_parameters(panel, SOFTMAX_INTERCEPT);
+    double *mean_depths = panel_parameters(panel, MEAN_DEPTH);
     const double *depths = panel_totals(panel, SUM_OF_DEPTHS);
     const ptrdiff_t rows = panel->rows.count;
     for (ptrdiff_t row = 0; row < rows; row++) {
@@ -36,7 +38,7 @@ static void differentiate(struct row_job *job, struct panel *panel) {
 
 static const struct row_function ENTROPY_OF_ROWS = {.accumulators = SOFTMAX_SUMS,
                                                     .nanoseconds = {0.4, 1},
-                                                    .summary = SOFTMAX_INTERCEPT + 1,
+                                                    .summary = MEAN_DEPTH + 1,
                                                     .measure = measure,
                                                     .differentiate = differentiate};
 

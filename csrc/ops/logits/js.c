@@ -3,6 +3,9 @@
 
 typedef ascend_ops_js_div_with_logits_args arguments;
 
+/* It follows the summary, in a place that only the backward pass has a use for. */
+enum { DIVERGENCE = JS_WEIGHT + 1 };
+
 static struct js_options options_of(const struct call *call) {
     const double beta = ((const arguments *)call->args)->beta;
     /* A smaller share would let the ratio overflow, and changes nothing that the bound can see. */
@@ -15,8 +18,8 @@ static struct js_options options_of(const struct call *call) {
 
 static double *measure(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
-    double *divergences = panel_parameters(panel, JS_SCALE);
-    if (!start_measuring(panel, JS_SCALE + 1)) {
+    double *divergences = panel_parameters(panel, DIVERGENCE);
+    if (!start_measuring(panel, DIVERGENCE + 1)) {
         return divergences;
     }
     double *model_kls = panel_parameters(panel, JS_MODEL_KL);

@@ -36,7 +36,7 @@ OUT_OF_LINE double fine_missing_mass(const double *log_probs, ptrdiff_t step, pt
         const vreal x = v_load(parts[0]);
         const vmask is_tiny = v_less(x, v_splat(tiny));
         const struct exact less_one = long_expm1(v_select(is_tiny, v_zero(), x));
-        const struct exact mass = renormalised(v_splat(1), less_one.high);
+        const struct exact mass = ordered_sum(v_splat(1), less_one.high);
         const struct exact rest = exact_difference(mass.low, -less_one.low);
         v_store(parts[0], v_select(is_tiny, exp_of_any(x), mass.high));
         v_store(parts[1], rest.high);
@@ -174,8 +174,8 @@ INLINE vreal scaled_term(struct outcome outcome) {
                     zero_where_zero(outcome.target_weight, term));
 }
 
-INLINE struct solution solve(const struct outcomes_call *call, const struct sides *sides,
-                             ptrdiff_t row) {
+INLINE struct solution solve_outcomes(const struct outcomes_call *call, const struct sides *sides,
+                                      ptrdiff_t row) {
     const struct outcome bucket = bucket_outcome(sides);
     struct exact model_total = {bucket.model_weight, v_zero()};
     struct exact target_total = {bucket.target_weight, v_zero()};
@@ -216,8 +216,8 @@ INLINE void store_at_most(double *to, ptrdiff_t count, vreal x) {
     }
 }
 
-INLINE void differentiate(const struct outcomes_call *call, const struct sides *sides,
-                          struct solution solution, ptrdiff_t row) {
+INLINE void store_outcome_gradients(const struct outcomes_call *call, const struct sides *sides,
+                                    struct solution solution, ptrdiff_t row) {
     const vreal boost = v_load(call->boosts + row);
     vreal scale = v_load(call->scales + row);
     scale = zero_where_zero(scale, v_select(v_is_nan(solution.divergence), v_splat(NAN), scale));
@@ -240,10 +240,10 @@ INLINE void differentiate(const struct outcomes_call *call, const struct sides *
 static void outcomes_kernel(const struct outcomes_call *call) {
     for (ptrdiff_t row = 0; row < call->rows; row += LANES) {
         const struct sides sides = sides_of(call, row);
-        const struct solution solution = solve(call, &sides, row);
+        const struct solution solution = solve_outcomes(call, &sides, row);
         v_store(call->divergences + row, solution.divergence);
         if (call->scales) {
-            differentiate(call, &sides, solution, row);
+            store_outcome_gradients(call, &sides, solution, row);
         }
     }
 }

@@ -143,7 +143,8 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return divergences;
 }
 
-/* Writes the gradients of the logits that are not listed: the bucket's, shared out by weight. */
+/* Writes the gradients of the logits that are not listed: the bucket's, shared out by weight. What
+ * this writes for the listed ones, which may still be holes, is to be overwritten. */
 static void differentiate_buckets(const struct sparse_panel *sparse, const double *divergences) {
     struct panel *panel = sparse->panel;
     double *totals = panel_parameters(panel, SOFTMAX_SUM);

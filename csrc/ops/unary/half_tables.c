@@ -7,7 +7,9 @@
 
 enum { HALF_VALUES = 1 << 16, LOOKUP_BATCH = 4 };
 
-/* The float64 kernel's error is far smaller than any result's distance from a tie. */
+/* The float64 kernel's error is far smaller than any result's distance from a tie, with one
+ * exception. Far out, log_ndtr is -x^2 / 2, which can be a tie, less a term too small for float64.
+ * A last bit away from zero stands in for that term, and moves no other result. */
 static void fill_table(int function, enum dtype type, uint16_t *table) {
     enum { STEP = 128 };
     for (ptrdiff_t first = 0; first < HALF_VALUES; first += STEP) {
@@ -20,6 +22,9 @@ static void fill_table(int function, enum dtype type, uint16_t *table) {
         const struct map_call call = {
             .storage = DTYPE_FLOAT64, .inputs = 1, .data = data, .count = STEP};
         unary_kernels(DTYPE_FLOAT64)->functions[function].values(&call);
+        for (int i = 0; i < STEP; i++) {
+            values[i] *= 1 + 0x1p-52;
+        }
         convert(DTYPE_FLOAT64, (char *)values, type, (char *)(table + first), STEP);
     }
 }

@@ -1,0 +1,41 @@
+"""Lets `numba.njit` call the unary functions on scalars. Numba finds this by its entry point."""
+
+# Numba has no annotations.
+# mypy: allow-untyped-calls, allow-untyped-decorators
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding
+from numba import types
+from numba.core.errors import TypingError
+from numba.extending import overload
+
+from . import _ascend_ops, _normal
+
+
+def register() -> None:
+    for function in vars(_normal).values():
+        if type(function) is type(_normal.ndtr):
+            _register(function)
+
+
+def _compiled(name: str, real: Any) -> Any:
+    """Numba can cache a call of a named symbol, but not one of an address."""
+    symbol = f"ascend_ops_{name}_{real}"
+    binding.add_symbol(symbol, _ascend_ops.scalar_address(name, real.bitwidth))
+    return types.ExternalFunction(symbol, real(real))
+
+
+def _register(function: Callable[..., Any]) -> None:
+    name = function.__name__
+    by_type = {real: _compiled(name, real) for real in (types.float32, types.float64)}
+
+    @overload(function)
+    def choose(x):  # type: ignore[no-untyped-def] # noqa: ANN001, ANN202 (must match the lambda's)
+        x = x.type if isinstance(x, types.Optional) else x
+        if not isinstance(x, types.Float | types.Integer | types.Boolean):
+            raise TypingError(f"in compiled code, {name} takes one real number; got {x}")
+        real = types.float32 if x == types.float32 else types.float64
+        compiled = by_type[real]
+        return lambda x: compiled(x)

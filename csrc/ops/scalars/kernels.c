@@ -1,0 +1,15 @@
+/* One number takes longer in a vector than alone. */
+#define ONE_LANE
+#include "simd/back_end.h"
+
+#include "ops/scalars/kernels.h"
+
+#define DEFINE_KERNEL(name, ...)                                                                   \
+    static real name##_kernel(real x) { return name##_value(x); }
+FOR_EACH_UNARY_FUNCTION(DEFINE_KERNEL)
+
+#define LIST_KERNEL(name, ...) name##_kernel,
+const struct scalar_kernels KERNEL_TABLE(scalar) = {
+    .BY_PRECISION(of_float, of_double) = {FOR_EACH_UNARY_FUNCTION(LIST_KERNEL)}};
+
+#include "simd/end.h"

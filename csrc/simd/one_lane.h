@@ -1,0 +1,19 @@
+/* For a kernels.c that defines ONE_LANE: the portable vocabulary, but with the fused multiply-add
+ * instruction of x86's vector back ends in place of the C library's function. */
+#pragma once
+
+#include "simd/real.h"
+
+#define HAS_FMA(back_end) JOIN_HAS_FMA(back_end)
+#define JOIN_HAS_FMA(back_end) HAS_FMA_##back_end
+#define HAS_FMA_avx2 1
+#define HAS_FMA_avx512 1
+
+#if HAS_FMA(BACK_END) && defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#define TARGET_PUSHED
+#elif HAS_FMA(BACK_END)
+#pragma GCC target("avx2,fma")
+#endif
+
+#include "simd/portable.h"
