@@ -24,9 +24,11 @@ def run(call: Call) -> pl.Expr:
         raise TypeError(
             f"dtype must be NumPy's float32 or float64 with a polars expression; got {dtype}"
         )
+    # For several columns polars must find the dtypes by trial, which hides any error's cause.
+    own_dtype = None if floats.meta.has_multiple_outputs() else pl.dtype_of(floats)
     return floats.map_batches(
         functools.partial(_on_batch, call.with_operands({name: None})),
-        pl.self_dtype() if dtype is None else _RESULT_DTYPES[np.dtype(dtype).name],
+        own_dtype if dtype is None else _RESULT_DTYPES[np.dtype(dtype).name],
         is_elementwise=True,
     )
 
