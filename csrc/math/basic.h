@@ -9,7 +9,7 @@ enum { BATCH = 4 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is being declared
 #define UNROLLED_FOR(index, count)                                                                 \
-    _Pragma("GCC unroll 4") for (ptrdiff_t index = 0; index < (count); index++)
+    UNROLL_FULLY(4) for (ptrdiff_t index = 0; index < (count); index++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 INLINE vreal v_zero(void) { return v_splat(0); }
@@ -56,7 +56,7 @@ INLINE void horner(int count, const vreal *x, const real *coefficients, int term
     UNROLLED_FOR (k, count) {
         sum[k] = v_splat(coefficients[power]);
     }
-#pragma GCC unroll 16
+    UNROLL_FULLY(16)
     for (; power - 2 >= lowest_paired; power -= 2) {
         UNROLLED_FOR (k, count) {
             const vreal pair =
@@ -64,7 +64,7 @@ INLINE void horner(int count, const vreal *x, const real *coefficients, int term
             sum[k] = v_fma(sum[k], x[k] * x[k], pair);
         }
     }
-#pragma GCC unroll 16
+    UNROLL_FULLY(16)
     for (; power > 0; power--) {
         UNROLLED_FOR (k, count) {
             sum[k] = v_fma(sum[k], x[k], v_splat(coefficients[power - 1]));

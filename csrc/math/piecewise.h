@@ -41,7 +41,7 @@ INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
     const vreal square = t * t;
     vreal c[TABLE_COLUMNS];
     vreal sum = v_zero();
-#pragma GCC unroll 8
+    UNROLL_FULLY(8)
     for (int group = pieces.groups - 1; group > 0; group--) {
         v_look_up(pieces.numbers[group], places, c);
         const vreal cubic = v_fma(v_fma(c[3], t, c[2]), square, v_fma(c[1], t, c[0]));

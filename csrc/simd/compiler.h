@@ -9,6 +9,15 @@
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 
+/* For a loop whose count is a constant once it is inlined, and at most `most`. Given a number,
+ * Clang would unroll before it inlines, and keep the vectors of what remains in memory. */
+#define PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define UNROLL_FULLY(most) PRAGMA(clang loop unroll(full))
+#else
+#define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
+#endif
+
 /* Calls function(size, ...) with a `size` of 1, 2, 4 or 8 as a constant. */
 #define WITH_CONSTANT_SIZE(function, size, ...)                                                    \
     ((size) == 1   ? function(1, __VA_ARGS__)                                                      \
