@@ -15,7 +15,7 @@ if _find_spec("ascend_ops._ascend_ops") is None:
 
 from ml_dtypes import bfloat16
 
-from ascend_ops import _runtime, _threadpool, testing
+from ascend_ops import _pytorch_hooks, _runtime, _threadpool, testing
 from ascend_ops._backward import backward
 from ascend_ops._comparison import LogitsComparison, compare_logits
 from ascend_ops._enums import EltwiseMode, Reduction
@@ -61,3 +61,4 @@ __all__ = [
 
 _runtime.configure_from_environment()
 _threadpool.register()
+_pytorch_hooks.register_operators()

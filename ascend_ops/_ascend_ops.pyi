@@ -26,6 +26,9 @@ def make_function(
 def describe(function: object, /) -> tuple[str, dict[str, str]]:
     """Return an operator's kind, and the role of each parameter but `dtype` and `out`."""
 
+def choice_names(function: object, /) -> dict[str, tuple[str, ...]]:
+    """Return the names that each choice takes, in the order of their numbers."""
+
 def bind(function: object, /, *args: object, **kwargs: object) -> _Values:
     """Return the values that a call would give the parameters."""
 
@@ -59,6 +62,9 @@ def read_array(value: object, name: str, /) -> Any:
 
 def scalar_address(name: str, bits: int, /) -> int:
     """Return the address of a unary function in C, of a float32 or a float64."""
+
+def xla_handler() -> object:
+    """Return the capsule of csrc/bindings/xla/handler.h."""
 
 def set_num_threads(n: object, /) -> None: ...
 def get_num_threads() -> int: ...

@@ -5,7 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ascend_ops._pytorch_hooks import between_graphs
 
+
+@between_graphs("call it outside, or differentiate the operator with torch.func.grad")
 def backward(
     function: Callable[..., Any],
     upstream: ArrayLike,

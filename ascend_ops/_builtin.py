@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from ascend_ops import _ascend_ops
+from ascend_ops._pytorch_hooks import never_compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,6 +18,7 @@ def _load_dispatch() -> Callable[..., Any]:
     return dispatch
 
 
+@never_compiled
 def _adapt(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
     return _load_dispatch()(function, values)
 

@@ -26,6 +26,7 @@ class Operator:
         self.name = function.__name__
         self.kind = Kind[kind]
         self.roles = {name: Role[role] for name, role in roles.items()}
+        self.choices = _ascend_ops.choice_names(function)
         self.names = (*roles, "dtype", "out")
         self.data = self.named(Role.DATA, Role.DATA_LIST, Role.INDICES)
         self.masks = self.named(Role.MASK)
@@ -35,7 +36,9 @@ class Operator:
         self.by_row = self.named(Role.LABELS, Role.MASK)
         # These are the same for every element of the data.
         self.parameters = self.named(Role.WEIGHTS, Role.VALUE, Role.SIZE, Role.REAL)
-        self.arrays = self.data + self.entries + self.by_row + self.parameters
+        arrays = self.data + self.entries + self.by_row + self.parameters
+        self.arrays = tuple(name for name in roles if name in arrays)  # in the parameters' order
+        self.size = "".join(self.named(Role.SIZE))  # its name, if there is one
         self.lists = self.named(Role.DATA_LIST, Role.WEIGHTS)
         self.selectors = self.named(Role.INDICES, Role.ENTRY_CLASSES, Role.LABELS, Role.MASK)
         self.differentiable = self.named(
@@ -70,17 +73,31 @@ class Plan(NamedTuple):
     dropped: Axes  # the result has no place for these
     new_axis: int | None
     sums: bool
+    summary_per_row: int  # numbers that the forward pass may leave for the backward one
 
 
 def plan(function: Callable[..., Any], values: tuple[Any, ...]) -> Plan:
     """Raise what the call would, unless that depends on its data, which is not read."""
-    shape, result_shape, dtype, precision, *sets, new_axis, sums = _ascend_ops.plan(
+    shape, result_shape, dtype, precision, *sets, new_axis, sums, summary = _ascend_ops.plan(
         function, values
     )
-    classes, summed, counted, dropped = (
-        tuple(axis for axis in range(len(shape)) if bits >> axis & 1) for bits in sets
-    )
+    classes, summed, counted, dropped = map(_axes_in, sets)
     new_axis = None if new_axis < 0 else new_axis
     return Plan(
-        shape, result_shape, dtype, precision, classes, summed, counted, dropped, new_axis, sums
+        shape,
+        result_shape,
+        dtype,
+        precision,
+        classes,
+        summed,
+        counted,
+        dropped,
+        new_axis,
+        sums,
+        summary,
     )
+
+
+@functools.lru_cache
+def _axes_in(bits: int) -> Axes:
+    return tuple(axis for axis in range(bits.bit_length()) if bits >> axis & 1)

@@ -142,7 +142,7 @@ def one_hot(depth: int, axis: int = -1, zero_off: bool = True) -> Case:
     return Case("one_hot", name, partial(_one_hot, depth, axis, zero_off))
 
 
-def _with_arrays(call: Call, arrays: list[Array]) -> Call:
+def with_arrays(call: Call, arrays: list[Array]) -> Call:
     if isinstance(call.args[0], list):
         return Call(arrays, *call.args[1:], **call.options)
     return Call(*arrays, *call.args[len(arrays) :], **call.options)
@@ -150,29 +150,29 @@ def _with_arrays(call: Call, arrays: list[Array]) -> Call:
 
 def _transposed(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
-    return _with_arrays(call, [_matrix(a).T for a in call.arrays])
+    return with_arrays(call, [_matrix(a).T for a in call.arrays])
 
 
 def _one_transposed(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
     first, second = (_matrix(a, int(size**0.5)) for a in call.arrays)
-    return _with_arrays(call, [first, second.T])
+    return with_arrays(call, [first, second.T])
 
 
 def _sliced(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
-    return _with_arrays(call, [_matrix(a, 128)[:, :100] for a in call.arrays])
+    return with_arrays(call, [_matrix(a, 128)[:, :100] for a in call.arrays])
 
 
 def _broadcast(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
     first, second = (_matrix(a) for a in call.arrays)
-    return _with_arrays(call, [first, second[0]])
+    return with_arrays(call, [first, second[0]])
 
 
 def _mixed(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
-    return _with_arrays(call, [build("float16", size).arrays[0], *call.arrays[1:]])
+    return with_arrays(call, [build("float16", size).arrays[0], *call.arrays[1:]])
 
 
 def _into_out(build: Builder, dtype: str, size: int) -> Call:
@@ -186,7 +186,7 @@ def _in_place(build: Builder, dtype: str, size: int) -> Call:
     call = build(dtype, size)
     first, *rest = call.arrays
     out = first.copy()
-    return Call(*_with_arrays(call, [out, *rest]).args, out=out)
+    return Call(*with_arrays(call, [out, *rest]).args, out=out)
 
 
 _LAYOUTS = {
@@ -208,7 +208,7 @@ def laid_out(case: Case, layout: str) -> Case:
 
 def _as_matrices(build: Builder, width: int, dtype: str, size: int) -> Call:
     call = build(dtype, size)
-    return _with_arrays(call, [_matrix(a, width) for a in call.arrays])
+    return with_arrays(call, [_matrix(a, width) for a in call.arrays])
 
 
 def _mean_of_logits(dtype: str, size: int) -> Call:

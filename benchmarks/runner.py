@@ -15,13 +15,17 @@ from .results import Result
 from .rows import Row, Suite
 
 
+def settle_allocator() -> None:
+    # glibc maps every block afresh until it has seen one as large freed, up to 32 MiB. Put it in
+    # the state of a program that has run for a while, so that no row depends on those before it.
+    np.empty(2**25 - 2**16, np.uint8)
+
+
 @lru_cache(maxsize=1)
 def _start_group(dtype: str, size: int) -> None:
     """Free the inputs of the last dtype and size, once for each run of rows that share them."""
     data.sample.cache_clear()
-    # glibc maps every block afresh until it has seen one as large freed, up to 32 MiB. Put it in
-    # the state of a program that has run for a while, so that no row depends on those before it.
-    np.empty(2**25 - 2**16, np.uint8)
+    settle_allocator()
 
 
 def _run_row(suite: Suite, row: Row, settings: Settings) -> Result:

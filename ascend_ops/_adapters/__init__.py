@@ -17,13 +17,14 @@ from .libraries import libraries_of, library_of
 
 # A call that mixes libraries goes to the first of these: labels are compared before any is dropped.
 _ADAPTERS = {
+    "jax": "jax_tracers",
     "polars": "polars_expressions",
     "other": "array_likes",
     "numpy": "masked_arrays",
     "xarray": "xarray_objects",
     "pandas": "pandas_objects",
     "dask": "dask_arrays",
-    "torch": "torch_tensors",
+    "torch": "pytorch",
 }
 
 

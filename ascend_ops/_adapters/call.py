@@ -80,8 +80,10 @@ class Call:
 
     def with_items(self, argument: str) -> "Call":
         """Replace an array that stands for a sequence with its slices."""
-        arguments = self.arguments() | {argument: [*self.operands[argument]]}
-        return Call.from_values(self.operator, tuple(arguments.values()))
+        return self.with_arguments({argument: [*self.operands[argument]]})
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> "Call":
+        return Call.from_values(self.operator, tuple({**self.arguments(), **arguments}.values()))
 
     def arguments(self) -> dict[str, Any]:
         """Put the arguments back together, by parameter name."""

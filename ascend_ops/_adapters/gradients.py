@@ -98,7 +98,7 @@ def _check_names(call: Call, wrt: Any) -> list[str]:
 
 
 def _to_tensor(gradient: Any) -> Any:
-    from .torch_views import to_tensor
+    from .pytorch.views import to_tensor
 
     return to_tensor(gradient)
 

@@ -16,7 +16,8 @@ _ADAPTED_CLASSES = {
     "pandas": {"DataFrame", "ExtensionArray", "Index", "Series"},
     "polars": {"Expr"},
     "dask": {"Array"},
-    "torch": {"Tensor", "dtype"},
+    "torch": {"Tensor", "dtype", "SymInt", "SymFloat"},
+    "jax": {"Tracer"},
 }
 
 

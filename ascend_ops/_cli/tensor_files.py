@@ -102,7 +102,7 @@ def _open_pt(path: Path, key: str | None) -> OpenTensor:
 
 
 def _viewed(path: Path, tensor: Any) -> OpenTensor:
-    from .._adapters.torch_views import to_numpy
+    from .._adapters.pytorch.views import to_numpy
 
     try:
         array = to_numpy("its tensor", tensor.detach())

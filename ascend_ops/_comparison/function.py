@@ -5,10 +5,12 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._pytorch_hooks import between_graphs
 from . import rows
 from .comparison import LogitsComparison
 
 
+@between_graphs("return the logits from the traced function, and pass them to it outside")
 def compare_logits(
     logits: ArrayLike,
     target_logits: ArrayLike,

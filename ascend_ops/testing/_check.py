@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from .._pytorch_hooks import between_graphs
 from ._report import Report
 
 
+@between_graphs("return the result from the traced function, and check it outside")
 def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: Any) -> Report:
     """Judge another implementation's result for ``function(*args, **kwargs)``.
 

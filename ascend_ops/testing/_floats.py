@@ -36,7 +36,7 @@ def read(name: str, value: ArrayLike) -> Array:
         raise TypeError(f"{name} is a masked array; pass {name}.filled(nan) or {name}.compressed()")
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
-        from .._adapters.torch_views import to_numpy
+        from .._adapters.pytorch.views import to_numpy
 
         return to_numpy(name, value)
     return np.asarray(value)

@@ -27,6 +27,10 @@ _LARGE = 2**20
 _FOR_SMALL, _FOR_LARGE = _new_device(asynchronous=False), _new_device(asynchronous=True)
 
 
+def on_device(arrays: Any, size: int) -> Any:
+    return jax.device_put(arrays, _FOR_LARGE if size >= _LARGE else _FOR_SMALL)
+
+
 def _jitted(function: Callable[..., Any], arguments: Any) -> Callable[[], Any]:
     compiled = jax.jit(function)
     return lambda: compiled(*arguments).block_until_ready()
@@ -52,8 +56,7 @@ def _donating(
 def _idioms(
     functions: dict[str, Any], *arrays: Any, out: Array | None = None, expansion: int = 1
 ) -> Idioms:
-    device = _FOR_LARGE if arrays[0].size * expansion >= _LARGE else _FOR_SMALL
-    arguments = jax.device_put(arrays, device)
+    arguments = on_device(arrays, arrays[0].size * expansion)
     if out is None:
         return {name: _jitted(function, arguments) for name, function in functions.items()}
     in_place = out is arrays[0]

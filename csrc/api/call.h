@@ -67,6 +67,7 @@ struct __attribute__((may_alias)) call {
     /* How many numbers the forward pass can leave to shorten the backward one. A binding that runs
      * both may point `summary` at room for them. No bit of either pass depends on that. */
     ptrdiff_t summary_size;
+    int summary_per_row; /* for a binding that must make room before it knows the strides */
     double *summary;
 
     /* Between begin_work and end_work. */

@@ -100,7 +100,7 @@ static ascend_ops_status start_call(ascend_ops_call *outer,
     call->new_axis = NO_AXIS;
     call->is_elementwise = call->wants_zeroed = call->sums = call->is_mean = false;
     call->passes_upstream = false;
-    call->summary_size = 0;
+    call->summary_size = call->summary_per_row = 0;
     call->summary = NULL;
     call->outer = plan(call) ? outer : NULL;
     return call->status;

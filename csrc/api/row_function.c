@@ -34,14 +34,15 @@ static bool has_rows_in_order(const ascend_ops_array *array) {
 
 /* A summary is kept for long rows, beside which it is small. They must lie one after another,
  * because only then do both passes add a row up in the same order. */
-static void plan_summary(struct call *call, const struct row_function *function) {
+static void plan_summary(struct call *call, int per_row) {
     enum { SHORTEST_ROW = 256 };
     bool pays = call->row_axis == only_axis(call->shape.ndim - 1) &&
                 size_along(&call->shape, call->row_axis) >= SHORTEST_ROW;
     for (int i = 0; pays && i < call->data_count; i++) {
         pays = has_rows_in_order(data_of(call, i));
     }
-    call->summary_size = pays ? function->summary * size_along(&call->shape, ~call->row_axis) : 0;
+    call->summary_per_row = per_row;
+    call->summary_size = pays ? per_row * size_along(&call->shape, ~call->row_axis) : 0;
 }
 
 static bool settle_temperature(struct call *call, double given, double *temperature) {
@@ -84,7 +85,7 @@ bool plan_row_function(struct call *call, const struct row_function *function,
     if (function->columns > 0) {
         plan_columns(call, function->columns);
     }
-    plan_summary(call, function);
+    plan_summary(call, arguments.longest_summary ? arguments.longest_summary : function->summary);
     struct row_plan plan = {function, 0};
     const bool valid = check_mask(call) && plan_labels(call, arguments.ignore_index) &&
                        plan_entries(call) &&
@@ -188,7 +189,7 @@ static void add_last_operands(const struct row_job *job, struct layout *layout,
     const struct call *call = job->call;
     for (int k = 0; call->summary && k < job->function->summary; k++) {
         const ascend_ops_array part = {.data = call->summary +
-                                               call->summary_size / job->function->summary * k,
+                                               call->summary_size / call->summary_per_row * k,
                                        .dtype = ASCEND_OPS_FLOAT64,
                                        .ndim = call->shape.ndim - 1,
                                        .shape = call->shape.sizes};

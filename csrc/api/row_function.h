@@ -41,6 +41,9 @@ struct row_arguments {
     ascend_ops_reduction reduction;
     double temperature;
     const ascend_ops_array *ignore_index; /* may be NULL */
+    /* If an argument's value picked the function, the longest summary of those it could pick. A
+     * graph makes room for the summary before it knows that value. */
+    int longest_summary;
 };
 
 bool plan_row_function(struct call *call, const struct row_function *function,

@@ -7,15 +7,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-void *allocate_bulk(size_t bytes) {
-    char *block = malloc(bytes > 0 ? bytes : 1);
+void prefer_huge_pages(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     const size_t huge_page = 2 << 20;
     if (block && bytes >= 2 * huge_page) {
         const size_t skipped = -(uintptr_t)block % huge_page;
-        madvise(block + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+        madvise((char *)block + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
     }
+#else
+    (void)block, (void)bytes;
 #endif
+}
+
+void *allocate_bulk(size_t bytes) {
+    void *block = malloc(bytes > 0 ? bytes : 1);
+    prefer_huge_pages(block, bytes);
     return block;
 }
 

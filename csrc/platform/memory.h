@@ -2,8 +2,10 @@
 
 #include <stddef.h>
 
-/* Like malloc, but asks for huge pages if the block is large, as small ones take far longer to
- * fault in. The result goes to free(). */
+/* Asks for huge pages if the block is large, as small ones take far longer to fault in. */
+void prefer_huge_pages(void *block, size_t bytes);
+
+/* Like malloc, followed by the above. The result goes to free(). */
 void *allocate_bulk(size_t bytes);
 
 /* Unlike aligned_alloc, it hides the alignment from the compiler, whose aligned stores to the block

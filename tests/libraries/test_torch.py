@@ -101,6 +101,8 @@ def test_tensors_that_cannot_be_viewed_are_named():
 
 def test_an_old_pytorch_is_refused_by_version():
     process = run_python(
-        "import ascend_ops, torch; torch.__version__ = '2.3.1+cpu'; ascend_ops.ndtri(torch.ones(1))"
+        "import torch; torch.__version__ = '2.3.1+cpu'; import ascend_ops as ao; print(ao.ndtr(0));"
+        "ao.ndtri(torch.ones(1))"
     )
     assert "needs PyTorch 2.4 or later to take tensors; found 2.3.1+cpu" in process.stderr
+    assert process.stdout == "0.5\n"

@@ -1,7 +1,6 @@
 """Gradients against finite differences and PyTorch's own, and what has none."""
 
 import copy
-import functools
 import math
 import weakref
 
@@ -332,37 +331,6 @@ def test_a_scalar_takes_an_axis(reduction, axis):
 def test_an_empty_list_is_a_mask(operator, shape):
     x = uniform(*shape)
     assert gradients(operator(x, x, where=[]), x) == [[]]
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.*deprecated")
-@pytest.mark.parametrize("requires_grad", [False, True])
-def test_tracing_raises_rather_than_freeze_the_result(requires_grad):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    class Scores(torch.nn.Module):
-        def forward(self, p):
-            return ao.ndtri(p) + 0
-
-    p = torch.rand(2, requires_grad=requires_grad)
-    export = functools.partial(torch.export.export, strict=False)
-    for trace in (torch.jit.trace, export, lambda model, args: make_fx(model)(*args)):
-        with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.jit\.trace"):
-            trace(Scores(), (p,))
-
-
-@pytest.mark.parametrize("transform", ["vmap", "grad", "jacrev", "functionalize"])
-def test_function_transforms_are_refused_by_name(transform):
-    with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.vmap or the torch\.f"):
-        getattr(torch.func, transform)(lambda p: ao.ndtri(p).sum())(torch.rand(2))
-
-
-def test_batched_gradients_are_refused_by_name():
-    p = uniform(2)
-    with pytest.raises(RuntimeError, match=r"ndtri does not support batched.*vectorize=False"):
-        torch.autograd.functional.jacobian(ao.ndtri, p, vectorize=True)
-    scores = ao.ndtri(p)
-    with pytest.raises(RuntimeError, match=r"ndtri does not support torch\.vmap"):
-        torch.vmap(lambda row: torch.autograd.grad(scores, p, row))(torch.eye(2).double())
 
 
 def test_an_infinite_row_gives_the_target_no_gradient():

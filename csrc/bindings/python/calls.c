@@ -73,12 +73,12 @@ static PyObject *describe_plan(struct request *request) {
     ascend_ops_call *outer = &request->call;
     const struct call *call = inside(outer);
     typedef unsigned long long bits;
-    return Py_BuildValue("NNNNKKKKiO",
-                         PyArray_IntTupleFromIntp(call->shape.ndim, call->shape.sizes),
-                         PyArray_IntTupleFromIntp(outer->result.ndim, outer->result.shape),
-                         new_descr(dtype_of(&outer->result)), new_descr(call->precision),
-                         (bits)call->row_axis, (bits)call->summed, (bits)call->counted,
-                         (bits)call->result_lacks, call->new_axis, call->sums ? Py_True : Py_False);
+    return Py_BuildValue(
+        "NNNNKKKKiOi", PyArray_IntTupleFromIntp(call->shape.ndim, call->shape.sizes),
+        PyArray_IntTupleFromIntp(outer->result.ndim, outer->result.shape),
+        new_descr(dtype_of(&outer->result)), new_descr(call->precision), (bits)call->row_axis,
+        (bits)call->summed, (bits)call->counted, (bits)call->result_lacks, call->new_axis,
+        call->sums ? Py_True : Py_False, call->summary_per_row);
 }
 
 static PyObject *tally(struct request *request) {

@@ -113,28 +113,6 @@ PyObject *py_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
     return function ? run(function, values) : NULL;
 }
 
-/* For callers that do not use vectorcall, such as `function.__call__(...)`. */
-static PyObject *call_with_tuple(PyObject *self, PyObject *tuple, PyObject *dict) {
-    return PyObject_Call(self, tuple, dict);
-}
-
-/* Like a built-in function, it does not become a method in a class. Having this slot at all makes
- * `help` and doctest treat it as a function. */
-static PyObject *get_unbound(PyObject *self, PyObject *instance, PyObject *owner) {
-    (void)instance, (void)owner;
-    return Py_NewRef(self);
-}
-
-static PyObject *reduce_to_name(PyObject *self, PyObject *unused) {
-    (void)unused;
-    return PyUnicode_FromString(((struct function *)self)->description->name);
-}
-
-static PyObject *represent(PyObject *self) {
-    return PyUnicode_FromFormat("<built-in function %s>",
-                                ((struct function *)self)->description->name);
-}
-
 bool make_function_type(void) {
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(struct function, call), READONLY, NULL},
@@ -144,18 +122,10 @@ bool make_function_type(void) {
         {0}};
     static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL},
                                        {0}};
-    static PyMethodDef methods[] = {{"__reduce__", reduce_to_name, METH_NOARGS, NULL}, {0}};
-    PyType_Slot slots[] = {{Py_tp_call, call_with_tuple},
-                           {Py_tp_descr_get, get_unbound},
-                           {Py_tp_repr, represent},
-                           {Py_tp_members, members},
-                           {Py_tp_getset, properties},
-                           {Py_tp_methods, methods},
-                           {0}};
-    PyType_Spec spec = {
-        "ascend_ops._ascend_ops.Operator", sizeof(struct function), 0,
-        HAS_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    function_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    PyType_Slot slots[] = {{Py_tp_members, members}, {Py_tp_getset, properties}, {0}};
+    PyType_Spec spec = {"ascend_ops._ascend_ops.Operator", sizeof(struct function), 0,
+                        HAS_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    function_type = (PyTypeObject *)PyType_FromSpecWithBases(&spec, imported.operator_base);
     return function_type != NULL;
 }
 
@@ -229,4 +199,23 @@ PyObject *py_describe(PyObject *module, PyObject *object) {
         Py_XDECREF(role);
     }
     return by_name ? Py_BuildValue("sN", kinds[function->description->kind], by_name) : NULL;
+}
+
+PyObject *py_choice_names(PyObject *module, PyObject *object) {
+    (void)module;
+    const struct function *function = as_function(object);
+    PyObject *by_name = function ? PyDict_New() : NULL;
+    for (int i = 0; by_name && i < function->count - 2; i++) {
+        PyObject *const *names = function->choices[i].names;
+        int count = 0;
+        while (count < MOST_CHOICES && names[count]) {
+            count++;
+        }
+        PyObject *tuple = new_tuple(names, count);
+        if (!tuple || (count > 0 && PyDict_SetItem(by_name, function->names[i], tuple) < 0)) {
+            Py_CLEAR(by_name);
+        }
+        Py_XDECREF(tuple);
+    }
+    return by_name;
 }

@@ -1,5 +1,6 @@
 /* The type of the public operators. One stands in for a Python `def`, whose signature, annotations
- * and docstring it keeps, and binds its arguments in C. */
+ * and docstring it keeps, and binds its arguments in C. ascend_ops/_operator_base.py has its
+ * methods. */
 #pragma once
 
 #include "bindings/python/options.h"
@@ -31,5 +32,6 @@ struct function *as_function(PyObject *object);
 /* _ascend_ops.pyi describes these. */
 PyObject *py_make_function(PyObject *module, PyObject *signature);
 PyObject *py_describe(PyObject *module, PyObject *object);
+PyObject *py_choice_names(PyObject *module, PyObject *object);
 PyObject *py_bind(PyObject *module, PyObject *const *given, Py_ssize_t count, PyObject *keywords);
 PyObject *py_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count);

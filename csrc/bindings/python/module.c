@@ -5,6 +5,7 @@
 #include "bindings/python/calls.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/host.h"
+#include "bindings/xla/handler.h"
 #include "engine/dispatch.h"
 #include "ops/scalars/functions.h"
 #include "platform/threads.h"
@@ -26,6 +27,11 @@ static PyObject *py_scalar_address(PyObject *module, PyObject *arguments) {
     return PyArg_ParseTuple(arguments, "si", &name, &bits)
                ? PyLong_FromSize_t(find_scalar_function(name, bits))
                : NULL;
+}
+
+static PyObject *py_xla_handler(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyCapsule_New((void *)handle_xla_call, NULL, NULL);
 }
 
 static PyObject *py_set_num_threads(PyObject *module, PyObject *number) {
@@ -86,24 +92,16 @@ static PyObject *py_select_isa(PyObject *module, PyObject *string) {
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))py_##name, flags, NULL}
 
 static PyMethodDef methods[] = {
-    METHOD(make_function, METH_VARARGS),
-    METHOD(describe, METH_O),
-    METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
-    METHOD(run, METH_FASTCALL),
-    METHOD(plan, METH_FASTCALL),
-    METHOD(tally, METH_FASTCALL),
-    METHOD(summarise, METH_FASTCALL),
-    METHOD(gradients, METH_FASTCALL),
-    METHOD(read_array, METH_VARARGS),
-    METHOD(scalar_address, METH_VARARGS),
-    METHOD(set_num_threads, METH_O),
-    METHOD(get_num_threads, METH_NOARGS),
-    METHOD(set_thread_advisor, METH_O),
-    METHOD(set_worker_cpus, METH_O),
-    METHOD(available_isas, METH_NOARGS),
-    METHOD(selected_isa, METH_NOARGS),
-    METHOD(select_isa, METH_O),
-    {0},
+    METHOD(make_function, METH_VARARGS),  METHOD(describe, METH_O),
+    METHOD(choice_names, METH_O),         METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
+    METHOD(run, METH_FASTCALL),           METHOD(plan, METH_FASTCALL),
+    METHOD(tally, METH_FASTCALL),         METHOD(summarise, METH_FASTCALL),
+    METHOD(gradients, METH_FASTCALL),     METHOD(read_array, METH_VARARGS),
+    METHOD(scalar_address, METH_VARARGS), METHOD(xla_handler, METH_NOARGS),
+    METHOD(set_num_threads, METH_O),      METHOD(get_num_threads, METH_NOARGS),
+    METHOD(set_thread_advisor, METH_O),   METHOD(set_worker_cpus, METH_O),
+    METHOD(available_isas, METH_NOARGS),  METHOD(selected_isa, METH_NOARGS),
+    METHOD(select_isa, METH_O),           {0},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ascend_ops._ascend_ops",
@@ -125,14 +123,16 @@ static bool import_dtype(const char *name, PyArray_Descr **descr) {
 
 PyMODINIT_FUNC PyInit__ascend_ops(void) {
     imported.enums = PyImport_ImportModule("ascend_ops._enums");
-    const bool ready = imported.enums && PyArray_ImportNumPyAPI() == 0 &&
-                       import_dtype("bfloat16", &imported.bfloat16) &&
-                       import_dtype("float8_e4m3fn", &imported.float8_e4m3fn) &&
-                       import_dtype("float8_e5m2", &imported.float8_e5m2) &&
-                       import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
-                       import_name("ascend_ops._screening", "refuse_units_and_masks",
-                                   &imported.refuse_units_and_masks) &&
-                       prepare_allocation() && prepare_hooks() && make_function_type();
+    const bool ready =
+        imported.enums && PyArray_ImportNumPyAPI() == 0 &&
+        import_dtype("bfloat16", &imported.bfloat16) &&
+        import_dtype("float8_e4m3fn", &imported.float8_e4m3fn) &&
+        import_dtype("float8_e5m2", &imported.float8_e5m2) &&
+        import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
+        import_name("ascend_ops._screening", "refuse_units_and_masks",
+                    &imported.refuse_units_and_masks) &&
+        import_name("ascend_ops._operator_base", "OperatorBase", &imported.operator_base) &&
+        prepare_allocation() && prepare_hooks() && make_function_type();
     PyObject *module = ready ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0) {
         Py_CLEAR(module);

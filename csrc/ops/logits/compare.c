@@ -126,9 +126,11 @@ static const struct row_function WITHOUT_LABELS = COMPARISON(NLL);
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(
-        call, args->labels ? &WITH_LABELS : &WITHOUT_LABELS,
-        (struct row_arguments){args->axis, ASCEND_OPS_REDUCE_NONE, 1, args->ignore_index});
+    return plan_row_function(call, args->labels ? &WITH_LABELS : &WITHOUT_LABELS,
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = ASCEND_OPS_REDUCE_NONE,
+                                                    .temperature = 1,
+                                                    .ignore_index = args->ignore_index});
 }
 
 const struct operator_description compare_logits_description = {

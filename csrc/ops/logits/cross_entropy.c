@@ -95,8 +95,10 @@ static bool plan(struct call *call) {
         return FAIL(call, BAD_TYPE, "labels must be an array of classes, not None");
     }
     return plan_row_function(call, &CROSS_ENTROPY_OF_ROWS,
-                             (struct row_arguments){args->axis, args->reduction, args->temperature,
-                                                    args->ignore_index}) &&
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = args->reduction,
+                                                    .temperature = args->temperature,
+                                                    .ignore_index = args->ignore_index}) &&
            check_share(call, "label_smoothing", args->label_smoothing);
 }
 

@@ -44,9 +44,10 @@ static const struct row_function ENTROPY_OF_ROWS = {.accumulators = SOFTMAX_SUMS
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(
-        call, &ENTROPY_OF_ROWS,
-        (struct row_arguments){args->axis, args->reduction, args->temperature, NULL});
+    return plan_row_function(call, &ENTROPY_OF_ROWS,
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = args->reduction,
+                                                    .temperature = args->temperature});
 }
 
 const struct operator_description entropy_with_logits_description = {

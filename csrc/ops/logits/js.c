@@ -59,6 +59,9 @@ static void differentiate(struct row_job *job, struct panel *panel) {
                                      .parameters = JS_PARAMETERS});
 }
 
+_Static_assert((int)JS_WEIGHT >= (int)ROW_WEIGHT,
+               "the summary of JS is no shorter than that of KL");
+
 static const struct row_function JS_OF_ROWS = {.accumulators = JS_SUMS,
                                                .nanoseconds = {2, 5},
                                                .summary = JS_WEIGHT + 1,
@@ -80,9 +83,11 @@ static bool plan(struct call *call) {
     const struct row_function *function = is_zero(args->beta) ? &KL_OF_ROWS
                                           : args->beta == 1   ? &REVERSE_KL_OF_ROWS
                                                               : &JS_OF_ROWS;
-    return plan_row_function(
-        call, function,
-        (struct row_arguments){args->axis, args->reduction, args->temperature, NULL});
+    return plan_row_function(call, function,
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = args->reduction,
+                                                    .temperature = args->temperature,
+                                                    .longest_summary = JS_OF_ROWS.summary});
 }
 
 const struct operator_description js_div_with_logits_description = {

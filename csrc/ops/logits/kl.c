@@ -71,9 +71,10 @@ const struct row_function REVERSE_KL_OF_ROWS = KL_FUNCTION(measure_reverse, diff
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(
-        call, &KL_OF_ROWS,
-        (struct row_arguments){args->axis, args->reduction, args->temperature, NULL});
+    return plan_row_function(call, &KL_OF_ROWS,
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = args->reduction,
+                                                    .temperature = args->temperature});
 }
 
 const struct operator_description kl_div_with_logits_description = {

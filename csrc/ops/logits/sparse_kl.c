@@ -184,9 +184,10 @@ static const struct row_function SPARSE_KL_OF_ROWS = {.accumulators = 1,
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(
-        call, &SPARSE_KL_OF_ROWS,
-        (struct row_arguments){args->axis, args->reduction, args->temperature, NULL});
+    return plan_row_function(call, &SPARSE_KL_OF_ROWS,
+                             (struct row_arguments){.axis = args->axis,
+                                                    .reduction = args->reduction,
+                                                    .temperature = args->temperature});
 }
 
 const struct operator_description sparse_kl_div_with_logits_description = {

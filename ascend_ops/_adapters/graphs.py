@@ -1,0 +1,179 @@
+"""What PyTorch and JAX both need in order to make a call a node of a graph."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _ascend_ops
+from .._description import Kind, Operator, Plan, Role
+from .call import Call, argument_of
+from .unwrapping import on_numpy
+
+Shape = tuple[Any, ...]  # A size is an int, or the framework's symbol for one.
+
+
+class Placeholder(NamedTuple):
+    """Describes an array whose values are not known yet."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    is_weak: bool = False  # It stands for a Python number, whose dtype does not promote.
+
+
+class Framework(NamedTuple):
+    placeholders: Callable[[Call], dict[str, Placeholder]]  # for the operands that are its own
+    broadcast: Callable[..., Shape]
+    stack: Callable[[list[Any]], Any]  # makes one array of numbers and 0-d arrays
+
+
+class Forecast(NamedTuple):
+    plan: Plan  # Its own shapes may be those of stand-ins.
+    result_shape: Shape
+    summary_size: Any
+
+
+class Prepared(NamedTuple):
+    call: Call  # Each operand is the framework's or a NumPy array, and each option a built-in type.
+    weak: int  # a bit for each operand that was a Python number
+    forecast: Forecast
+
+
+def obstacle(operator: Operator, out: object, has_size: bool) -> str | None:
+    """Say why a call cannot be traced, and what to do about it."""
+    if operator.kind is Kind.ROW_TABLE:
+        return (
+            f"{operator.name} cannot be traced, as the length of its result depends on the data; "
+            "return the logits from the traced function, and pass them to it outside"
+        )
+    if out is not None:
+        return f"{operator.name} cannot be traced with out; pass out=None, and use the result"
+    if operator.size and not has_size:
+        return (
+            f"{operator.name} cannot be traced without a fixed {operator.size}, as the result's "
+            f"shape must be known beforehand; pass {operator.size} as a Python integer"
+        )
+    return None
+
+
+def prepare(call: Call, framework: Framework) -> Prepared:
+    """Check a call that has no obstacle, and bring its arguments into one form."""
+    call = _with_items(call, framework.placeholders(call))
+    placeholders = framework.placeholders(call)
+    own = {name: call.operands[name] for name in placeholders}
+    call = on_numpy(call.with_operands(dict.fromkeys(own, 0))).with_operands(own)
+    found = forecast(call, placeholders, framework.broadcast)
+    call = _with_plain_options(_with_stacked_weights(call, own, framework), found)
+    numbers = {name: value for name, value in call.operands.items() if _is_number(value)}
+    weak = {*numbers, *(name for name, each in placeholders.items() if each.is_weak)}
+    arrays = {name: _number_as_array(call, name, value) for name, value in numbers.items()}
+    return Prepared(
+        call.with_operands(arrays), as_bits(map(weak.__contains__, call.operands)), found
+    )
+
+
+def as_bits(flags: Iterable[object]) -> int:
+    return sum(bool(flag) << position for position, flag in enumerate(flags))
+
+
+def forecast(
+    call: Call, placeholders: Mapping[str, Placeholder], broadcast: Callable[..., Shape]
+) -> Forecast:
+    """Raise what the call would, as far as is known without its data, and describe its result.
+
+    If a size is a symbol then no size is checked until the graph runs. Looking at a symbol's value
+    would tie the graph to it.
+    """
+    operator = call.operator
+    arrays = {
+        name: placeholders.get(name) or Placeholder(value.shape, value.dtype)
+        for name, value in call.operands.items()
+        if not call.is_parameter(name) and (name in placeholders or isinstance(value, np.ndarray))
+    }
+    is_known = all(isinstance(size, int) for each in arrays.values() for size in each.shape)
+    stand_ins = {
+        name: _stand_in(each, is_known or name not in arrays)
+        for name, each in {**placeholders, **arrays}.items()
+    }
+    plan = call.with_operands(stand_ins).plan()
+    data = [each.shape for name, each in arrays.items() if argument_of(name) in operator.data]
+    shape = plan.shape if is_known else broadcast((), *data)
+    result_shape = [
+        1 if axis in plan.summed else size
+        for axis, size in enumerate(shape)
+        if axis not in plan.dropped
+    ]
+    if plan.new_axis is not None:
+        is_symbol = operator.size in placeholders
+        size = call.operands[operator.size] if is_symbol else plan.result_shape[plan.new_axis]
+        result_shape.insert(plan.new_axis, size)
+    return Forecast(plan, tuple(result_shape), summary_size(plan, shape))
+
+
+def summary_size(plan: Plan, shape: Shape) -> Any:
+    """Count the numbers that a graph has room for, whether or not the strides let them be kept."""
+    rows = (size for axis, size in enumerate(shape) if axis not in plan.classes)
+    return plan.summary_per_row and plan.summary_per_row * math.prod(rows)
+
+
+def _stand_in(placeholder: Placeholder, keeps_sizes: bool) -> Any:
+    """Return something that is planned as the array will be, and takes no memory."""
+    one = np.ones((), placeholder.dtype)
+    if placeholder.is_weak:
+        return one.item()
+    return np.broadcast_to(one, [int(size) if keeps_sizes else 1 for size in placeholder.shape])
+
+
+def _with_items(call: Call, placeholders: Mapping[str, Placeholder]) -> Call:
+    """Split an array that stands for a list of data, unless planning will refuse its length."""
+    for name in call.operator.named(Role.DATA_LIST):
+        value = call.operands.get(name)
+        is_array = name in placeholders or isinstance(value, np.ndarray)
+        if is_array and value.ndim and 0 < len(value) <= _ascend_ops.LONGEST_LIST:  # type: ignore[union-attr, arg-type]
+            call = call.with_items(name)
+    return call
+
+
+def _with_stacked_weights(call: Call, own: Mapping[str, Any], framework: Framework) -> Call:
+    arguments = call.arguments()
+    for name in call.operator.named(Role.WEIGHTS):
+        if call.options[name] is not None:
+            has_own = any(item in own for item in call.options[name])
+            items = arguments[name]
+            arguments[name] = (
+                framework.stack(items) if has_own else _ascend_ops.read_array(items, name)
+            )
+    return call.with_arguments(arguments)
+
+
+def _with_plain_options(call: Call, found: Forecast) -> Call:
+    """Planning has accepted each, so a choice's number is in range, say."""
+    operator, plan = call.operator, found.plan
+    operands, options = call.operands.copy(), {}
+    for name, role in operator.roles.items():
+        value = call.options[name]
+        if role is Role.SIZE:
+            del operands[name]
+            options[name] = found.result_shape[plan.new_axis or 0]
+        elif role is Role.CHOICE:
+            options[name] = str(value) if isinstance(value, str) else operator.choices[name][value]
+        elif role is Role.FLAG:
+            options[name] = bool(value)
+        elif role is Role.AXES and value is not None:
+            options[name] = list(plan.summed)
+        elif role in (Role.AXIS, Role.INTEGER) and value is not None:
+            options[name] = int(value)
+    return Call(operator, operands, call.options | options)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, np.generic)
+
+
+def _number_as_array(call: Call, name: str, value: float) -> Any:
+    """The extension reads an integer as a float, unless it selects or may be the result's dtype."""
+    keeps_type = (
+        call.operator.roles[argument_of(name)] is Role.VALUE or name in call.operator.selectors
+    )
+    return _ascend_ops.read_array(value if keeps_type else float(value), name)

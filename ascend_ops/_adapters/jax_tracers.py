@@ -1,0 +1,196 @@
+"""JAX under jit, grad or vmap: makes a call one of XLA's. csrc/bindings/xla/node.h has its form."""
+
+# Parts of JAX have no annotations.
+# mypy: allow-untyped-calls
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.custom_derivatives import SymbolicZero
+
+from .. import _ascend_ops
+from .._description import Operator, Role
+from . import graphs
+from .call import Call, argument_of
+from .graphs import Placeholder
+from .libraries import library_of
+
+if not hasattr(jax, "ffi"):
+    raise ImportError(
+        f"ascend_ops needs JAX 0.5 or later to be traced; found {jax.__version__}. Upgrade it, or "
+        "call outside jax.jit, jax.grad and jax.vmap"
+    )
+
+_TARGET = "ascend_ops"
+jax.ffi.register_ffi_target(_TARGET, _ascend_ops.xla_handler(), platform="cpu")
+
+
+def run(call: Call) -> Any:
+    _refuse_what_cannot_be_traced(call)
+    call, weak, (plan, result_shape, summary_size) = graphs.prepare(call, _JAX)
+    letters, operands = zip(*map(_to_buffer, call.operands.values()), strict=True)
+    node = _Node(
+        call.operator,
+        (*call.operands,),
+        (*_attributes(call).items(), ("weak", np.int64(weak)), ("packed", "".join(letters))),
+        jax.ShapeDtypeStruct(result_shape, jax.dtypes.canonicalize_dtype(plan.dtype)),
+        jax.ShapeDtypeStruct((summary_size, 2), np.uint32),
+    )
+    return _jitted(node, *operands)
+
+
+def unwrap(call: Call) -> NoReturn:
+    raise TypeError(
+        f"{next(iter(call.operands_of('jax')))} is being traced by JAX, but backward and check need "
+        f"its values; call them outside, or differentiate {call.name} with jax.grad or jax.vjp"
+    )
+
+
+def _refuse_what_cannot_be_traced(call: Call) -> None:
+    size = call.operands.get(call.operator.size)
+    has_size = size is not None and library_of(size) != "jax"
+    if obstacle := graphs.obstacle(call.operator, call.options["out"], has_size):
+        raise TypeError(obstacle)
+    for name, value in call.operands.items():
+        if library_of(value) in ("torch", "dask"):
+            raise TypeError(
+                f"{name} is a {library_of(value)} array, which cannot stand beside one that JAX is "
+                "tracing; pass it as a JAX or NumPy array"
+            )
+
+
+def _placeholders(call: Call) -> dict[str, Placeholder]:
+    # A parameter that has a value is left out, so that it is read and checked at once.
+    arrays = {
+        name: value
+        for name, value in call.operands.items()
+        if library_of(value) == "jax"
+        or (isinstance(value, jax.Array) and not call.is_parameter(name))
+    }
+    # jax.jit makes a weakly typed array of a Python number, but jnp.ones(3) * 0.5 can be one too.
+    # Only beside other floats is it taken for the number.
+    has_floats = any(
+        jnp.issubdtype(array.dtype, jnp.floating) and not array.weak_type
+        for name, array in arrays.items()
+        if not call.is_parameter(name) and name not in call.operator.selectors
+    )
+    return {
+        name: Placeholder(each.shape, each.dtype, has_floats and each.weak_type and not each.ndim)
+        for name, each in arrays.items()
+    }
+
+
+def _stack(items: list[Any]) -> Any:
+    is_uniform = len({getattr(item, "dtype", None) for item in items}) == 1
+    return jnp.stack([item if is_uniform else jnp.asarray(item, float) for item in items])
+
+
+_JAX = graphs.Framework(_placeholders, jnp.broadcast_shapes, _stack)
+
+
+def _to_buffer(operand: Any) -> tuple[str, Any]:
+    """JAX would cut NumPy's 64-bit numbers to 32 bits, so they travel as pairs of uint32."""
+    if isinstance(operand, jax.Array):
+        return ".", operand
+    array = np.asarray(operand, operand.dtype.type, order="C")
+    if array.itemsize < 8:
+        return ".", jnp.asarray(array)
+    return array.dtype.kind, jnp.asarray(array[..., None].view(np.uint32))
+
+
+def _attributes(call: Call) -> dict[str, Any]:
+    attributes: dict[str, Any] = {"operator": call.name}
+    for name, value in call.arguments().items():
+        role = call.operator.roles.get(name)
+        if value is None or role is None:
+            continue
+        if role is Role.CHOICE:
+            attributes[name] = value
+        elif role is Role.AXES:
+            attributes[name] = np.uint64(sum(1 << axis for axis in value))
+        elif role is Role.DATA_LIST:
+            attributes[name] = np.int64(len(value))
+        else:
+            attributes[name] = _to_64_bits(name, 1 if name in call.operands else int(value))
+    return attributes
+
+
+def _to_64_bits(name: str, integer: int) -> np.generic:
+    if not -(2**63) <= integer < 2**64:
+        raise ValueError(f"{name} is {integer}; to be traced it must fit in 64 bits")
+    return np.int64(integer) if integer < 2**63 else np.uint64(integer)
+
+
+@dataclass(frozen=True)
+class _Node:
+    operator: Operator
+    operands: tuple[str, ...]
+    attributes: tuple[tuple[str, Any], ...]
+    result: jax.ShapeDtypeStruct
+    summary: jax.ShapeDtypeStruct
+
+
+def _call_handler(node: _Node, outputs: list[Any], inputs: list[Any], wanted: int = 0) -> Any:
+    attributes = dict(node.attributes, ndim=np.int64(outputs[0].ndim), wanted=np.int64(wanted))
+    handler = jax.ffi.ffi_call(_TARGET, outputs, vmap_method="expand_dims")
+
+    def refuse(*_: Any) -> NoReturn:
+        raise TypeError(
+            f"{node.operator.name} has no second derivative; pass its gradient through "
+            "jax.lax.stop_gradient, or write the function with jax.numpy"
+        )
+
+    call = jax.custom_jvp(lambda *arrays: handler(*arrays, **attributes))
+    call.defjvp(refuse)
+    return call(*inputs)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _differentiable(node: _Node, *operands: Any) -> Any:
+    return _call_handler(node, [node.result, node.summary], [*operands])[0]
+
+
+def _forward(node: _Node, *primals: Any) -> tuple[Any, Any]:
+    operands = [jnp.asarray(primal.value) for primal in primals]
+    # What is saved is traced, so the gradients that are wanted are saved as a dictionary's keys.
+    wanted = dict.fromkeys(
+        position
+        for position, primal in enumerate(primals)
+        if primal.perturbed and jnp.issubdtype(operands[position].dtype, jnp.floating)
+    )
+    for name in map(node.operands.__getitem__, wanted):
+        if argument_of(name) not in node.operator.differentiable:
+            raise TypeError(
+                f"{node.operator.name} has no derivative with respect to {name}; "
+                f"pass jax.lax.stop_gradient({name})"
+            )
+    result, summary = _call_handler(node, [node.result, node.summary], operands)
+    return result, (operands, summary, wanted)
+
+
+def _backward(node: _Node, saved: Any, upstream: Any) -> tuple[Any, ...]:
+    operands, summary, wanted = saved
+    positions = range(len(operands))
+    if not wanted or isinstance(upstream, SymbolicZero):
+        return (None,) * len(operands)
+    chosen = [operands[position] for position in sorted(wanted)]
+    # The extension writes no float8.
+    outputs = [
+        jax.ShapeDtypeStruct(each.shape, each.dtype if each.itemsize > 1 else np.float32)
+        for each in chosen
+    ]
+    bits = graphs.as_bits(position in wanted for position in positions)
+    found = iter(_call_handler(node, outputs, [*operands, upstream, summary], bits))
+    return tuple(
+        next(found).astype(operands[position].dtype) if position in wanted else None
+        for position in positions
+    )
+
+
+_differentiable.defvjp(_forward, _backward, symbolic_zeros=True)
+# Under jax.grad or jax.vmap alone, this traces a call once rather than each time.
+_jitted = jax.jit(_differentiable, static_argnums=0)

@@ -1,0 +1,14 @@
+"""PyTorch: takes the quick way for tensors that have memory, and a registered operator for others."""
+
+import torch
+
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 4):
+    raise ImportError(
+        f"ascend_ops needs PyTorch 2.4 or later to take tensors; found {torch.__version__}. "
+        "Upgrade it, or pass NumPy arrays"
+    )
+
+from . import registration  # noqa: F401 (importing it registers)
+from .eager import run, unwrap
+
+__all__ = ["run", "unwrap"]

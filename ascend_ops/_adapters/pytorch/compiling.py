@@ -1,0 +1,62 @@
+"""What torch.compile reads in place of an operator, so it keeps to Python that it can follow."""
+
+# torch.compiler has no annotations.
+# mypy: allow-untyped-calls
+
+import inspect
+from typing import Any
+
+import torch
+import torch._dynamo
+from ml_dtypes import bfloat16
+
+from ..._pytorch_hooks import never_compiled
+from .. import graphs
+from .registration import OPERATORS
+
+_BREAK_TAKES_A_REASON = bool(inspect.signature(torch._dynamo.graph_break).parameters)
+# A graph can hold no class but NumPy's own.
+_DTYPES_OF_CLASSES = ((bfloat16, "bfloat16"), (bool, "bool"), (int, "int64"), (float, "float64"))
+
+
+def add_to_graph(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Leave a call that cannot be in the graph to run outside it, which fullgraph=True refuses."""
+    args, kwargs = tuple(map(_listed, args)), {key: _listed(each) for key, each in kwargs.items()}
+    operator = OPERATORS[name]
+    size = {**dict(zip(operator.names, args)), **kwargs}.get(operator.size)  # noqa: B905
+    reason = graphs.obstacle(operator, kwargs.get("out"), isinstance(size, int))
+    if reason is None and not _has_tensor([*args, *kwargs.values()]):
+        reason = f"{name} was given no tensor; pass one, or call it outside the compiled function"
+    if reason is None:
+        for kind, dtype in _DTYPES_OF_CLASSES:
+            if kwargs.get("dtype") is kind:
+                kwargs["dtype"] = dtype
+        return _call_in_graph(name, *args, **kwargs)
+    break_graph(reason)
+    return _call_outside_graph(name, *args, **kwargs)
+
+
+def break_graph(reason: str) -> None:
+    if _BREAK_TAKES_A_REASON:
+        torch._dynamo.graph_break(reason)
+    else:
+        torch._dynamo.graph_break()
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, torch.nn.ParameterList) else value
+
+
+def _has_tensor(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(_has_tensor(item) for item in value)
+    return isinstance(value, torch.Tensor)
+
+
+def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    return OPERATORS[name].function(*args, **kwargs)
+
+
+# The compiler runs this on fake tensors, and so meets the registered operator.
+_call_in_graph = torch.compiler.allow_in_graph(_call)
+_call_outside_graph = never_compiled(lambda *args, **kwargs: _call(*args, **kwargs))

@@ -1,0 +1,133 @@
+"""Computes the registered operators on CPU tensors."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ... import _ascend_ops
+from ..._description import Role
+from ..call import Call
+from ..gradients import gradients
+from ..graphs import summary_size
+from . import shapes
+from .node import Node, chosen
+from .views import to_numpy, to_tensor, with_numpy_dtype
+
+Index = tuple[int, ...]
+
+
+def forward(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    if node.batch_ndim:
+        return _forward_batch(node, tensors)
+    call = _on_arrays(node, _views(node, tensors))
+    result, summary = _ascend_ops.summarise(call.operator.function, call.values())
+    plan = call.plan()
+    if summary is None:
+        summary = np.zeros(summary_size(plan, plan.shape))
+    model = shapes.model_of_result(node.with_operands(tensors), plan)
+    return _as_promised(to_tensor(result), model), to_tensor(summary)
+
+
+def backward(
+    node: Node, upstream: Tensor, summary: Tensor, wanted: int, tensors: Sequence[Tensor]
+) -> list[Tensor]:
+    if node.batch_ndim:
+        return _backward_batch(node, upstream, wanted, tensors)
+    view, kept = to_numpy("the gradient", upstream), to_numpy("summary", summary)
+    # A summary that happens to start with zeros is only worked out again.
+    found = gradients(
+        _on_arrays(node, _views(node, tensors)),
+        view,
+        tuple(chosen(wanted, [*node.call.operands])),
+        kept if kept[:64].any() else None,
+    )
+    # An operator may not return its input.
+    return [
+        _as_promised(upstream.clone() if each is view else to_tensor(each).to(model.dtype), model)
+        for each, model in zip(found, chosen(wanted, tensors), strict=True)
+    ]
+
+
+def _views(node: Node, tensors: Sequence[Tensor]) -> list[NDArray[Any]]:
+    return [*map(to_numpy, node.call.operands, tensors)]
+
+
+def _on_arrays(node: Node, arrays: Sequence[NDArray[Any]]) -> Call:
+    operands = [each.item() if node.is_weak(place) else each for place, each in enumerate(arrays)]
+    return with_numpy_dtype(node.with_operands(operands))
+
+
+def _as_promised(output: Tensor, model: Tensor | None) -> Tensor:
+    """Compiled code relies on the strides that shapes.py gives. They rarely differ from ours."""
+    if output.is_contiguous() and (model is None or model.is_contiguous()):
+        return output
+    promise = shapes.empty_in_order_of(model, output.shape, output.dtype, "meta")
+    if promise.stride() == output.stride():
+        return output
+    return torch.empty_like(promise, device="cpu").copy_(output)
+
+
+def _forward_batch(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    result, summary = shapes.empty_result(node, tensors)
+    out = to_numpy("out", result)
+    for index, call in _examples(node, tensors, out.shape[: node.batch_ndim], 0):
+        call.with_options(out=out[*index, ...]).run()
+    return result, summary
+
+
+def _backward_batch(
+    node: Node, upstream: Tensor, wanted: int, tensors: Sequence[Tensor]
+) -> list[Tensor]:
+    results = shapes.empty_gradients(node, upstream, wanted, tensors)
+    names = tuple(chosen(wanted, [*node.call.operands]))
+    batch = shapes.batch_shape(node, [upstream, *tensors])
+    view = _for_each_example(to_numpy("the gradient", upstream), batch)
+    for index, call in _examples(node, tensors, batch, wanted):
+        for result, each in zip(results, gradients(call, view[*index, ...], names), strict=True):
+            to_numpy("the gradient", result)[*index, ...] = each
+    return results
+
+
+def _for_each_example(array: NDArray[Any], batch: Index) -> NDArray[Any]:
+    return np.broadcast_to(array, batch + array.shape[len(batch) :])
+
+
+def _examples(
+    node: Node, tensors: Sequence[Tensor], batch: Index, wanted: int
+) -> Iterator[tuple[Index, Call]]:
+    """Yield each example's place and call, or one call on them all if that gives the same bits."""
+    arrays = [_for_each_example(each, batch) for each in _views(node, tensors)]
+    if all(batch) and _can_join(node, tensors, wanted):
+        yield (), _joined(node, arrays)
+        return
+    for index in np.ndindex(batch):
+        yield index, _on_arrays(node, [each[*index, ...] for each in arrays])
+
+
+def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
+    plan, call = shapes.forecast(node, tensors).plan, node.with_operands(tensors)
+    return not (plan.sums or plan.classes) and all(
+        (tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1)
+        if call.is_parameter(name) or node.is_weak(place)
+        else tensor.shape[node.batch_ndim :] == plan.shape
+        for place, (name, tensor) in enumerate(call.operands.items())
+    )
+
+
+def _joined(node: Node, arrays: Sequence[NDArray[Any]]) -> Call:
+    first = (0,) * node.batch_ndim
+    call = _on_arrays(
+        node,
+        [
+            each[*first, ...] if node.call.is_parameter(name) or node.is_weak(place) else each
+            for place, (name, each) in enumerate(zip(node.call.operands, arrays, strict=True))
+        ],
+    )
+    axes = {name: call.options[name] for name in call.operator.named(Role.AXIS)}
+    return call.with_options(
+        **{name: axis + node.batch_ndim for name, axis in axes.items() if axis >= 0}
+    )

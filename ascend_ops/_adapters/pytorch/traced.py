@@ -1,0 +1,119 @@
+"""Makes a call through its registered operator, which PyTorch can record and transform."""
+
+# Parts of torch.autograd and torch.jit have no annotations.
+# mypy: allow-untyped-calls
+
+import operator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._description import Kind
+from .. import graphs
+from ..call import Call
+from ..graphs import Placeholder
+from .node import Node
+from .shapes import device_of, placeholder_of_symbol
+from .transforms import Forward, refuse_gradient
+from .views import numpy_dtype_of, refuse_device, to_tensor, to_torch_dtype
+
+SYMBOLS = (torch.SymInt, torch.SymFloat)
+
+
+def run(call: Call) -> Any:
+    node, tensors = _to_node(call)
+    for name, tensor in zip(node.call.operands, tensors, strict=True):
+        if tensor.requires_grad and torch.is_grad_enabled():
+            refuse_gradient(call, name)
+    result, _summary = Forward.apply(node, *tensors)
+    return result
+
+
+def gradients(
+    call: Call, tensors: dict[str, Tensor], wanted: tuple[str, ...], upstream: Tensor
+) -> tuple[Tensor, ...]:
+    """Differentiate a call that ran without its operator, by making it again."""
+    keeps_graph = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # A tensor that was passed twice has a gradient for each place.
+        views = {name: tensor.view_as(tensor) for name, tensor in tensors.items()}
+        result = run(call.with_operands(views))
+    inputs = [views[name] for name in wanted]
+    return torch.autograd.grad(result, inputs, upstream, create_graph=keeps_graph)
+
+
+def _to_node(call: Call) -> tuple[Node, list[Tensor]]:
+    if torch.jit.is_tracing():
+        raise RuntimeError(f"{call.name} does not support torch.jit.trace; use torch.export")
+    _check_devices(call)
+    size = call.operands.get(call.operator.size)
+    has_size = size is not None and not isinstance(size, Tensor)
+    if obstacle := graphs.obstacle(call.operator, call.options["out"], has_size):
+        raise RuntimeError(obstacle)
+    call = call.with_options(**{name: _fixed(value) for name, value in call.options.items()})
+    call, weak, (plan, *_) = graphs.prepare(call, _PYTORCH)
+    if autocast_applies(call):
+        call = call.with_options(dtype=to_torch_dtype(plan.precision))
+    elif call.options["dtype"] is not None:
+        call = call.with_options(dtype=to_torch_dtype(plan.dtype))
+    tensors = {name: _as_tensor(value) for name, value in call.operands.items()}
+    return Node.split(call.with_operands(tensors), weak)
+
+
+def autocast_applies(call: Call) -> bool:
+    """Autocast widens PyTorch's losses to float32, and leaves elementwise functions alone."""
+    return (
+        call.operator.kind is Kind.TERMS
+        and torch.is_autocast_enabled("cpu")
+        and call.options["dtype"] is None
+    )
+
+
+def _check_devices(call: Call) -> None:
+    tensors = {name: each for name, each in call.operands.items() if isinstance(each, Tensor)}
+    has_cpu_data = any(each.is_cpu and each.ndim for each in tensors.values())
+    for name, tensor in {**tensors, "out": call.options["out"]}.items():
+        if (
+            isinstance(tensor, Tensor)
+            and not tensor.is_cpu
+            and (has_cpu_data or not tensor.is_meta)
+        ):
+            refuse_device(name, tensor)
+
+
+def _fixed(option: Any) -> Any:
+    """With dynamic=True even an axis may be a symbol. The graph is for its present value."""
+    if isinstance(option, tuple):
+        return tuple(map(_fixed, option))
+    return operator.index(option) if isinstance(option, torch.SymInt) else option
+
+
+def _placeholders(call: Call) -> dict[str, Placeholder]:
+    return {
+        name: Placeholder(tuple(value.shape), numpy_dtype_of(name, value))
+        if isinstance(value, Tensor)
+        else placeholder_of_symbol(value)
+        for name, value in call.operands.items()
+        if isinstance(value, (Tensor, *SYMBOLS))
+    }
+
+
+def _as_tensor(value: Any) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, SYMBOLS):
+        # A product is one of the few uses of a symbolic float that do not fix its value.
+        dtype = torch.float64 if isinstance(value, torch.SymFloat) else torch.int64
+        return torch.ones((), dtype=dtype, device="cpu") * value
+    return to_tensor(np.array(value, np.asarray(value).dtype.type))
+
+
+def _stack(items: list[Any]) -> Tensor:
+    tensors = [*map(_as_tensor, items)]
+    dtype = tensors[0].dtype if len({each.dtype for each in tensors}) == 1 else torch.float64
+    return torch.stack([each.to(device_of(tensors), dtype) for each in tensors])
+
+
+_PYTORCH = graphs.Framework(_placeholders, torch.broadcast_shapes, _stack)
