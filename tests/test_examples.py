@@ -17,11 +17,11 @@ PUBLIC = {
     for name in module.__all__
     if callable(getattr(module, name)) and name != "bfloat16"
 }
-# libraries.md needs the optional libraries, so tests/libraries runs it.
+# Two pages need the optional libraries, so tests/libraries runs them.
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if page.name != "libraries.md" and ">>>" in page.read_text()
+    if page.name not in ("libraries.md", "compiling.md") and ">>>" in page.read_text()
 ]
 
 

@@ -45,8 +45,8 @@ def run(call: Call) -> Any:
 
 def unwrap(call: Call) -> NoReturn:
     raise TypeError(
-        f"{next(iter(call.operands_of('jax')))} is being traced by JAX, but backward and check need "
-        f"its values; call them outside, or differentiate {call.name} with jax.grad or jax.vjp"
+        f"{next(iter(call.operands_of('jax')))} is being traced by JAX, but backward and check "
+        f"need its values; call them outside, or differentiate {call.name} with jax.grad or jax.vjp"
     )
 
 

@@ -1,4 +1,4 @@
-"""The examples in docs/libraries.md and the notebook run."""
+"""The examples that need optional libraries, and the notebook run."""
 
 import doctest
 from pathlib import Path
@@ -10,10 +10,11 @@ import ascend_ops
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_examples_in_the_libraries_page():
+@pytest.mark.parametrize("page", ["libraries.md", "compiling.md"])
+def test_the_examples_in_a_page(page):
     for library in ("torch", "dask.array", "jax", "numba", "pandas", "polars", "xarray"):
         pytest.importorskip(library)
-    failed, attempted = doctest.testfile(str(DOCS / "libraries.md"), module_relative=False)
+    failed, attempted = doctest.testfile(str(DOCS / page), module_relative=False)
     assert attempted > 0
     assert failed == 0
 

@@ -131,7 +131,7 @@ def test_subnormal_numbers_are_not_flushed():
 
 
 def test_numpy_arrays_keep_their_64_bits():
-    x, target = np.float32([[0.3, -1, 2]]), np.array([[0.3, -1, 2]]) + [0, 1e-9, 0]
+    x, target = np.float32([[0.3, -1, 2]]), np.array([[0.3, -1 + 1e-9, 2]])
     expected = ao.kl_div_with_logits(x, target.astype(">f8"), dtype=np.float32)
     assert 0 < expected < 1e-15
     assert_equal(jax.jit(lambda x: ao.kl_div_with_logits(x, target.astype(">f8")))(x), expected)

@@ -1,4 +1,4 @@
-"""PyTorch: takes the quick way for tensors that have memory, and a registered operator for others."""
+"""PyTorch: views tensors that have memory, and passes others to a registered operator."""
 
 import torch
 
