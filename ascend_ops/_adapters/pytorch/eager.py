@@ -4,7 +4,7 @@ This takes a fraction of the time of PyTorch's dispatcher, but nothing in PyTorc
 a call that is being traced or transformed goes on to its registered operator.
 """
 
-# Parts of torch.autograd, torch.jit and torch.fx have no annotations.
+# Parts of torch.autograd and torch.fx have no annotations.
 # mypy: allow-untyped-calls
 
 import contextlib
@@ -66,7 +66,7 @@ def _is_being_recorded() -> bool:
 
         if get_innermost_proxy_mode() is not None:
             return True
-    return bool(torch.jit.is_tracing())
+    return traced.is_jit_tracing()
 
 
 class _TransformError(Exception):
@@ -165,7 +165,7 @@ _record = super(torch.autograd.Function, _Operator).apply
 
 def _gradients_on_views(
     ctx: Any, tensors: Sequence[Tensor], wanted: tuple[str, ...], upstream: Tensor
-) -> list[Tensor] | None:
+) -> Sequence[Tensor] | None:
     """None if the backward pass alone is being transformed."""
     operands = ctx.call.operands.copy()
     try:

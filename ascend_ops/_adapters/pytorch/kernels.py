@@ -75,7 +75,7 @@ def _forward_batch(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tenso
     result, summary = shapes.empty_result(node, tensors)
     out = to_numpy("out", result)
     for index, call in _examples(node, tensors, out.shape[: node.batch_ndim], 0):
-        call.with_options(out=out[*index, ...]).run()
+        call.with_options(out=_at(out, index)).run()
     return result, summary
 
 
@@ -87,9 +87,15 @@ def _backward_batch(
     batch = shapes.batch_shape(node, [upstream, *tensors])
     view = _for_each_example(to_numpy("the gradient", upstream), batch)
     for index, call in _examples(node, tensors, batch, wanted):
-        for result, each in zip(results, gradients(call, view[*index, ...], names), strict=True):
-            to_numpy("the gradient", result)[*index, ...] = each
+        for result, each in zip(results, gradients(call, _at(view, index), names), strict=True):
+            _at(to_numpy("the gradient", result), index)[...] = each
     return results
+
+
+def _at(array: NDArray[Any], index: Index) -> NDArray[Any]:
+    """View one example. The ellipsis keeps even a single element an array."""
+    key: Any = (*index, ...)
+    return np.asarray(array[key])
 
 
 def _for_each_example(array: NDArray[Any], batch: Index) -> NDArray[Any]:
@@ -105,7 +111,7 @@ def _examples(
         yield (), _joined(node, arrays)
         return
     for index in np.ndindex(batch):
-        yield index, _on_arrays(node, [each[*index, ...] for each in arrays])
+        yield index, _on_arrays(node, [_at(each, index) for each in arrays])
 
 
 def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
@@ -123,7 +129,7 @@ def _joined(node: Node, arrays: Sequence[NDArray[Any]]) -> Call:
     call = _on_arrays(
         node,
         [
-            each[*first, ...] if node.call.is_parameter(name) or node.is_weak(place) else each
+            _at(each, first) if node.call.is_parameter(name) or node.is_weak(place) else each
             for place, (name, each) in enumerate(zip(node.call.operands, arrays, strict=True))
         ],
     )

@@ -50,7 +50,7 @@ def _register_forward(operator: Operator) -> None:
     def differentiate(ctx: Any, upstream: Tensor, _: Any) -> tuple[Any, ...]:
         summary, *tensors = ctx.saved_tensors
         found = transforms.differentiate(ctx.node, upstream, summary, tensors, ctx.needed)
-        return ctx.node.in_place_of_tensors(found)
+        return Node.in_place_of_tensors(ctx.node, found)
 
     name = _define(operator.name, forward_schema(operator), kernel, fake)
     torch.library.register_autograd(name, differentiate, setup_context=save, lib=_library)

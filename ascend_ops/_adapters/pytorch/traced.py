@@ -1,9 +1,10 @@
 """Makes a call through its registered operator, which PyTorch can record and transform."""
 
-# Parts of torch.autograd and torch.jit have no annotations.
+# Parts of torch.autograd have no annotations.
 # mypy: allow-untyped-calls
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from .transforms import Forward, refuse_gradient
 from .views import numpy_dtype_of, refuse_device, to_tensor, to_torch_dtype
 
 SYMBOLS = (torch.SymInt, torch.SymFloat)
+is_jit_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
 
 
 def run(call: Call) -> Any:
@@ -45,7 +47,7 @@ def gradients(
 
 
 def _to_node(call: Call) -> tuple[Node, list[Tensor]]:
-    if torch.jit.is_tracing():
+    if is_jit_tracing():
         raise RuntimeError(f"{call.name} does not support torch.jit.trace; use torch.export")
     _check_devices(call)
     size = call.operands.get(call.operator.size)
@@ -106,7 +108,7 @@ def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, SYMBOLS):
         # A product is one of the few uses of a symbolic float that do not fix its value.
         dtype = torch.float64 if isinstance(value, torch.SymFloat) else torch.int64
-        return torch.ones((), dtype=dtype, device="cpu") * value
+        return torch.ones((), dtype=dtype, device="cpu").mul(value)  # type: ignore[arg-type]
     return to_tensor(np.array(value, np.asarray(value).dtype.type))
 
 
