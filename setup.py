@@ -4,7 +4,11 @@ import hashlib
 import os
 import platform
 import re
+import shlex
 import shutil
+import subprocess
+import sys
+import sysconfig
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -15,8 +19,18 @@ from typing import Any
 import numpy as np
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import PlatformError
 
 HEADER = Path("csrc/include/ascend_ops.h")
+IS_WINDOWS = sys.platform == "win32"
+# Free-threaded Python has no stable ABI.
+IS_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+if sys.platform == "darwin" and "ARCHFLAGS" not in os.environ:
+    # python.org's Python would build for two architectures at once, but their back ends differ.
+    os.environ["ARCHFLAGS"] = f"-arch {platform.machine()}"
+    system = sysconfig.get_platform().rpartition("-")[0]
+    os.environ.setdefault("_PYTHON_HOST_PLATFORM", f"{system}-{platform.machine()}")
 
 
 def setting(name: str) -> list[str]:
@@ -25,15 +39,35 @@ def setting(name: str) -> list[str]:
     return " ".join(lines).split()
 
 
-def variants_of(source: str) -> list[list[tuple[str, str]]]:
-    """List the macros of each compilation of a file."""
-    if Path(source).name != "kernels.c":
-        return [[]]
-    back_ends = setting(f"BACK_ENDS_{platform.machine()}") + setting("BACK_ENDS")
-    return [
-        [("BACK_END", back_end), ("PRECISION", bits)]
-        for back_end, bits in product(back_ends, ["32", "64"])
-    ]
+def windows_compiler() -> Any:
+    """Drive Clang as on Unix. Unless CC names another, it is the one in the ziglang package."""
+    from distutils.unixccompiler import UnixCCompiler  # setuptools provides it
+
+    arch = {"win-amd64": "x86_64", "win-arm64": "aarch64"}.get(sysconfig.get_platform(), "x86")
+    zig = [sys.executable, "-m", "ziglang", "cc", "-target", f"{arch}-windows-gnu"]
+    command = [word.strip('"') for word in shlex.split(os.environ.get("CC", ""), posix=False)] or zig
+    command += os.environ.get("CFLAGS", "").split()
+    compiler = UnixCCompiler()
+    compiler.set_executables(compiler_so=command, linker_so=[*command, "-shared"])
+    return compiler
+
+
+def find_back_ends(compiler: list[str]) -> list[str]:
+    """Ask the compiler which instruction sets its target has, or say which compiler to use."""
+    probe = [*compiler, "-E", "-P", "-Icsrc", "-x", "c", "csrc/platform/probe.h"]
+    try:
+        output = subprocess.run(probe, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        output = b""
+    if names := output.partition(b"back ends:")[2].split():
+        return [name.decode() for name in names]
+    if IS_WINDOWS:
+        advice = "unset CC to use the ziglang package's Clang, or set it to llvm-mingw's clang"
+    elif sys.platform == "darwin":
+        advice = "use Apple's Clang (xcode-select --install), with one -arch in ARCHFLAGS"
+    else:
+        advice = "set CC to GCC 9 or Clang 13, or later"
+    raise PlatformError(f"{compiler[0]} cannot build ascend_ops; {advice}")
 
 
 def is_current(target: Path) -> bool:
@@ -55,8 +89,25 @@ class IncrementalBuild(build_ext):
         shutil.copy(HEADER, folder)
 
     def build_extensions(self) -> None:
+        if IS_WINDOWS:
+            self.compiler = windows_compiler()
+            self.compiler.set_include_dirs(self.include_dirs)
+        self.back_ends = find_back_ends(self.compiler.compiler_so)
         self.compiler.compile = partial(self.compile_all, self.compiler.compile)
         super().build_extensions()
+
+    def get_libraries(self, ext: Extension) -> list[str]:
+        # On Windows the extension names Python's library by its path.
+        return [] if IS_WINDOWS else [*super().get_libraries(ext), "m"]
+
+    def variants_of(self, source: str) -> list[list[tuple[str, str]]]:
+        """List the macros of each compilation of a file."""
+        if Path(source).name != "kernels.c":
+            return [[]]
+        return [
+            [("BACK_END", back_end), ("PRECISION", bits)]
+            for back_end, bits in product(self.back_ends, ["32", "64"])
+        ]
 
     def compile_all(
         self, compile_files: Callable[..., list[str]], sources: list[str], **options: Any
@@ -74,14 +125,21 @@ class IncrementalBuild(build_ext):
             return str(target)
 
         # The kernels take longest, so they go first.
-        ordered = sorted(sources, key=lambda source: -len(variants_of(source)))
-        jobs = [(source, macros) for source in ordered for macros in variants_of(source)]
+        ordered = sorted(sources, key=lambda source: -len(self.variants_of(source)))
+        jobs = [(source, macros) for source in ordered for macros in self.variants_of(source)]
         with ThreadPoolExecutor(self.parallel or os.cpu_count()) as compilers:
             return list(compilers.map(compile_one, *zip(*jobs, strict=True)))
 
 
 def files(pattern: str) -> list[str]:
     return sorted(str(path) for path in Path("csrc").rglob(pattern))
+
+
+def link_arguments() -> list[str]:
+    if not IS_WINDOWS:
+        return ["-pthread"]
+    version = "3" if IS_ABI3 else f"3{sys.version_info.minor}t"
+    return [str(Path(sys.base_prefix, "libs", f"python{version}.lib"))]
 
 
 setup(
@@ -92,13 +150,12 @@ setup(
             sources=files("*.c"),
             depends=files("*.h") + files("build.mk"),
             include_dirs=["csrc", np.get_include()],
-            define_macros=[("Py_LIMITED_API", "0x030B0000")],
+            define_macros=[("Py_LIMITED_API", "0x030B0000") if IS_ABI3 else ("Py_GIL_DISABLED", "1")],
             extra_compile_args=setting("CORE_FLAGS"),
-            extra_link_args=["-pthread"],
-            libraries=["m"],
-            py_limited_api=True,
+            extra_link_args=link_arguments(),
+            py_limited_api=IS_ABI3,
         )
     ],
     cmdclass={"build_ext": IncrementalBuild},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if IS_ABI3 else {},
 )

@@ -48,31 +48,26 @@ _chosen: int | None = None
 _limit: int | None = None
 
 
-def _refresh() -> None:
+def current() -> int:
+    """Work the count out, and put it in force."""
     automatic = _automatic.count()  # Even a chosen count needs the workers' CPUs that this finds.
-    _ascend_ops.set_num_threads(_limit or _chosen or automatic)
+    return _ascend_ops.set_num_threads(_limit or _chosen or automatic)
 
 
 def choose(count: int) -> None:
     global _chosen, _limit
-    _ascend_ops.set_num_threads(count)
-    _chosen, _limit = _ascend_ops.get_num_threads(), None
+    _chosen, _limit = _ascend_ops.set_num_threads(count), None
 
 
 def limit(count: int) -> None:
     """Obey threadpoolctl, which lifts a limit by setting the count that it found."""
     global _limit
     _limit = None if count == (_chosen or _automatic.count()) else max(count, 1)
-    _refresh()
-
-
-def current() -> int:
-    _refresh()
-    return _ascend_ops.get_num_threads()
+    current()
 
 
 def configure_from_environment() -> None:
     if count := _count_in_environment():
         choose(count)
-    _refresh()
-    _ascend_ops.set_thread_advisor(_refresh)
+    current()
+    _ascend_ops.set_thread_advisor(current)

@@ -2,6 +2,9 @@
 
 CORE_FLAGS += -std=c11 -O3 -pthread -fPIC -fvisibility=hidden -fno-plt -Wall -Wextra
 
+# The header marks its functions for export, which a client of a Windows DLL must not.
+CORE_FLAGS += -DASCEND_OPS_BUILDING
+
 # Python's own flags ask for debug information, which would be nine tenths of the extension.
 CORE_FLAGS += -g0
 
@@ -14,9 +17,3 @@ CORE_FLAGS += -fno-tree-ter -Wno-ignored-optimization-argument
 
 # Lists the headers of each object beside it.
 CORE_FLAGS += -MMD
-
-# Each kernels.c is compiled once for each of these and each precision. platform/cpu.h agrees.
-BACK_ENDS_x86_64 += avx512 avx2
-BACK_ENDS_aarch64 += neon
-BACK_ENDS_arm64 += neon
-BACK_ENDS += portable

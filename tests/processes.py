@@ -1,9 +1,11 @@
 """Run code in a fresh interpreter, for tests of start-up, exit and process-wide limits."""
 
+import contextlib
 import functools
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,9 @@ import pytest
 HANG_SECONDS = 120  # only so that a deadlock fails instead of blocking the run
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+IS_WINDOWS = sys.platform == "win32"
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+posix_only = pytest.mark.skipif(IS_WINDOWS, reason="needs fork, a named pipe or an alarm")
 
 
 def run_python(code, **variables):
@@ -60,3 +65,17 @@ def memory_in_use(field):
     """Read VmRSS, VmHWM or VmSize, in bytes."""
     fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(fields[field].split()[0]) * 1024
+
+
+@contextlib.contextmanager
+def memory_limit(field, room):
+    """Let VmSize or VmData grow by only so many bytes."""
+    import resource  # which Windows lacks
+
+    kind = {"VmSize": resource.RLIMIT_AS, "VmData": resource.RLIMIT_DATA}[field]
+    before = resource.getrlimit(kind)
+    resource.setrlimit(kind, (memory_in_use(field) + room, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, before)

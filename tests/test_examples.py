@@ -21,7 +21,7 @@ PUBLIC = {
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if page.name not in ("libraries.md", "compiling.md") and ">>>" in page.read_text()
+    if page.name not in ("libraries.md", "compiling.md") and ">>>" in page.read_text("utf-8")
 ]
 
 
@@ -42,13 +42,13 @@ def test_docstring(name):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     # A closing fence would be read as expected output.
-    outcome = run_examples(page.read_text().replace("```", ""), page.name)
+    outcome = run_examples(page.read_text("utf-8").replace("```", ""), page.name)
     assert outcome.attempted
     assert not outcome.failed
 
 
 def test_the_truncated_normal_is_scipys():
-    text = (ROOT / "docs/normal.md").read_text()
+    text = (ROOT / "docs/normal.md").read_text("utf-8")
     recipe = next(
         e.source for e in doctest.DocTestParser().get_examples(text) if "def " in e.source
     )

@@ -5,6 +5,7 @@ import mmap
 import os
 import signal
 import tempfile
+import threading
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from ascend_ops import (
     set_num_threads,
     sparse_kl_div_with_logits,
 )
-from tests.processes import isolated, linux_only, run_python
+from tests.processes import IS_FREE_THREADED, IS_WINDOWS, isolated, linux_only, run_python
 from tests.test_pool import repeating
 from tests.workloads import THREADED_SHAPE, differing, operands, results
 
@@ -38,8 +39,18 @@ ENDLESS = {
     "gradient": lambda: backward(
         eltwise, 1, [X[:, None], X], coeff=[1, 1], broadcast=True, wrt="coeff"
     ),
-    "nested lists": lambda: ndtri([[0.5] * 10**4] * 10**4),
 }
+if not IS_WINDOWS:  # This holds the GIL, without which a thread cannot raise the signal.
+    ENDLESS["nested lists"] = lambda: ndtri([[0.5] * 10**4] * 10**4)
+
+
+def signal_after(seconds, handler):
+    if IS_WINDOWS:
+        signal.signal(signal.SIGINT, handler)
+        threading.Timer(seconds, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 @pytest.mark.parametrize("name", ENDLESS)
@@ -49,8 +60,7 @@ def test_ctrl_c_stops_a_call_and_leaves_the_pool_usable(name, threads):
     set_num_threads(threads)
     arrays = operands(THREADED_SHAPE)
     expected = results(arrays)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    signal_after(0.1, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         ENDLESS[name]()
     assert not differing(results(arrays), expected)
@@ -66,10 +76,9 @@ def test_a_signal_handler_may_make_calls_of_its_own():
         seen.append(results(arrays))
         if len(seen) == 3:
             raise KeyboardInterrupt
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        signal_after(0.05, handler)
 
-    signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    signal_after(0.05, handler)
     with pytest.raises(KeyboardInterrupt):
         ENDLESS["logits"]()
     assert seen == [expected] * 3
@@ -129,6 +138,7 @@ def test_classes_that_change_during_a_call_never_become_addresses(outside):
         assert not once_past_the_check(compare_logits, logits, logits, classes[:, 0]).kl.any()
 
 
+@pytest.mark.skipif(IS_FREE_THREADED, reason="only the GIL keeps NumPy from freeing a shape in use")
 @isolated
 def test_a_shape_that_changes_during_a_call():
     p = np.full((64, 64, 64), 0.5, np.float32)

@@ -2,13 +2,12 @@
 
 import math
 import os
-import resource
 
 import numpy as np
 import pytest
 
 from ascend_ops import eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
-from tests.processes import isolated, linux_only, memory_in_use
+from tests.processes import isolated, linux_only, memory_in_use, memory_limit
 
 SIZE = 2**31 + 2**16
 # Elements that differ from the rest, on both sides of where a 32-bit index would wrap.
@@ -17,6 +16,8 @@ MARKED = [5, 2**30 + 1, 2**31 - 1, 2**31, SIZE - 1]
 
 @pytest.fixture(scope="module")
 def storage():
+    if not hasattr(os, "sysconf"):
+        pytest.skip("cannot tell whether this machine has the memory")
     if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") < 12 * 2**30:
         pytest.skip("takes 4 GiB, so needs a machine with 12")
     return np.empty(SIZE, np.float16)
@@ -101,11 +102,9 @@ IMPOSSIBLE = {
 @pytest.mark.parametrize("name", IMPOSSIBLE)
 @isolated
 def test_an_impossible_result_is_refused_before_any_work(name):
-    cap = memory_in_use("VmSize") + 2**30
-    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     peak = memory_in_use("VmHWM")
     for size in 2**31, 2**45, 2**60:  # past the cap, the address space and a 64-bit byte count
-        with pytest.raises(MemoryError):
+        with memory_limit("VmSize", 2**30), pytest.raises(MemoryError):
             IMPOSSIBLE[name](size)
     assert memory_in_use("VmHWM") - peak < 2**24
     assert ndtri(0.5) == 0

@@ -8,15 +8,20 @@ import signal
 import numpy as np
 import pytest
 
-from tests.processes import linux_only, run_python
+from tests.processes import IS_WINDOWS, linux_only, run_python
 from tests.workloads import CALLS, FLOAT_DTYPES, THREADED_SHAPE, Operands, operands
 
 LENGTHS = [*range(1, 35), 63, 64, 65, 127, 129, 255, 257, 511, 513, 1023, 1025, 2049, 4097]
 SHAPES = [(1, n) for n in LENGTHS] + [(n, 3) for n in LENGTHS[::3]] + [(3, 17), (5, 67), (17, 33)]
-PROT_NONE = 0
 
-mprotect = ctypes.CDLL(None).mprotect
-mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+
+def protect_page(address):
+    page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
+    if IS_WINDOWS:
+        no_access, before = 1, ctypes.c_ulong()
+        assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(before))
+    else:
+        assert ctypes.CDLL(None).mprotect(*page, 0) == 0
 
 
 def guarded_bytes(size, edge):
@@ -24,7 +29,7 @@ def guarded_bytes(size, edge):
     page = mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, (size // page + 3) * page), np.uint8)
     for guard in memory[:page], memory[-page:]:
-        assert mprotect(guard.ctypes.data, page, PROT_NONE) == 0
+        protect_page(guard.ctypes.data)
     return memory[page : page + size] if edge == "start" else memory[-page - size : -page]
 
 
@@ -74,7 +79,10 @@ def test_the_guard_pages_do_fault(edge, offset):
         f"from {__name__} import ctypes, guarded_bytes; data = guarded_bytes(10, {edge!r});"
         f"ctypes.string_at(data.ctypes.data + {offset}, 1)"
     )
-    assert -process.returncode in (signal.SIGSEGV, signal.SIGBUS)
+    if IS_WINDOWS:
+        assert "access violation" in process.stderr
+    else:
+        assert -process.returncode in (signal.SIGSEGV, signal.SIGBUS)
 
 
 @pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)

@@ -1,7 +1,6 @@
 """Beyond its result, a call takes only a little scratch memory, whatever it is given."""
 
 import contextlib
-import resource
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from ascend_ops import bfloat16, eltwise, kl_div, kl_div_with_logits, one_hot, s
 from tests.arrays import LAYOUTS, normal
 from tests.calls import CALLS, ELEMENTWISE
 from tests.checks import assert_same_bits
-from tests.processes import isolated, linux_only, memory_in_use
+from tests.processes import isolated, linux_only, memory_in_use, memory_limit
 
 pytestmark = [linux_only, pytest.mark.uninstrumented]
 MIB = 2**20
@@ -29,14 +28,10 @@ def scratch_limit(size):
     """Refuse anonymous memory beyond `size` more bytes. Read-only file mappings do not count."""
     set_num_threads(2)
     eltwise([np.broadcast_to(0.0, 2**23)])  # starts the worker, whose stack is not scratch
-    before = resource.getrlimit(resource.RLIMIT_DATA)
-    resource.setrlimit(resource.RLIMIT_DATA, (memory_in_use("VmData") + size, before[1]))
-    try:
+    with memory_limit("VmData", size):
         with pytest.raises(MemoryError):
             np.empty(size + MIB, np.uint8)
         yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "fortran", "record_field", "byte_swapped"])

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import multiprocessing
 import os
-import resource
 import signal
 import threading
 import time
@@ -19,8 +18,9 @@ from tests.processes import (
     HANG_SECONDS,
     isolated,
     linux_only,
-    memory_in_use,
+    memory_limit,
     output_of,
+    posix_only,
     worker_ids,
 )
 from tests.workloads import CALLS, THREADED_SHAPE, differing, operands, results
@@ -110,7 +110,7 @@ def test_fork_while_another_thread_computes():
     assert np.array_equal(ndtri(p), expected)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=posix_only), "spawn"])
 @isolated
 def test_multiprocessing(method):
     set_num_threads(3)
@@ -130,11 +130,8 @@ def test_a_failed_thread_creation_leaves_the_work_to_those_there_are(workers):
     out = np.zeros_like(p)
     set_num_threads(4)
 
-    limits = resource.getrlimit(resource.RLIMIT_AS)
-    no_room_for_a_stack = memory_in_use("VmSize") + 2**17
-    resource.setrlimit(resource.RLIMIT_AS, (no_room_for_a_stack, limits[1]))
-    ndtri(p, out=out)
-    resource.setrlimit(resource.RLIMIT_AS, limits)
+    with memory_limit("VmSize", 2**17):  # less than a stack
+        ndtri(p, out=out)
 
     assert len(worker_ids()) == workers
     assert np.array_equal(out, expected)
@@ -147,10 +144,9 @@ def test_a_failed_thread_creation_leaves_the_work_to_those_there_are(workers):
 def test_64_threads_fit_in_little_address_space():
     p = np.full(15 << 18, 0.5, np.float32)
     set_num_threads(64)
-    limit = memory_in_use("VmSize") + (160 << 20)
-    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    for _ in range(3):
-        assert not ndtri(p).any()
+    with memory_limit("VmSize", 160 << 20):
+        for _ in range(3):
+            assert not ndtri(p).any()
     assert len(worker_ids()) > 32
 
 
@@ -199,7 +195,7 @@ def test_idle_workers_sleep_and_are_never_scheduled():
 @pytest.mark.uninstrumented
 def test_calls_fit_the_smallest_stack_that_python_allows():
     code = """
-import os
+import contextlib
 import threading
 import ascend_ops._adapters.gradients  # Python's own imports may need more stack.
 from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits
@@ -217,7 +213,10 @@ def compute():
     print("done")
 
 inputs = [operands(shape, dtype) for shape in [(5, 3), THREADED_SHAPE] for dtype in "efd"]
-threading.stack_size(max(32 << 10, os.sysconf("SC_THREAD_STACK_MIN")))
+for size in range(32 << 10, 1 << 20, 16 << 10):
+    with contextlib.suppress(ValueError):
+        threading.stack_size(size)
+        break
 threading.Thread(target=compute).start()
 """
     assert output_of(code) == "done"

@@ -5,13 +5,11 @@ After a deliberate change to an algorithm, `make digest` rewrites it.
 
 import ctypes
 import gc
-import os
-import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.compiler import build_shared_library
 from tests.processes import output_of
 from tests.same_bits import COMMITTED, digest
 
@@ -29,8 +27,7 @@ STATES = {
 def state_library(tmp_path_factory):
     source = Path(__file__).parent / "native" / "float_state.c"
     library = tmp_path_factory.mktemp("native") / "float_state.so"
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
+    build_shared_library(source, library)
     return str(library)
 
 

@@ -12,7 +12,9 @@ done
 gcc -std=c11 $WARNINGS tests/native/c_api.c "${link[@]}"
 "$LIBRARY/program"
 
-# The engine is not exported, so its test takes the objects.
-gcc -std=c11 $WARNINGS -Icsrc tests/native/row_driver.c $(find "$LIBRARY/objects" -name '*.o') \
-    -pthread -lm -o "$LIBRARY/program"
-"$LIBRARY/program"
+# The rest is not exported, so its tests take the objects.
+for test in row_driver pool soft_fma; do
+    gcc -std=c11 -O1 $WARNINGS -Icsrc tests/native/$test.c $(find "$LIBRARY/objects" -name '*.o') \
+        -pthread -lm -o "$LIBRARY/program"
+    "$LIBRARY/program"
+done

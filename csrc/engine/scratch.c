@@ -32,7 +32,7 @@ struct scratch *scratch_acquire(void) {
 void scratch_release(struct scratch *scratch) {
     scratch->in_use = false;
     if (!scratch->is_kept) {
-        free(scratch);
+        free_aligned(scratch);
     }
 }
 

@@ -18,7 +18,9 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(_WIN32) && defined(ASCEND_OPS_BUILDING)
+#define ASCEND_OPS_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define ASCEND_OPS_API __attribute__((visibility("default")))
 #else
 #define ASCEND_OPS_API

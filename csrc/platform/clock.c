@@ -2,6 +2,22 @@
 
 #include "platform/clock.h"
 
+#ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+
+int64_t clock_nanoseconds(void) {
+    LARGE_INTEGER now;
+    LARGE_INTEGER frequency;
+    QueryPerformanceCounter(&now);
+    QueryPerformanceFrequency(&frequency);
+    const int64_t ticks = now.QuadPart;
+    const int64_t per_second = frequency.QuadPart;
+    /* Whole seconds go apart, or the product would overflow within an hour. */
+    return ticks / per_second * 1000000000 + ticks % per_second * 1000000000 / per_second;
+}
+
+#else
 #include <time.h>
 
 int64_t clock_nanoseconds(void) {
@@ -9,3 +25,5 @@ int64_t clock_nanoseconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
+
+#endif

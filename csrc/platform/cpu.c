@@ -5,24 +5,44 @@ bool cpu_runs_portable(void) { return true; }
 #ifdef __x86_64__
 #include <cpuid.h>
 
+/* The CPU is asked directly, as __builtin_cpu_supports needs a library that not every toolchain
+ * links. An instruction set also needs the system to save its registers, which these bits show. */
+enum { SAVES_256_BITS = 0x06, SAVES_512_BITS = 0xe6 };
+
+struct features {
+    unsigned eax, ebx, ecx, edx;
+};
+
+static struct features ask_cpu(unsigned leaf) {
+    struct features found = {0};
+    __get_cpuid_count(leaf, 0, &found.eax, &found.ebx, &found.ecx, &found.edx);
+    return found;
+}
+
+static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+/* Only for a CPU that reports OSXSAVE. */
+static unsigned saved_registers(void) {
+    unsigned low = 0;
+    __asm__ volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+    return low;
+}
+
 bool cpu_runs_avx2(void) {
-    /* Clang's __builtin_cpu_supports does not know F16C before version 19. */
-    unsigned eax = 0;
-    unsigned ebx = 0;
-    unsigned ecx = 0;
-    unsigned edx = 0;
-    __builtin_cpu_init(); /* in case a constructor of the program calls before the compiler's own */
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+    return has_all(ask_cpu(1).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) &&
+           has_all(ask_cpu(7).ebx, bit_AVX2) && has_all(saved_registers(), SAVES_256_BITS);
 }
 
 bool cpu_runs_avx512(void) {
 #ifdef ASCEND_OPS_EMULATED_AVX512
     return cpu_runs_avx2();
+#elif defined(__APPLE__)
+    /* macOS saves the wide registers only for a thread that has used them, so the answer would
+     * depend on who asks. Few Macs have them. */
+    return false;
 #else
-    return cpu_runs_avx2() && __builtin_cpu_supports("avx512f") &&
-           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
+    return cpu_runs_avx2() && has_all(saved_registers(), SAVES_512_BITS) &&
+           has_all(ask_cpu(7).ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
 #endif
 }
 #endif

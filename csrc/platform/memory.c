@@ -4,8 +4,15 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+
+#ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN
+#include <malloc.h>
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 void prefer_huge_pages(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
@@ -25,11 +32,30 @@ void *allocate_bulk(size_t bytes) {
     return block;
 }
 
-void *allocate_aligned(size_t alignment, size_t bytes) {
-    return aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
+#ifdef _WIN32
+
+void *allocate_aligned(size_t alignment, size_t bytes) { return _aligned_malloc(bytes, alignment); }
+
+void free_aligned(void *block) { _aligned_free(block); }
+
+size_t physical_memory(void) {
+    MEMORYSTATUSEX status = {.dwLength = sizeof status};
+    return GlobalMemoryStatusEx(&status) ? status.ullTotalPhys : SIZE_MAX;
 }
+
+#else
+
+/* macOS has had aligned_alloc only since 10.15. */
+void *allocate_aligned(size_t alignment, size_t bytes) {
+    void *block = NULL;
+    return posix_memalign(&block, alignment, bytes) == 0 ? block : NULL;
+}
+
+void free_aligned(void *block) { free(block); }
 
 size_t physical_memory(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
     return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX;
 }
+
+#endif

@@ -9,8 +9,9 @@ void prefer_huge_pages(void *block, size_t bytes);
 void *allocate_bulk(size_t bytes);
 
 /* Unlike aligned_alloc, it hides the alignment from the compiler, whose aligned stores to the block
- * tests/machine_code.py could not tell from stores to a user's array. The result goes to free(). */
+ * tests/machine_code.py could not tell from stores to a user's array. */
 void *allocate_aligned(size_t alignment, size_t bytes);
+void free_aligned(void *block);
 
 /* The machine's memory in bytes, or SIZE_MAX if the system does not tell. */
 size_t physical_memory(void);

@@ -1,6 +1,7 @@
 /* Plain C with one lane, for any CPU. real.h describes the vocabulary. */
 #pragma once
 
+#include "platform/soft_fma.h"
 #include "simd/real.h"
 
 enum { LANES = 1 };
@@ -26,7 +27,13 @@ INLINE vreal v_exponent(vbits x) {
     return (real)((BY_PRECISION(int32_t, int64_t))x >> MANTISSA_BITS);
 }
 
-INLINE vreal v_fma(vreal a, vreal b, vreal c) { return BY_PRECISION(fmaf, fma)(a, b, c); }
+INLINE vreal v_fma(vreal a, vreal b, vreal c) {
+#if defined(_WIN32) && defined(__x86_64__) && !defined(__FMA__) && !defined(TARGET_PUSHED)
+    return BY_PRECISION(soft_fmaf, soft_fma)(a, b, c);
+#else
+    return BY_PRECISION(fmaf, fma)(a, b, c);
+#endif
+}
 INLINE vreal v_sqrt(vreal x) { return BY_PRECISION(sqrtf, sqrt)(x); }
 INLINE vreal v_min(vreal a, vreal b) { return a < b ? a : b; }
 INLINE vreal v_max(vreal a, vreal b) { return a > b ? a : b; }

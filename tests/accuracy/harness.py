@@ -2,13 +2,13 @@
 
 import ctypes
 import functools
-import os
-import shlex
-import subprocess
+import platform
 import tempfile
 from pathlib import Path
 
 import numpy as np
+
+from tests.compiler import build_shared_library
 
 SOURCES = Path(__file__).parents[2] / "csrc"
 # Not promises to users, but guards: the measured maxima, rounded up.
@@ -18,13 +18,13 @@ EXP_MAX_ULP = 1
 
 @functools.cache
 def _library():
-    with tempfile.TemporaryDirectory() as directory:
+    # Windows cannot delete a library that is loaded.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         path = Path(directory, "harness.so")
         # This never leaves the machine, and native code makes fmaf one instruction.
-        flags = ["-std=c11", "-O3", "-march=native", "-ffp-contract=off", "-shared", "-fPIC"]
-        source = Path(__file__).with_suffix(".c")
-        compiler = shlex.split(os.environ.get("CC", "cc"))
-        subprocess.run([*compiler, *flags, "-I", SOURCES, source, "-o", path, "-lm"], check=True)
+        native = "-mcpu=native" if platform.machine() in ("arm64", "aarch64") else "-march=native"
+        flags = ["-std=c11", "-O3", native, "-ffp-contract=off", "-I", SOURCES]
+        build_shared_library(Path(__file__).with_suffix(".c"), path, *flags)
         return ctypes.CDLL(str(path))
 
 

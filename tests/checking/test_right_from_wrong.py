@@ -120,7 +120,7 @@ def test_a_bug_is_caught_wherever_it_shows(bug, dtype):
 
 def test_the_manual_says_which_bugs_each_standard_lets_pass():
     page = Path(__file__).parents[2] / "docs/testing.md"
-    assert kernels.table_of_misses() in page.read_text()
+    assert kernels.table_of_misses() in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize("temperature", [1, 2])

@@ -14,7 +14,7 @@ import ascend_ops as ao
 from ascend_ops._cli import compare as command
 from tests.arrays import coin_flips, each_float
 from tests.checking.test_memory import MIB, growth_during
-from tests.processes import isolated, linux_only
+from tests.processes import isolated, linux_only, posix_only
 
 from .files import LABELS, MODEL, REFERENCE, assert_refused, compare, save_as_llama, summary_of
 
@@ -104,6 +104,7 @@ def test_an_additive_mask_is_refused(capsys):
     assert_refused(capsys, [*WITH_LABELS, "--where", "where.npy"], "-10000", "additive mask")
 
 
+@posix_only
 def test_a_report_replaces_no_input_link_or_pipe(capsys):
     assert compare(*WITH_LABELS, "--json", "labels.npy") == 2
     assert "labels.npy: is one of the inputs" in capsys.readouterr().err

@@ -6,11 +6,16 @@
 
 /* If numpy.ma has not been imported, there are no masked arrays. */
 static bool is_masked(PyObject *array) {
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
-    PyObject *type = module && PyModule_Check(module)
-                         ? PyDict_GetItemString(PyModule_GetDict(module), "MaskedArray")
-                         : NULL;
-    return type && PyType_Check(type) && PyObject_TypeCheck(array, (PyTypeObject *)type);
+    PyObject *module = PyMapping_GetItemString(PyImport_GetModuleDict(), "numpy.ma");
+    PyObject *type = module ? PyObject_GetAttrString(module, "MaskedArray") : NULL;
+    const bool masked =
+        type && PyType_Check(type) && PyObject_TypeCheck(array, (PyTypeObject *)type);
+    if (!type) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(module);
+    return masked;
 }
 
 bool is_foreign(PyObject *value) {

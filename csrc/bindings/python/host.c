@@ -8,15 +8,14 @@
 /* Asking takes as long as a small call, so a loop of calls asks only this often. */
 enum { NANOSECONDS_BETWEEN_ADVICE = 20000000 };
 
-static PyObject *thread_advisor;
+static PyObject *_Atomic thread_advisor;
 static _Atomic int64_t next_advice;
 static _Atomic unsigned long main_thread;
 
 PyObject *py_set_thread_advisor(PyObject *module, PyObject *advisor) {
     (void)module;
-    PyObject *before = thread_advisor;
-    thread_advisor = advisor == Py_None ? NULL : Py_NewRef(advisor);
-    Py_XDECREF(before);
+    /* An earlier one is never released, as another thread may be calling it. */
+    thread_advisor = Py_NewRef(advisor);
     return Py_NewRef(Py_None);
 }
 
@@ -25,9 +24,7 @@ static bool take_advice(void) {
         return true;
     }
     next_advice = clock_nanoseconds() + NANOSECONDS_BETWEEN_ADVICE;
-    PyObject *advisor = Py_NewRef(thread_advisor);
-    PyObject *none = PyObject_CallNoArgs(advisor);
-    Py_DECREF(advisor);
+    PyObject *none = PyObject_CallNoArgs(thread_advisor);
     Py_XDECREF(none);
     return none != NULL;
 }

@@ -10,5 +10,5 @@ extern const ascend_ops_hooks PYTHON_HOOKS;
 
 bool prepare_hooks(void);
 
-/* (function or None): has it called now and then before long work, to set the thread count. */
+/* (function): has it called now and then before long work, to set the thread count. */
 PyObject *py_set_thread_advisor(PyObject *module, PyObject *advisor);

@@ -7,6 +7,7 @@
 #include "bindings/python/host.h"
 #include "bindings/xla/handler.h"
 #include "engine/dispatch.h"
+#include "engine/workers.h"
 #include "ops/scalars/functions.h"
 #include "platform/threads.h"
 
@@ -43,13 +44,9 @@ static PyObject *py_set_num_threads(PyObject *module, PyObject *number) {
                     number);
         return NULL;
     }
-    ascend_ops_set_num_threads(threads > INT_MAX ? INT_MAX : (int)threads);
-    return Py_NewRef(Py_None);
-}
-
-static PyObject *py_get_num_threads(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    return PyLong_FromLong(ascend_ops_get_num_threads());
+    const int allowed = (int)smaller(threads, POOL_MAX_THREADS);
+    ascend_ops_set_num_threads(allowed);
+    return PyLong_FromLong(allowed);
 }
 
 static PyObject *py_set_worker_cpus(PyObject *module, PyObject *numbers) {
@@ -98,7 +95,7 @@ static PyMethodDef methods[] = {
     METHOD(tally, METH_FASTCALL),         METHOD(summarise, METH_FASTCALL),
     METHOD(gradients, METH_FASTCALL),     METHOD(read_array, METH_VARARGS),
     METHOD(scalar_address, METH_VARARGS), METHOD(xla_handler, METH_NOARGS),
-    METHOD(set_num_threads, METH_O),      METHOD(get_num_threads, METH_NOARGS),
+    METHOD(set_num_threads, METH_O),      
     METHOD(set_thread_advisor, METH_O),   METHOD(set_worker_cpus, METH_O),
     METHOD(available_isas, METH_NOARGS),  METHOD(selected_isa, METH_NOARGS),
     METHOD(select_isa, METH_O),           {0},
@@ -137,5 +134,11 @@ PyMODINIT_FUNC PyInit__ascend_ops(void) {
     if (module && PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0) {
         Py_CLEAR(module);
     }
+#ifdef Py_GIL_DISABLED
+    /* What the binding shares between threads is atomic, or is set here and never changed. */
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0) {
+        Py_CLEAR(module);
+    }
+#endif
     return module;
 }

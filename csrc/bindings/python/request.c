@@ -127,7 +127,10 @@ static bool read_list(struct request *request, PyObject *value, const struct par
 /* The usual list of floats is read without making an array. Each item may also be foreign. */
 static const ascend_ops_array *add_weights(struct request *request, PyObject *value,
                                            const char *name) {
-    const Py_ssize_t count = is_list_or_tuple(value) ? Py_SIZE(value) : 0;
+    const Py_ssize_t count = is_list_or_tuple(value) ? PySequence_Size(value) : 0;
+    if (count < 0) {
+        return NULL;
+    }
     bool all_floats = count > 0 && count <= ASCEND_OPS_MAX_INPUTS;
     for (Py_ssize_t i = 0; i < smaller(count, ASCEND_OPS_MAX_INPUTS); i++) {
         PyObject *item = PySequence_GetItem(value, i);

@@ -2,18 +2,14 @@
 
 #include "platform/threads.h"
 
+#ifndef _WIN32
+
+#include "platform/memory.h"
+
+#include <dlfcn.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(ASCEND_OPS_EMULATED_AVX512)
-/* The usual 8 MiB would count against a limit on address space. Kernels need about 10 KiB. */
-enum { STACK_BYTES = 256 << 10 };
-#else
-/* These builds give every vector of an unrolled kernel its own place on the stack. */
-enum { STACK_BYTES = 8 << 20 };
-#endif
 
 enum { MOST_CPUS = 1024 };
 static atomic_bool chosen_cpus[MOST_CPUS];
@@ -58,12 +54,23 @@ static void block_all_but_faults(sigset_t *before) {
     pthread_sigmask(SIG_SETMASK, &blocked, before);
 }
 
+/* Our threads and the key's destructor outlive a dlclose, so the code must stay. Apple's linker has
+ * no flag for that, as library.mk uses elsewhere. */
+static void stay_loaded(void) {
+#ifdef __APPLE__
+    Dl_info own;
+    if (dladdr((const void *)stay_loaded, &own)) {
+        dlopen(own.dli_fname, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+#endif
+}
+
 bool thread_start(void *(*run)(void *), void *argument) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0) {
         return false;
     }
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
     sigset_t before;
     block_all_but_faults(&before); /* for the new thread to inherit */
     pthread_t thread;
@@ -94,7 +101,10 @@ void monitor_wait(struct monitor *monitor) {
 static pthread_key_t key;
 static atomic_bool have_key;
 
-static void create_key(void) { have_key = pthread_key_create(&key, free) == 0; }
+static void create_key(void) {
+    stay_loaded();
+    have_key = pthread_key_create(&key, free_aligned) == 0;
+}
 
 void *thread_local_get(void) { return have_key ? pthread_getspecific(key) : NULL; }
 
@@ -109,3 +119,5 @@ bool call_in_forked_children(void (*handler)(void)) {
 }
 
 void run_once(once_state *state, void (*function)(void)) { pthread_once(state, function); }
+
+#endif
