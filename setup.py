@@ -45,7 +45,9 @@ def windows_compiler() -> Any:
 
     arch = {"win-amd64": "x86_64", "win-arm64": "aarch64"}.get(sysconfig.get_platform(), "x86")
     zig = [sys.executable, "-m", "ziglang", "cc", "-target", f"{arch}-windows-gnu"]
-    command = [word.strip('"') for word in shlex.split(os.environ.get("CC", ""), posix=False)] or zig
+    command = [
+        word.strip('"') for word in shlex.split(os.environ.get("CC", ""), posix=False)
+    ] or zig
     command += os.environ.get("CFLAGS", "").split()
     compiler = UnixCCompiler()
     compiler.set_executables(compiler_so=command, linker_so=[*command, "-shared"])
@@ -150,7 +152,9 @@ setup(
             sources=files("*.c"),
             depends=files("*.h") + files("build.mk"),
             include_dirs=["csrc", np.get_include()],
-            define_macros=[("Py_LIMITED_API", "0x030B0000") if IS_ABI3 else ("Py_GIL_DISABLED", "1")],
+            define_macros=[
+                ("Py_LIMITED_API", "0x030B0000") if IS_ABI3 else ("Py_GIL_DISABLED", "1")
+            ],
             extra_compile_args=setting("CORE_FLAGS"),
             extra_link_args=link_arguments(),
             py_limited_api=IS_ABI3,

@@ -12,6 +12,8 @@ EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/t
 
 GCC14=$WORK/gcc14-tools
 LLAMA=$WORK/llama
+NEWEST_PYTHON=$WORK/newest_python/bin/python
+FREE_THREADED_PYTHON=$WORK/free_python/bin/python
 
 ARM=$WORK/arm64
 # qemu's default CPU has pointer authentication, which is slow to emulate.
@@ -19,6 +21,38 @@ QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 
 # The tests that need only the `test` extra and little memory.
 CORE_TESTS=(--ignore=tests/libraries -m "not large")
+
+# Installs conda-forge's packages into the folder $1. The other arguments are micromamba's.
+conda_install() {
+    micromamba create --quiet --yes --channel conda-forge --prefix "$@"
+}
+
+# Prints the path of the Clang that the Windows build uses, which can compile for macOS too.
+install_zig() {
+    "$PYTHON" -m pip install --quiet --upgrade --target "$WORK/$1-zig" \
+        "$(grep -o 'ziglang==[0-9.]*' "$ROOT/pyproject.toml")" >&2
+    echo "$WORK/$1-zig/ziglang/zig"
+}
+
+# Builds the aarch64 wheel in a copy named $1 and installs it there, in place of the sources.
+install_arm_wheel() {
+    enter_copy "$1"
+    # This stands in for the interpreter, so that the tests can start another.
+    cat >python <<END
+#!/bin/sh
+export PYTHONHOME=$ARM/usr PYTHONPATH=$ARM/site:$PWD/installed
+exec $QEMU_ARM -0 $PWD/python $ARM/usr/bin/python3.11 "\$@"
+END
+    chmod +x python
+    export CC=aarch64-linux-gnu-gcc
+    CFLAGS="$WARNINGS -idirafter $ARM/usr/include" ./python -c '
+from setuptools import build_meta
+build_meta.build_wheel("dist", {"quiet": "true"})'
+    "$PYTHON" -m pip install --quiet --no-deps --target installed --platform linux_aarch64 \
+        dist/ascend_ops-*-cp311-abi3-linux_aarch64.whl
+    rm -r ascend_ops ascend_ops.egg-info
+    PYTHON=$PWD/python
+}
 
 # Copies the working tree to build/ci/$1 and goes there, so that builds do not meet.
 enter_copy() {
@@ -52,7 +86,7 @@ run_tests() {
 
 # Reads the code of every back end, so it finds a crash that this machine's CPU would not show.
 check_machine_code() {
-    "$PYTHON" -m tests.machine_code ascend_ops/_ascend_ops.abi3.so
+    "$PYTHON" -m tests.machine_code ascend_ops/_ascend_ops.*.so
 }
 
 # Also runs the tests on every back end that this CPU has.

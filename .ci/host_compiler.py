@@ -28,7 +28,9 @@ with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         f"echo $? >{status}.new; mv {status}.new {status}\n",
         newline="\n",
     )
-    subprocess.run(["cmd", "/c", "start", "/unix", "/bin/sh", on_host(folder / "script")], check=True)
+    subprocess.run(
+        ["cmd", "/c", "start", "/unix", "/bin/sh", on_host(folder / "script")], check=True
+    )
     while not (folder / "status").exists():
         time.sleep(0.05)
     sys.stdout.buffer.write((folder / "1").read_bytes())

@@ -1,6 +1,9 @@
 # How every C file is compiled. setup.py and library.mk both read this.
 
-CORE_FLAGS += -std=c11 -O3 -pthread -fPIC -fvisibility=hidden -fno-plt -Wall -Wextra
+CORE_FLAGS += -std=c11 -O3 -pthread -fPIC -fvisibility=hidden -Wall -Wextra
+
+# Shortens calls into Python and libc on Linux. Elsewhere Clang would say that it has no use for it.
+CORE_FLAGS += -fno-plt -Wno-unused-command-line-argument
 
 # The header marks its functions for export, which a client of a Windows DLL must not.
 CORE_FLAGS += -DASCEND_OPS_BUILDING

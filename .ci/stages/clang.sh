@@ -1,5 +1,6 @@
-# Clang's release build.
+# Clang's release build, on free-threaded Python.
 
+PYTHON=$FREE_THREADED_PYTHON
 build_copy clang clang
 check_release_build
 

@@ -1,3 +1,4 @@
-# ruff, mypy, clang-format and clang-tidy.
+# ruff, mypy, clang-format, clang-tidy and actionlint.
 
 make lint
+"$WORK/actionlint/bin/actionlint" .github/workflows/*.yml

@@ -5,8 +5,7 @@ oldest=$("$PYTHON" -c '
 import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["torch"])')
 
-micromamba create --quiet --yes --prefix "$WORK/oldest_torch" --channel conda-forge \
-    python=3.11 "pytorch=${oldest#torch>=}.0=cpu_generic*" \
+conda_install "$WORK/oldest_torch" python=3.11 "pytorch=${oldest#torch>=}.0=cpu_generic*" \
     numpy ml_dtypes threadpoolctl mpmath pytest scipy
 
 make build

@@ -1,14 +1,16 @@
 # The sdist builds one abi3 wheel that auditwheel accepts. That wheel and an install from git each
-# run the README's example, and the wheel passes the tests on the oldest dependencies declared.
+# run the README's example, and the wheel passes the tests on the oldest Python and dependencies
+# declared, and on the newest.
 
 OUTSIDE=$(mktemp -d)
 trap 'rm -rf "$OUTSIDE"' EXIT
 
-# Makes a clean environment named $1, installs the other arguments, and runs the example in it.
+# Makes a clean environment named $1, from the Python $2, installs the other arguments, and runs
+# the example in it.
 try_install() {
     local python=$OUTSIDE/$1/bin/python
-    "$PYTHON" -m venv --without-pip "$OUTSIDE/$1"
-    "$PYTHON" -m pip --python "$python" install --quiet "${@:2}"
+    "$2" -m venv --without-pip "$OUTSIDE/$1"
+    "$PYTHON" -m pip --python "$python" install --quiet "${@:3}"
     "$python" -I "$ROOT/.ci/readme_example.py" "$ROOT/README.md"
 }
 
@@ -23,11 +25,18 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])' |
 cd "$OUTSIDE"
 # The wheel has the optimised build, so this one can be quick.
 write_compiler gcc "-O1 -g0 -Wno-error"
-CC=$PWD/compile try_install git "git+file://$ROOT"
-try_install wheel "$wheel[test]" $oldest
+CC=$PWD/compile try_install git "$PYTHON" "git+file://$ROOT"
+try_install oldest "$PYTHON" "$wheel[test]" $oldest
+try_install newest "$NEWEST_PYTHON" "$wheel[test]"
 
 # The sdist's tests, with its sources out of the way of the installed package.
 tar -xf dist/*.tar.gz
 cd ascend_ops-*/
 rm -r ascend_ops
-"$OUTSIDE/wheel/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" -k "not portable"
+best=$("$OUTSIDE/newest/bin/python" -c 'import ascend_ops; print(ascend_ops.runtime_info()["isa"])')
+# Other stages repeat the tests on this compiler's other back ends.
+others=$([[ $best == avx512 ]] && echo "portable or avx2" || echo portable)
+for age in oldest newest; do
+    "$OUTSIDE/$age/bin/python" --version
+    "$OUTSIDE/$age/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" -k "not ($others)"
+done

@@ -6,12 +6,15 @@ apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
     binutils clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Debian's SIMDe is too old.
-micromamba create --quiet --yes --prefix "$SIMDE" --channel conda-forge simde=0.8.2
-micromamba create --quiet --yes --prefix "$GCC14" --channel conda-forge \
-    gcc_impl_linux-64=14 python=3.12 numpy setuptools
-micromamba create --quiet --yes --prefix "$LLAMA" --channel conda-forge "llama.cpp=9222=cpu_*"
+conda_install "$SIMDE" simde=0.8.2
+conda_install "$GCC14" gcc_impl_linux-64=14 python=3.12 numpy setuptools
+conda_install "$LLAMA" "llama.cpp=9222=cpu_*"
+conda_install "$WORK/actionlint" actionlint
+conda_install "$WORK/newest_python" python
+conda_install "$WORK/free_python" python-freethreading=3.14 setuptools
 
 make .venv/{test,demo,libraries,lint,release}.extra
+"$PYTHON" -m pip --python "$FREE_THREADED_PYTHON" install --quiet --only-deps ".[test]"
 
 # Debian's arm64 Python, unpacked in a folder so that the system's packages stay as they are.
 mkdir -p "$ARM"/apt/{lists,archives}/partial

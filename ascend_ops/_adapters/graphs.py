@@ -112,7 +112,7 @@ def forecast(
 
 
 def summary_size(plan: Plan, shape: Shape) -> Any:
-    """Count the numbers that a graph has room for, whether or not the strides let them be kept."""
+    """Give the summary's length. Some strides leave it unused, but a graph cannot see those."""
     rows = (size for axis, size in enumerate(shape) if axis not in plan.classes)
     return plan.summary_per_row and plan.summary_per_row * math.prod(rows)
 

@@ -19,10 +19,10 @@ from .call import Call, argument_of
 from .graphs import Placeholder
 from .libraries import library_of
 
-if not hasattr(jax, "ffi"):
+if jax.__version_info__ < (0, 10):
     raise ImportError(
-        f"ascend_ops needs JAX 0.5 or later to be traced; found {jax.__version__}. Upgrade it, or "
-        "call outside jax.jit, jax.grad and jax.vmap"
+        f"ascend_ops needs JAX 0.10 or later to be traced; found {jax.__version__}. Upgrade it, "
+        "or call outside jax.jit, jax.grad and jax.vmap"
     )
 
 _TARGET = "ascend_ops"
@@ -33,12 +33,13 @@ def run(call: Call) -> Any:
     _refuse_what_cannot_be_traced(call)
     call, weak, (plan, result_shape, summary_size) = graphs.prepare(call, _JAX)
     letters, operands = zip(*map(_to_buffer, call.operands.values()), strict=True)
+    operands = _varying_alike(operands)
     node = _Node(
         call.operator,
         (*call.operands,),
         (*_attributes(call).items(), ("weak", np.int64(weak)), ("packed", "".join(letters))),
-        jax.ShapeDtypeStruct(result_shape, jax.dtypes.canonicalize_dtype(plan.dtype)),
-        jax.ShapeDtypeStruct((summary_size, 2), np.uint32),
+        _output(operands[0], result_shape, jax.dtypes.canonicalize_dtype(plan.dtype)),
+        _output(operands[0], (summary_size, 2), np.uint32),
     )
     return _jitted(node, *operands)
 
@@ -102,6 +103,26 @@ def _to_buffer(operand: Any) -> tuple[str, Any]:
     return array.dtype.kind, jnp.asarray(array[..., None].view(np.uint32))
 
 
+def _varying_alike(operands: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Under shard_map, mark each operand as differing between devices wherever any of them does.
+
+    JAX then sums the gradient of a replicated operand over the devices.
+    """
+    axes = [jax.typeof(each).manual_axis_type.varying for each in operands]
+    missing = [tuple(frozenset().union(*axes) - own) for own in axes]
+    return tuple(
+        jax.lax.pcast(each, names, to="varying") if names else each
+        for each, names in zip(operands, missing, strict=True)
+    )
+
+
+def _output(operand: Any, shape: graphs.Shape, dtype: Any) -> Any:
+    """Describe an array that is not sharded, but differs between devices where `operand` does."""
+    like = jax.typeof(operand)
+    whole = like.sharding.update(spec=jax.P(*[None] * len(shape)))
+    return like.update(shape=shape, dtype=np.dtype(dtype), weak_type=False, sharding=whole)
+
+
 def _attributes(call: Call) -> dict[str, Any]:
     attributes: dict[str, Any] = {"operator": call.name}
     for name, value in call.arguments().items():
@@ -130,8 +151,8 @@ class _Node:
     operator: Operator
     operands: tuple[str, ...]
     attributes: tuple[tuple[str, Any], ...]
-    result: jax.ShapeDtypeStruct
-    summary: jax.ShapeDtypeStruct
+    result: Any  # This and the next are from `_output`.
+    summary: Any
 
 
 def _call_handler(node: _Node, outputs: list[Any], inputs: list[Any], wanted: int = 0) -> Any:
@@ -140,8 +161,8 @@ def _call_handler(node: _Node, outputs: list[Any], inputs: list[Any], wanted: in
 
     def refuse(*_: Any) -> NoReturn:
         raise TypeError(
-            f"{node.operator.name} has no second derivative; pass its gradient through "
-            "jax.lax.stop_gradient, or write the function with jax.numpy"
+            f"{node.operator.name} has no second derivative; pass the inputs of its gradient "
+            "through jax.lax.stop_gradient, or write the function with jax.numpy"
         )
 
     call = jax.custom_jvp(lambda *arrays: handler(*arrays, **attributes))
@@ -178,9 +199,11 @@ def _backward(node: _Node, saved: Any, upstream: Any) -> tuple[Any, ...]:
     if not wanted or isinstance(upstream, SymbolicZero):
         return (None,) * len(operands)
     chosen = [operands[position] for position in sorted(wanted)]
-    # The extension writes no float8.
+    # A gradient is sharded as its operand is. The extension writes no float8.
     outputs = [
-        jax.ShapeDtypeStruct(each.shape, each.dtype if each.itemsize > 1 else np.float32)
+        jax.typeof(each).update(
+            dtype=each.dtype if each.itemsize > 1 else np.dtype(np.float32), weak_type=False
+        )
         for each in chosen
     ]
     bits = graphs.as_bits(position in wanted for position in positions)

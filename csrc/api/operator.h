@@ -79,6 +79,7 @@ struct operator_description {
 };
 
 static inline bool is_data(enum role role) { return role <= INDICES; }
+static inline bool varies_by_position(enum role role) { return role <= MASK; }
 static inline bool is_required(enum role role) { return role <= ENTRY_DATA; }
 static inline bool has_gradient(enum role role) {
     return role == DATA || role == DATA_LIST || role == ENTRY_DATA || role == WEIGHTS ||

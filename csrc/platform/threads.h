@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 #ifdef _WIN32
-/* Windows keeps each of these in one pointer. Its own header would take names that the core uses. */
+/* Windows keeps each of these in one pointer. Its own header would take names that the core uses.
+ */
 typedef void *system_lock, *system_condition, *once_state;
 #define NOT_YET_RUN 0
 #else

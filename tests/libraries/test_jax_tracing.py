@@ -8,7 +8,7 @@ import pytest
 
 import ascend_ops as ao
 from tests.checks import assert_same_bits
-from tests.processes import run_python
+from tests.processes import output_of, run_python
 
 from .traced_calls import CASES, DTYPES, each_case, each_learned_case
 
@@ -197,6 +197,36 @@ def test_an_index_out_of_range_is_an_error(transform):
 def test_what_cannot_be_traced_says_what_to_do(message, function):
     with pytest.raises(TypeError, match=message):
         jax.jit(function)(jnp.ones(2))
+
+
+def test_the_advice_on_a_second_derivative_works():
+    slope = jax.grad(ao.ndtr)
+    assert jax.grad(lambda x: x * slope(jax.lax.stop_gradient(x)))(1.0) == slope(1.0)
+
+
+def gradients_on_two_devices(manner):
+    student, teacher = jnp.arange(12.0).reshape(4, 3) ** 0.5, jnp.array([0.0, 2.0, 1.0])
+    rows, whole = jax.P("rows"), jax.P()
+
+    def loss(student, teacher):
+        return ao.kl_div_with_logits(student, teacher, "sum", temperature=2.0)
+
+    expected = jax.grad(loss, (0, 1))(student, teacher)
+    with jax.set_mesh(jax.make_mesh((2,), ("rows",))):
+        inputs = jax.device_put(student, rows), jax.device_put(teacher, whole)
+        by_hand = jax.shard_map(
+            lambda *own: jax.lax.psum(loss(*own), "rows"), in_specs=(rows, whole), out_specs=whole
+        )
+        found = jax.jit(jax.grad(by_hand if manner == "shard_map" else loss, (0, 1)))(*inputs)
+    assert len(found[0].devices()) == 2
+    for actual, alone in zip(found, expected, strict=True):
+        np.testing.assert_allclose(actual, alone, atol=1e-6)
+
+
+@pytest.mark.parametrize("manner", ["shard_map", "explicit"])
+def test_sharded_gradients_are_those_of_one_device(manner):
+    code = f"import {__name__} as test; test.gradients_on_two_devices({manner!r})"
+    output_of(code, JAX_NUM_CPU_DEVICES="2")
 
 
 def test_a_traced_call_is_checked_as_an_eager_one_is():

@@ -232,6 +232,18 @@ def test_an_exported_program_is_saved_loaded_and_differentiated(case, strict):
     assert_same_as_eager(lambda *own: module([*own]), case.function, tensors_of(case, seed=1))
 
 
+def test_an_exported_program_drops_no_tangent():
+    x = torch.zeros(3)
+    module = torch.export.export(Model(ao.ndtr), ([x],)).module()
+    with pytest.raises(RuntimeError, match="ndtr has no forward-mode derivative"):
+        torch.func.jvp(lambda x: module([x]) + x, (x,), (x + 1,))
+    dual = torch.autograd.forward_ad
+    with dual.dual_level(), pytest.raises(RuntimeError, match="no forward-mode derivative"):
+        module([dual.make_dual(x, x + 1)])
+    _, tangent = torch.func.jvp(lambda y: y * ao.ndtr(x.clone()), (x,), (x + 1,))
+    assert tangent.tolist() == [0.5] * 3
+
+
 def test_an_export_leaves_sizes_free():
     case, rows, classes = CASES["cross_entropy"], torch.export.Dim("rows"), torch.export.Dim("k")
     program = torch.export.export(

@@ -47,7 +47,8 @@ static void check(int digits, int reach) {
     if (digits == 53) {
         expect(soft_fma(a, b, c), fma(a, b, c), a, b, c);
     } else {
-        expect(soft_fmaf((float)a, (float)b, (float)c), fmaf((float)a, (float)b, (float)c), a, b, c);
+        expect(soft_fmaf((float)a, (float)b, (float)c), fmaf((float)a, (float)b, (float)c), a, b,
+               c);
     }
 }
 

@@ -15,7 +15,7 @@ from .. import graphs
 from .registration import OPERATORS
 
 _BREAK_TAKES_A_REASON = bool(inspect.signature(torch._dynamo.graph_break).parameters)
-# A graph can hold no class but NumPy's own.
+# The compiler cannot store these classes as a call's argument, so `dtype` takes their names.
 _DTYPES_OF_CLASSES = ((bfloat16, "bfloat16"), (bool, "bool"), (int, "int64"), (float, "float64"))
 
 
@@ -38,7 +38,7 @@ def add_to_graph(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
 def break_graph(reason: str) -> None:
     if _BREAK_TAKES_A_REASON:
-        torch._dynamo.graph_break(reason)
+        torch._dynamo.graph_break(msg=reason)
     else:
         torch._dynamo.graph_break()
 

@@ -100,7 +100,7 @@ def _run_on_views(call: Call) -> Any:
     emptied = with_own_parameters(Call(operator, others, on_views.options))
     try:
         return _record((emptied, [*tensors], on_views.values()), *saved)
-    except RuntimeError as error:
+    except RuntimeError as error:  # Any other cause comes up again on the traced path.
         raise _TransformError from error
 
 

@@ -38,7 +38,8 @@ def backward(
     if node.batch_ndim:
         return _backward_batch(node, upstream, wanted, tensors)
     view, kept = to_numpy("the gradient", upstream), to_numpy("summary", summary)
-    # A summary that happens to start with zeros is only worked out again.
+    # Zeros stand for no summary, and its start is enough to tell. A real one that starts with so
+    # many zeros is only worked out again.
     found = gradients(
         _on_arrays(node, _views(node, tensors)),
         view,
@@ -115,6 +116,7 @@ def _examples(
 
 
 def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
+    """csrc/bindings/xla/handler.c decides the same for JAX."""
     plan, call = shapes.forecast(node, tensors).plan, node.with_operands(tensors)
     return not (plan.sums or plan.classes) and all(
         (tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1)

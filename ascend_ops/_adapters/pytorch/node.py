@@ -1,6 +1,6 @@
 """A call, as the arguments of an operator in `torch.ops.ascend_ops`.
 
-Each operator has two. Beside the function's own parameters they take:
+Each function has a forward and a backward operator. Beside its own parameters they take:
 
     weak        a bit for each tensor that stands for a Python number, whose dtype does not promote
     batch_ndim  the number of axes that torch.vmap has put in front of every tensor's own. A tensor
@@ -41,6 +41,7 @@ _TYPES = {
     Role.FLAG: "bool",
     Role.CHOICE: "str",
 }
+_SHARED = ("ScalarType? dtype", "int weak", "int batch_ndim")
 
 
 def forward_schema(operator: Operator) -> str:
@@ -53,7 +54,7 @@ def backward_schema(operator: Operator) -> str:
 
 def _parameters(operator: Operator) -> str:
     own = [f"{_TYPES[role]} {name}" for name, role in operator.roles.items()]
-    return ", ".join([*own, "ScalarType? dtype", "int weak", "int batch_ndim"])
+    return ", ".join([*own, *_SHARED])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Node:
             each if keeps else None
             for each, keeps in zip(arguments.values(), is_tensor, strict=False)
         ]
-        return (*own, None, None, None)
+        return (*own, *[None] * len(_SHARED))
 
     def with_batch_axis(self) -> "Node":
         return dataclasses.replace(self, batch_ndim=self.batch_ndim + 1)

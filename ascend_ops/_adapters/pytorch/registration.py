@@ -37,6 +37,7 @@ def _define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[.
 
 def _register_forward(operator: Operator) -> None:
     def kernel(*arguments: Any) -> Any:
+        transforms.refuse_unseen_tangents(operator.name)
         return kernels.forward(*Node.from_arguments(operator, arguments))
 
     def fake(*arguments: Any) -> Any:

@@ -1,7 +1,7 @@
 """Tells autograd and torch.vmap about the registered operators.
 
 `torch.library.register_autograd` does not reach the torch.func transforms, so calls go through
-these classes. An exported program calls an operator directly, and gets the same rules from there.
+these classes. An exported program calls an operator directly, and so has plain autograd alone.
 """
 
 # Parts of torch.autograd have no annotations.
@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from ..call import Call, argument_of
 from ..graphs import as_bits
@@ -35,6 +36,15 @@ def refuse_forward_mode(name: str) -> NoReturn:
     raise RuntimeError(
         f"{name} has no forward-mode derivative; use backward(), torch.func.grad or jacrev"
     )
+
+
+def refuse_unseen_tangents(name: str) -> None:
+    """PyTorch drops the tangents of an operator that is called directly, as if they were zero.
+
+    `Forward` sees its own, and turns forward mode off while it calls the operator.
+    """
+    if forward_ad._current_level >= 0 and forward_ad._is_fwd_grad_enabled():
+        refuse_forward_mode(name)
 
 
 def refuse_second_derivative(name: str) -> NoReturn:

@@ -57,12 +57,13 @@ static ptrdiff_t examples_in(const struct node *node, const ptrdiff_t *shape) {
     return array_size(&(ascend_ops_array){.ndim = node->batch_ndim, .shape = shape});
 }
 
-/* Such as a coefficient or a temperature. */
+/* True of a parameter that is not spread over the result, as a coefficient or a temperature. */
 static bool is_same_for_each_element(const struct parameter *parameter) {
-    return parameter && parameter->role > MASK;
+    return parameter && !varies_by_position(parameter->role);
 }
 
-/* Whether one call on the whole batch gives the bits of a call on each example. */
+/* Whether one call on the whole batch gives the bits of a call on each example.
+ * _adapters/pytorch/kernels.py decides the same for PyTorch. */
 static bool can_join_examples(struct node *node) {
     const struct call *call = inside(&node->call);
     bool can = plan_example(node) == ASCEND_OPS_OK && !call->sums && !call->row_axis;

@@ -70,7 +70,7 @@ static ascend_ops_array *add_buffer(struct node *node, const struct xla_buffers 
     const int64_t ndim = given->ndim - (packed != NO_DTYPE);
     const enum dtype type = from_xla_dtype(given->dtype);
     bool fits = ndim >= node->batch_ndim && ndim <= MAX_AXES &&
-                (packed ? type == DTYPE_UINT32 && shape[ndim] == 2 : type != NO_DTYPE);
+                (packed != NO_DTYPE ? type == DTYPE_UINT32 && shape[ndim] == 2 : type != NO_DTYPE);
     for (int axis = 0; fits && axis < node->batch_ndim; axis++) {
         fits = shape[axis] == 1 || shape[axis] == node->batch_shape[axis];
     }
