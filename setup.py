@@ -58,18 +58,20 @@ def find_back_ends(compiler: list[str]) -> list[str]:
     """Ask the compiler which instruction sets its target has, or say which compiler to use."""
     probe = [*compiler, "-E", "-P", "-Icsrc", "-x", "c", "csrc/platform/probe.h"]
     try:
-        output = subprocess.run(probe, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        output = b""
-    if names := output.partition(b"back ends:")[2].split():
-        return [name.decode() for name in names]
+        answer = subprocess.run(probe, capture_output=True, text=True, errors="replace")
+        names = answer.stdout.partition("back ends:")[2].split()
+        if answer.returncode == 0 and names:
+            return names
+        reason = next((line for line in answer.stderr.splitlines() if "error" in line), "it failed")
+    except OSError as error:
+        reason = str(error)
     if IS_WINDOWS:
         advice = "unset CC to use the ziglang package's Clang, or set it to llvm-mingw's clang"
     elif sys.platform == "darwin":
         advice = "use Apple's Clang (xcode-select --install), with one -arch in ARCHFLAGS"
     else:
         advice = "set CC to GCC 9 or Clang 13, or later"
-    raise PlatformError(f"{compiler[0]} cannot build ascend_ops; {advice}")
+    raise PlatformError(f"{compiler[0]} cannot build ascend_ops; {advice} ({reason})")
 
 
 def is_current(target: Path) -> bool:

@@ -18,5 +18,8 @@ CORE_FLAGS += -fno-fast-math -ffp-contract=off -fno-math-errno
 # no such pass.
 CORE_FLAGS += -fno-tree-ter -Wno-ignored-optimization-argument
 
+# Some Pythons ask for optimisation at link time, which makes machine code that no test has read.
+CORE_FLAGS += -fno-lto
+
 # Lists the headers of each object beside it.
 CORE_FLAGS += -MMD

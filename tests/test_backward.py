@@ -19,7 +19,7 @@ from tests.arrays import (
 from tests.calls import OPERATORS, varied_call
 from tests.checks import assert_same_bits, assert_within_bound
 from tests.references import widen
-from tests.test_memory_bounds import guarded_bytes, mprotect
+from tests.test_memory_bounds import guarded_bytes, protect
 
 SHAPE = (7, 75)
 
@@ -168,7 +168,7 @@ def test_rows_outside_the_mask_are_not_read():
     logits[...] = normal(logits.shape)
     target, where = normal(logits.shape, np.float32, seed=1), [True, False, True]
     expected = backward(kl_div_with_logits, 1, logits, target, where=where)
-    assert mprotect(logits[1].ctypes.data, logits[1].nbytes, 0) == 0
+    protect(logits[1])
     for name, found in backward(kl_div_with_logits, 1, logits, target, where=where).items():
         assert_same_bits(found, expected[name])
         assert not found[1].any()

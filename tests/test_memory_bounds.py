@@ -15,13 +15,14 @@ LENGTHS = [*range(1, 35), 63, 64, 65, 127, 129, 255, 257, 511, 513, 1023, 1025, 
 SHAPES = [(1, n) for n in LENGTHS] + [(n, 3) for n in LENGTHS[::3]] + [(3, 17), (5, 67), (17, 33)]
 
 
-def protect_page(address):
-    page = ctypes.c_void_p(address), ctypes.c_size_t(mmap.PAGESIZE)
+def protect(array):
+    """Make any access to an array of whole pages fault."""
+    pages = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
     if IS_WINDOWS:
         no_access, before = 1, ctypes.c_ulong()
-        assert ctypes.windll.kernel32.VirtualProtect(*page, no_access, ctypes.byref(before))
+        assert ctypes.windll.kernel32.VirtualProtect(*pages, no_access, ctypes.byref(before))
     else:
-        assert ctypes.CDLL(None).mprotect(*page, 0) == 0
+        assert ctypes.CDLL(None).mprotect(*pages, 0) == 0
 
 
 def guarded_bytes(size, edge):
@@ -29,7 +30,7 @@ def guarded_bytes(size, edge):
     page = mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, (size // page + 3) * page), np.uint8)
     for guard in memory[:page], memory[-page:]:
-        protect_page(guard.ctypes.data)
+        protect(guard)
     return memory[page : page + size] if edge == "start" else memory[-page - size : -page]
 
 

@@ -1,7 +1,6 @@
-# Clang's release build, on free-threaded Python.
+# Clang's release build. It is made under Python 3.12 and tested under 3.11, as an abi3 wheel may be.
 
-PYTHON=$FREE_THREADED_PYTHON
-build_copy clang clang
+PYTHON=$GCC14/bin/python build_copy clang clang
 check_release_build
 
 # The same binary on a CPU from before AVX: it must choose the portable kernels, and run.

@@ -1,5 +1,6 @@
 # The C library and its example compile and link for both kinds of Mac. Nothing is run.
 
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 llvm
 zig=$(install_zig macos)
 for arch in aarch64 x86_64; do
     compiler="$zig cc -target $arch-macos.11.0"
@@ -7,3 +8,7 @@ for arch in aarch64 x86_64; do
     CC=$compiler CFLAGS="$WARNINGS -Wunguarded-availability" make library LIBRARY_DIR="$folder"
     $compiler $WARNINGS docs/examples/distil.c -I"$folder" -L"$folder" -lascend_ops -o "$folder/distil"
 done
+
+# An assembler that dropped one of these would have the caller's floating-point flags overwritten.
+$zig cc -target aarch64-macos -O2 -Icsrc -c csrc/platform/float_state.c -o "$WORK/macos/state.o"
+llvm-objdump --disassemble "$WORK/macos/state.o" | grep -i 'mrs.*fpsr'

@@ -33,7 +33,9 @@ bool float_modes_are_default(void) {
 
 float_state float_state_enter(void) {
     float_state saved;
-    __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(saved.control), "=r"(saved.status));
+    /* Apart, since to Apple's assembler a semicolon starts a comment. */
+    __asm__ volatile("mrs %0, fpcr" : "=r"(saved.control));
+    __asm__ volatile("mrs %0, fpsr" : "=r"(saved.status));
     if (saved.control != 0) {
         __asm__ volatile("msr fpcr, xzr" ::: "memory");
     }

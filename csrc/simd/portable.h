@@ -28,7 +28,7 @@ INLINE vreal v_exponent(vbits x) {
 }
 
 INLINE vreal v_fma(vreal a, vreal b, vreal c) {
-#if defined(_WIN32) && defined(__x86_64__) && !defined(__FMA__) && !defined(TARGET_PUSHED)
+#if defined(__x86_64__) && !defined(__linux__) && !defined(__FMA__) && !defined(TARGET_PUSHED)
     return BY_PRECISION(soft_fmaf, soft_fma)(a, b, c);
 #else
     return BY_PRECISION(fmaf, fma)(a, b, c);

@@ -1,4 +1,4 @@
-/* Holds the multiply-add that Windows uses against the C library's, on Linux. */
+/* Holds the multiply-add for Windows and macOS against the C library's, on Linux. */
 #include "platform/soft_fma.h"
 
 #include <math.h>
