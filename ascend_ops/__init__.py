@@ -4,6 +4,8 @@ An independent implementation of four operators of Huawei's CANN library, for Nu
 bfloat16, float16, float32 and float64. Results have the same bits on every CPU.
 """
 
+import typing as _typing
+from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 
 if _find_spec("ascend_ops._ascend_ops") is None:
@@ -13,9 +15,7 @@ if _find_spec("ascend_ops._ascend_ops") is None:
         "in place with `pip install -e .`"
     )
 
-from ml_dtypes import bfloat16
-
-from ascend_ops import _pytorch_hooks, _runtime, _threadpool, testing
+from ascend_ops import _pytorch_hooks, _runtime, _threadpool
 from ascend_ops._backward import backward
 from ascend_ops._comparison import LogitsComparison, compare_logits
 from ascend_ops._enums import EltwiseMode, Reduction
@@ -58,6 +58,24 @@ __all__ = [
     "sparse_kl_div_with_logits",
     "testing",
 ]
+
+# These two load ml_dtypes, which takes longer than all the rest, so they wait until they are used.
+if _typing.TYPE_CHECKING:
+    from ml_dtypes import bfloat16
+
+    from ascend_ops import testing
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "bfloat16":
+            return _import_module("ml_dtypes").bfloat16
+        if name == "testing":
+            return _import_module("ascend_ops.testing")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 _runtime.configure_from_environment()
 _threadpool.register()

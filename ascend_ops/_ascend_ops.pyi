@@ -69,6 +69,9 @@ def xla_handler() -> object:
 def set_num_threads(n: object, /) -> int:
     """Return the count that was set, which is at most what the pool holds."""
 
+def set_kept_bytes(most: int, /) -> None:
+    """Set how much of freed results' memory is kept for new ones, and release what is."""
+
 def set_thread_advisor(advisor: Callable[[], object], /) -> None: ...
 def set_worker_cpus(cpus: Sequence[int], /) -> None: ...
 def available_isas() -> list[str]: ...

@@ -1,4 +1,4 @@
-"""Threads, instruction sets, and where the C header is."""
+"""Threads, instruction sets, kept memory, and where the C header is."""
 
 import os
 from pathlib import Path
@@ -87,6 +87,14 @@ def get_include() -> str:
     return str(Path(__file__).with_name("include"))
 
 
+def most_kept_bytes() -> int:
+    """Return how much of freed results' memory may be kept for new ones."""
+    text = os.environ.get("ASCEND_OPS_KEEP_MIB", "").strip() or "512"
+    if not (text.isascii() and text.isdigit()):
+        raise ValueError(f"ASCEND_OPS_KEEP_MIB must be an integer from 0 up, not {text!r}")
+    return int(text) << 20
+
+
 def configure_from_environment() -> None:
     """Apply the environment variables. An empty one counts as unset."""
     if isa := os.environ.get("ASCEND_OPS_ISA"):
@@ -97,4 +105,5 @@ def configure_from_environment() -> None:
                 f"not {isa!r}"
             )
         _ascend_ops.select_isa(isa)
+    _ascend_ops.set_kept_bytes(most_kept_bytes())
     _threads.configure_from_environment()

@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 import ascend_ops
+from ascend_ops._runtime import most_kept_bytes
 
 from .rows import Array, Idioms
 
 _HUGE_PAGE = 2 * 2**20
-_FRESH_PAGES_BYTES = 32 * 2**20
-"""From this size `ascend_ops` puts its result on whole huge pages, so the floor does too."""
+_LARGE_BYTES = 32 * 2**20
+"""From this size `ascend_ops` puts a result on whole huge pages and reuses it, so the floor does."""
 
 
 @cache
@@ -45,10 +46,14 @@ def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
     """Return the loop on one thread and on as many as `ascend_ops` uses."""
     move = _compiled_move()
     buffers = tuple(array.view(np.uint8) for array in inputs)
-    padded = result_bytes >= _FRESH_PAGES_BYTES
+    allocate = (
+        _on_whole_huge_pages if result_bytes >= _LARGE_BYTES else partial(np.empty, dtype="B")
+    )
+    if _LARGE_BYTES <= result_bytes <= most_kept_bytes():
+        allocate = cache(allocate)
 
     def into_fresh_result(threads: int) -> Array:
-        result = _on_whole_huge_pages(result_bytes) if padded else np.empty(result_bytes, np.uint8)
+        result = allocate(result_bytes)
         move(threads, result, buffers)
         return result
 

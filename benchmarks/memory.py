@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ascend_ops import _ascend_ops, _runtime
+
 
 def peak_bytes() -> int:
     status = Path("/proc/self/status").read_text()
@@ -13,7 +15,9 @@ def peak_bytes() -> int:
 
 
 def reset_peak() -> None:
-    ctypes.CDLL(None).malloc_trim(0)  # or a call could hide in freed memory that is still resident
+    # A call could hide in freed memory that is still resident, ours or the C library's.
+    _ascend_ops.set_kept_bytes(_runtime.most_kept_bytes())
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
 
 

@@ -152,6 +152,17 @@ def test_import_starts_no_thread():
     assert output_of(code, ASCEND_OPS_NUM_THREADS="4") == "1"
 
 
+@pytest.mark.parametrize("values", ["[0.5]", "np.ma.array([0.5])"])
+def test_ml_dtypes_loads_only_when_its_types_are_wanted(values):
+    code = f"""
+import sys, numpy as np, ascend_ops as ao
+ao.ndtri({values}), ao.backward(ao.ndtr, 1, [0.5]), ao.compare_logits([[0, 1]], [[1, 0]])
+print("ml_dtypes" in sys.modules, ao.ndtri({values}, dtype="bfloat16").dtype)
+print({{"bfloat16", "testing"}} <= {{*dir(ao)}}, ao.testing.ulp_error(ao.bfloat16(1), 1.0))
+"""
+    assert output_of(code).split() == ["False", "bfloat16", "True", "0.0"]
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_a_large_call_releases_the_gil(name):
     arrays = operands(THREADED_SHAPE)

@@ -35,6 +35,8 @@ def dispatch(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
     dtype, out = values[-2:]
     if dtype is not None or out is not None:
         _check_out(out)
+        if isinstance(dtype, str) and "bfloat16" in dtype:
+            importlib.import_module("ml_dtypes")  # which teaches NumPy the name
         libraries |= libraries_of([dtype, out]) & {"torch"}
     if "dask" in libraries and "torch" in libraries:
         raise TypeError(

@@ -17,6 +17,13 @@ enum {
     PRIVATE_FLAGS = JUST_ALLOCATED | FRESH_PAGES | ZEROED | LONG_INTEGER | WELL_FORMED,
 };
 
+/* What a call would gain from a result that starts as zeros. */
+enum zeroing {
+    ZEROS_SPARE_NOTHING,
+    ZEROS_SPARE_STORES, /* most of them, though it still touches every page */
+    ZEROS_SPARE_PAGES   /* most pages would never be touched */
+};
+
 enum { NOT_IN_A_LIST = -1, NO_AXIS = -1, MOST_ARGUMENTS = ASCEND_OPS_MAX_INPUTS + 4 };
 
 /* An array that was passed. */
@@ -54,7 +61,7 @@ struct __attribute__((may_alias)) call {
     axis_set result_lacks; /* axes of the shape that the result has no place for */
     int new_axis;          /* of the result, or NO_AXIS */
     bool is_elementwise;
-    bool wants_zeroed;    /* it would gain from a result that is zero at no cost */
+    enum zeroing zeroing;
     bool passes_upstream; /* the gradient of each item of the list is the upstream gradient */
     /* A sum runs over `summed`. It is divided by the number of positions along `counted`, or of
      * those inside the mask if it is a mean. */

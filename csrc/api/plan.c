@@ -98,7 +98,8 @@ static ascend_ops_status start_call(ascend_ops_call *outer,
     call->mask = call->labels = call->entries = NULL;
     call->row_axis = call->result_lacks = call->summed = call->counted = 0;
     call->new_axis = NO_AXIS;
-    call->is_elementwise = call->wants_zeroed = call->sums = call->is_mean = false;
+    call->zeroing = ZEROS_SPARE_NOTHING;
+    call->is_elementwise = call->sums = call->is_mean = false;
     call->passes_upstream = false;
     call->summary_size = call->summary_per_row = 0;
     call->summary = NULL;

@@ -10,7 +10,9 @@
 #include <malloc.h>
 #include <windows.h>
 #else
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #endif
 
@@ -56,6 +58,40 @@ void free_aligned(void *block) { free(block); }
 size_t physical_memory(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
     return pages > 0 ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : SIZE_MAX;
+}
+
+#endif
+
+#if defined(__linux__) && defined(MADV_FREE)
+
+static bool is_unlimited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
+/* In mode 2, Linux counts even the pages that it may take back against a limit. */
+static bool overcommits(void) {
+    char mode = '2';
+    const int file = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
+    const bool is_known = file >= 0 && read(file, &mode, 1) == 1;
+    if (file >= 0) {
+        close(file);
+    }
+    return is_known && mode != '2';
+}
+
+bool offer_pages(void *pages, size_t bytes) {
+    return is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) && overcommits() &&
+           madvise(pages, bytes, MADV_FREE) == 0;
+}
+
+#else
+
+/* Windows always counts such pages against a limit. Apple does not promise that a write keeps one.
+ */
+bool offer_pages(void *pages, size_t bytes) {
+    (void)pages, (void)bytes;
+    return false;
 }
 
 #endif

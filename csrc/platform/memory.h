@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Asks for huge pages if the block is large, as small ones take far longer to fault in. */
@@ -15,3 +16,8 @@ void free_aligned(void *block);
 
 /* The machine's memory in bytes, or SIZE_MAX if the system does not tell. */
 size_t physical_memory(void);
+
+/* Lets the system take these whole pages back whenever it needs them, until they are next written.
+ * Their contents are then undefined. False if it cannot, or if holding their addresses could make
+ * another allocation fail. */
+bool offer_pages(void *pages, size_t bytes);

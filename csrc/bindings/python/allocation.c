@@ -1,80 +1,53 @@
-/* NumPy asks for huge pages, but a block starts anywhere, so 2 MiB at its ends take 512 small
- * page faults. Those can cost as much as the rest of a 32 MiB result. Large results therefore come
- * from NumPy's own allocator through a handler that pads them out to whole huge pages. */
+/* Large results get their memory from blocks.h, through a handler that NumPy calls. */
 #include "bindings/python/allocation.h"
 
 #include "api/rules.h"
+#include "bindings/python/blocks.h"
 
-enum { HUGE_PAGE = 2 << 20, FRESH_PAGES_BYTES = 32 << 20 };
-
-/* Lies just before the data. */
-struct header {
-    void *block;
-    size_t size; /* of the data */
-};
-
-static struct header *header_of(void *data) { return (struct header *)data - 1; }
-
-/* An array that has been resized to less needs no huge pages. */
-static size_t alignment_for(size_t size) {
-    return size >= FRESH_PAGES_BYTES ? HUGE_PAGE : CACHE_LINE;
+static void *handle_malloc(void *context, size_t size) {
+    (void)context;
+    void *data = block_reused(size);
+    return data ? data : block_new(size, false);
 }
 
-/* NumPy's sizes fit a signed integer, so this cannot overflow. */
-static size_t block_size_for(size_t size) {
-    return sizeof(struct header) + size + 2 * alignment_for(size);
+static void *handle_calloc(void *context, size_t count, size_t size) {
+    (void)context;
+    return block_new(count * size, true);
 }
 
-static void *data_in(char *block, size_t size) {
-    if (!block) {
-        return NULL;
-    }
-    char *data = block + sizeof(struct header);
-    data += -(uintptr_t)data % alignment_for(size);
-    *header_of(data) = (struct header){block, size};
-    return data;
-}
-
-static void *padded_malloc(void *context, size_t size) {
-    const PyDataMemAllocator *numpy = context;
-    return data_in(numpy->malloc(numpy->ctx, block_size_for(size)), size);
-}
-
-static void *padded_calloc(void *context, size_t count, size_t size) {
-    const PyDataMemAllocator *numpy = context;
-    return data_in(numpy->calloc(numpy->ctx, block_size_for(count * size), 1), count * size);
-}
-
-static void padded_free(void *context, void *data, size_t size) {
-    (void)size;
-    const PyDataMemAllocator *numpy = context;
+static void handle_free(void *context, void *data, size_t size) {
+    (void)context, (void)size;
     if (data) {
-        numpy->free(numpy->ctx, header_of(data)->block, block_size_for(header_of(data)->size));
+        block_free(data);
     }
 }
 
-static void *padded_realloc(void *context, void *data, size_t size) {
-    void *moved = padded_malloc(context, size);
+static void *handle_realloc(void *context, void *data, size_t size) {
+    (void)context;
+    void *moved = block_new(size, false);
+    if (!moved && blocks_release()) {
+        moved = block_new(size, false);
+    }
     if (moved && data) {
-        memcpy(moved, data, smaller((ptrdiff_t)size, (ptrdiff_t)header_of(data)->size));
-        padded_free(context, data, 0);
+        memcpy(moved, data, smaller((ptrdiff_t)size, (ptrdiff_t)block_size(data)));
+        block_free(data);
     }
     return moved;
 }
 
-static PyObject *padding_handler;
+static PyObject *block_handler;
 
 bool prepare_allocation(void) {
     static const char capsule_name[] = "mem_handler";
     static PyDataMem_Handler handler = {
         "ascend_ops_huge_pages",
         1,
-        {NULL, padded_malloc, padded_calloc, padded_realloc, padded_free},
+        {NULL, handle_malloc, handle_calloc, handle_realloc, handle_free},
     };
     PyDataMem_Handler *numpy = PyCapsule_GetPointer(PyDataMem_DefaultHandler, capsule_name);
-    handler.allocator.ctx = numpy ? &numpy->allocator : NULL;
-    padding_handler = numpy ? PyCapsule_New(&handler, capsule_name, NULL) : NULL;
-    return padding_handler != NULL;
+    blocks_take_from(numpy ? &numpy->allocator : NULL);
+    block_handler = numpy ? PyCapsule_New(&handler, capsule_name, NULL) : NULL;
+    return block_handler != NULL;
 }
 
 static PyObject *new_array(const ascend_ops_array *wanted) {
@@ -92,7 +65,7 @@ static bool set_handler(PyObject *handler) {
 }
 
 /* A handler that the program has set for itself is left in charge. */
-static PyObject *new_padded_array(const ascend_ops_array *wanted) {
+static PyObject *new_large_array(const ascend_ops_array *wanted) {
     PyObject *current = PyDataMem_GetHandler();
     if (!current) {
         return NULL;
@@ -102,7 +75,7 @@ static PyObject *new_padded_array(const ascend_ops_array *wanted) {
     if (!is_default) {
         return new_array(wanted);
     }
-    if (!set_handler(padding_handler)) {
+    if (!set_handler(block_handler)) {
         return NULL;
     }
     PyObject *array = new_array(wanted);
@@ -117,25 +90,39 @@ static PyObject *new_padded_array(const ascend_ops_array *wanted) {
     return array;
 }
 
-PyObject *allocate(ascend_ops_array *array, bool wants_zeroed) {
+PyObject *allocate(ascend_ops_array *array, enum zeroing zeroing) {
     const ptrdiff_t bytes = checked_bytes(dtype_size(dtype_of(array)), array->ndim, array->shape);
     if (bytes < 0) {
         return PyErr_Format(PyExc_MemoryError, "an array of shape %s is too large to allocate",
                             shape_text(array).chars);
     }
-    /* The C library maps new pages for an array this large, and the system zeroes those. */
-    const bool is_large = bytes >= FRESH_PAGES_BYTES;
-    const bool is_zeroed = is_large && wants_zeroed && !array->strides;
-    array->flags = JUST_ALLOCATED | (is_large ? FRESH_PAGES : 0) | (is_zeroed ? ZEROED : 0);
-    PyObject *object = is_large ? new_padded_array(array) : new_array(array);
-    array->data = object ? PyArray_DATA((PyArrayObject *)object) : NULL;
-    return object;
+    const bool is_large = bytes >= LARGE_BLOCK_BYTES;
+    const bool is_zeroed = is_large && !array->strides &&
+                           (zeroing == ZEROS_SPARE_PAGES ||
+                            (zeroing == ZEROS_SPARE_STORES && !blocks_have_kept(bytes)));
+    array->flags = JUST_ALLOCATED | (is_zeroed ? ZEROED : 0);
+    PyArrayObject *object = (PyArrayObject *)(is_large ? new_large_array(array) : new_array(array));
+    array->data = object ? PyArray_DATA(object) : NULL;
+    if (object && is_large &&
+        !(PyArray_HANDLER(object) == block_handler && block_was_reused(array->data))) {
+        array->flags |= FRESH_PAGES;
+    }
+    return (PyObject *)object;
+}
+
+bool can_retry_with_more_memory(void) {
+    const bool can =
+        PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError) && blocks_release();
+    if (can) {
+        PyErr_Clear();
+    }
+    return can;
 }
 
 PyObject *allocate_like(ascend_ops_array *array) {
     ptrdiff_t strides[MAX_AXES];
     array->strides = follow_order_of(array, dtype_of(array), strides) ? strides : NULL;
-    PyObject *object = allocate(array, false);
+    PyObject *object = allocate(array, ZEROS_SPARE_NOTHING);
     array->strides = object ? PyArray_STRIDES((PyArrayObject *)object) : NULL;
     return object;
 }

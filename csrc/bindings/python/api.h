@@ -25,7 +25,6 @@
 #undef Py_RETURN_FALSE
 
 extern struct imported {
-    PyArray_Descr *bfloat16, *float8_e4m3fn, *float8_e5m2;
     PyObject *axis_error;
     PyObject *enums;                  /* the module ascend_ops._enums */
     PyObject *operator_base;          /* from ascend_ops._operator_base */

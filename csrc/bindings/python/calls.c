@@ -26,7 +26,7 @@ PyObject *answer_or_raise(PyObject *answer) {
 
 static PyObject *write_fresh_result(ascend_ops_call *call) {
     ascend_ops_array out = call->result;
-    PyObject *result = allocate(&out, inside(call)->wants_zeroed);
+    PyObject *result = allocate(&out, inside(call)->zeroing);
     if (result && !check_status(call, ascend_ops_forward(call, &out))) {
         Py_CLEAR(result);
     }
@@ -59,8 +59,12 @@ static PyObject *plan_and_answer(PyObject *(*answer)(struct request *),
     if (!request) {
         return PyErr_NoMemory();
     }
-    PyObject *result = request_plan(request, function, values) ? answer(request) : NULL;
-    request_end(request);
+    PyObject *result = NULL;
+    int tries = 0;
+    do {
+        result = request_plan(request, function, values) ? answer(request) : NULL;
+        request_end(request);
+    } while (!result && tries++ == 0 && can_retry_with_more_memory());
     FREE_REQUEST(request);
     return result;
 }
@@ -85,7 +89,7 @@ static PyObject *tally(struct request *request) {
     ascend_ops_call *call = &request->call;
     ascend_ops_array divisors = call->result;
     divisors.dtype = ASCEND_OPS_FLOAT64;
-    PyObject *object = allocate(&divisors, false);
+    PyObject *object = allocate(&divisors, ZEROS_SPARE_NOTHING);
     PyObject *sums = object && check_status(call, leave_undivided(call, &divisors))
                          ? write_fresh_result(call)
                          : NULL;

@@ -10,3 +10,6 @@ enum dtype classify_dtype(PyArray_Descr *descr);
 
 /* For any dtype that a result can have. */
 PyArray_Descr *new_descr(enum dtype type);
+
+/* As np.dtype does. */
+bool convert_dtype(PyObject *value, PyArray_Descr **descr);

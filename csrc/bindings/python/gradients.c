@@ -153,12 +153,15 @@ PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t 
         return PyErr_NoMemory();
     }
     PyObject *by_name = NULL;
-    if (request_plan(&gradients->request, function, values)) {
-        gradients->upstream_object = arguments[2];
-        use_summary(inside(&gradients->request.call), arguments[4]);
-        by_name = differentiate(gradients, function, arguments[3]);
-    }
-    request_end(&gradients->request);
+    int tries = 0;
+    do {
+        if (request_plan(&gradients->request, function, values)) {
+            gradients->upstream_object = arguments[2];
+            use_summary(inside(&gradients->request.call), arguments[4]);
+            by_name = differentiate(gradients, function, arguments[3]);
+        }
+        request_end(&gradients->request);
+    } while (!by_name && tries++ == 0 && can_retry_with_more_memory());
     PyMem_Free(gradients);
     return answer_or_raise(by_name);
 }

@@ -2,6 +2,7 @@
 #define IMPORTS_NUMPY_API
 #include "bindings/python/allocation.h"
 #include "bindings/python/arrays.h"
+#include "bindings/python/blocks.h"
 #include "bindings/python/calls.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/host.h"
@@ -89,25 +90,16 @@ static PyObject *py_select_isa(PyObject *module, PyObject *string) {
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))py_##name, flags, NULL}
 
 static PyMethodDef methods[] = {
-    METHOD(make_function, METH_VARARGS),
-    METHOD(describe, METH_O),
-    METHOD(choice_names, METH_O),
-    METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
-    METHOD(run, METH_FASTCALL),
-    METHOD(plan, METH_FASTCALL),
-    METHOD(tally, METH_FASTCALL),
-    METHOD(summarise, METH_FASTCALL),
-    METHOD(gradients, METH_FASTCALL),
-    METHOD(read_array, METH_VARARGS),
-    METHOD(scalar_address, METH_VARARGS),
-    METHOD(xla_handler, METH_NOARGS),
-    METHOD(set_num_threads, METH_O),
-    METHOD(set_thread_advisor, METH_O),
-    METHOD(set_worker_cpus, METH_O),
-    METHOD(available_isas, METH_NOARGS),
-    METHOD(selected_isa, METH_NOARGS),
-    METHOD(select_isa, METH_O),
-    {0},
+    METHOD(make_function, METH_VARARGS),  METHOD(describe, METH_O),
+    METHOD(choice_names, METH_O),         METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
+    METHOD(run, METH_FASTCALL),           METHOD(plan, METH_FASTCALL),
+    METHOD(tally, METH_FASTCALL),         METHOD(summarise, METH_FASTCALL),
+    METHOD(gradients, METH_FASTCALL),     METHOD(read_array, METH_VARARGS),
+    METHOD(scalar_address, METH_VARARGS), METHOD(xla_handler, METH_NOARGS),
+    METHOD(set_num_threads, METH_O),      METHOD(set_thread_advisor, METH_O),
+    METHOD(set_worker_cpus, METH_O),      METHOD(available_isas, METH_NOARGS),
+    METHOD(selected_isa, METH_NOARGS),    METHOD(select_isa, METH_O),
+    METHOD(set_kept_bytes, METH_O),       {0},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ascend_ops._ascend_ops",
@@ -120,20 +112,10 @@ static bool import_name(const char *module_name, const char *name, PyObject **ob
     return *object != NULL;
 }
 
-static bool import_dtype(const char *name, PyArray_Descr **descr) {
-    PyObject *type = NULL;
-    const bool found = import_name("ml_dtypes", name, &type) && PyArray_DescrConverter(type, descr);
-    Py_XDECREF(type);
-    return found;
-}
-
 PyMODINIT_FUNC PyInit__ascend_ops(void) {
     imported.enums = PyImport_ImportModule("ascend_ops._enums");
     const bool ready =
         imported.enums && PyArray_ImportNumPyAPI() == 0 &&
-        import_dtype("bfloat16", &imported.bfloat16) &&
-        import_dtype("float8_e4m3fn", &imported.float8_e4m3fn) &&
-        import_dtype("float8_e5m2", &imported.float8_e5m2) &&
         import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
         import_name("ascend_ops._screening", "refuse_units_and_masks",
                     &imported.refuse_units_and_masks) &&

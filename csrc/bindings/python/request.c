@@ -230,7 +230,10 @@ static bool read_dtype(PyObject *value, enum dtype *type) {
     if (is_foreign_dtype(value)) {
         return false;
     }
-    if (!PyArray_DescrConverter(value, &descr)) {
+    if (!convert_dtype(value, &descr)) {
+        if (!PyErr_ExceptionMatches(PyExc_Exception)) {
+            return false; /* Ctrl-C */
+        }
         PyErr_Clear();
         return RAISE_VALUE(PyExc_TypeError, "dtype", "a NumPy dtype such as float32", value);
     }

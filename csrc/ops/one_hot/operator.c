@@ -15,7 +15,7 @@ static const struct choices POLICIES = {{"off", "raise", "wrap"}, NULL, "'off', 
 /* A large result is likely to be fresh pages, which are zero at no cost. If it is not, calloc
  * clears it on one thread, a risk worth taking only where the marks leave most cache lines alone.
  */
-enum { SPARSE_ROW_BYTES = 1024 };
+enum { SPARSE_ROW_BYTES = 1024, PAGE_SKIPPING_ROW_BYTES = 4 << 20 };
 
 _Static_assert(sizeof(struct one_hot) <= sizeof(((struct call *)0)->own), "it must fit");
 
@@ -40,8 +40,11 @@ static bool plan(struct call *call) {
     one_hot.wrap = args->out_of_range == ASCEND_OPS_WRAP && dtype_of(args->x) != DTYPE_UINT64;
     memcpy(call->own, &one_hot, sizeof one_hot);
     call->precision = DTYPE_FLOAT64;
-    call->wants_zeroed = is_zero(one_hot.off) &&
-                         one_hot.depth >= SPARSE_ROW_BYTES / dtype_size(dtype_of(call->result));
+    const ptrdiff_t size = dtype_size(dtype_of(call->result));
+    if (is_zero(one_hot.off) && one_hot.depth >= SPARSE_ROW_BYTES / size) {
+        call->zeroing = one_hot.depth >= PAGE_SKIPPING_ROW_BYTES / size ? ZEROS_SPARE_PAGES
+                                                                        : ZEROS_SPARE_STORES;
+    }
     call->result_shape.ndim = ndim + 1;
     for (int axis = 0; axis < ndim; axis++) {
         call->result_shape.sizes[axis + (axis >= call->new_axis)] = args->x->shape[axis];

@@ -1,0 +1,27 @@
+/* The memory of large results. A block is padded out to whole huge pages, and once freed is kept
+ * for the next result of its size, which then need not wait for the system to zero new pages. */
+#pragma once
+
+#include "bindings/python/api.h"
+
+/* From this size the C library maps new pages for each array. It reuses smaller ones itself. */
+enum { LARGE_BLOCK_BYTES = 32 << 20 };
+
+/* Blocks come from NumPy's own allocator, and so follow its setting for huge pages. */
+void blocks_take_from(const PyDataMemAllocator *numpy);
+
+/* These take and give a block's data. The first two give NULL if there is no such memory. */
+void *block_new(size_t size, bool zeroed);
+void *block_reused(size_t size);
+size_t block_size(void *data);
+bool block_was_reused(void *data);
+void block_free(void *data);
+
+/* Whether block_reused would find one, unless another thread takes it first. */
+bool blocks_have_kept(size_t size);
+
+/* Frees the kept blocks, and tells whether there were any. */
+bool blocks_release(void);
+
+/* (bytes): sets the most that is kept, and frees what is. */
+PyObject *py_set_kept_bytes(PyObject *module, PyObject *bytes);
