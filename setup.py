@@ -70,7 +70,7 @@ def find_back_ends(compiler: list[str]) -> list[str]:
     elif sys.platform == "darwin":
         advice = "use Apple's Clang (xcode-select --install), with one -arch in ARCHFLAGS"
     else:
-        advice = "set CC to GCC 9 or Clang 13, or later"
+        advice = "set CC to GCC 10 or Clang 13, or later"
     raise PlatformError(f"{compiler[0]} cannot build ascend_ops; {advice} ({reason})")
 
 

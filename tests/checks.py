@@ -23,6 +23,7 @@ def assert_same_bits(actual, expected):
 
 def assert_within_bound(actual, expected, bound):
     """Within the bound before the one rounding to the result's dtype."""
+    references.skip_unless_long_double_is_wider_than(np.asarray(actual).dtype)
     assert_within_ulp(actual, expected, 0.5, atol=bound)
 
 

@@ -7,8 +7,15 @@ mpmath serves where they are not, and checks the long double formulas in test_re
 import ml_dtypes
 import mpmath
 import numpy as np
+import pytest
 
 EXACT_BITS = 170
+
+
+def skip_unless_long_double_is_wider_than(dtype):
+    """On Windows and Apple silicon it is float64, which cannot judge itself."""
+    if np.dtype(dtype).name == np.dtype(np.longdouble).name:
+        pytest.skip("needs a long double that is wider than float64")
 
 
 def widen(values, dtype=np.longdouble):

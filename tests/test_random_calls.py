@@ -75,6 +75,7 @@ def broadcast_pairs(draw, min_dims=0):
 def test_unary_functions(name, x, dtype):
     result = getattr(ascend_ops, name)(x, dtype=dtype)
     assert result.dtype == (dtype or references.promote(x))
+    references.skip_unless_long_double_is_wider_than(result.dtype)
     # A half result from another dtype is a rounded float32, which has an error of its own.
     slack = 2**-11 * (result.itemsize == 2)
     assert_within_ulp(result, normal.exact(name, x), normal.max_ulp(name, result.dtype) + slack)

@@ -33,6 +33,7 @@ def test_exact_ndtri_agrees_with_the_inverse_error_function():
 
 
 def test_exact_ndtri_exp_is_inverted_by_mpmath():
+    references.skip_unless_long_double_is_wider_than(np.float64)
     log_p = [-1e15, -3e5, -5, -np.log(2), -1e-300]
     with mpmath.workprec(1200):
         roots = [mpmath.mpf(str(x)) for x in exact("ndtri_exp", log_p)]
@@ -45,12 +46,14 @@ def test_exact_ndtri_exp_is_inverted_by_mpmath():
 
 @pytest.mark.parametrize("log_target", [False, True])
 def test_long_double_kl_terms_are_far_inside_the_float64_bound(log_target):
+    references.skip_unless_long_double_is_wider_than(np.float64)
     x, target = kl_inputs(200, np.float64, log_target)
     terms, bound = references.kl_terms(x, target, log_target, np.float64)
     assert_within_ulp(terms, references.kl_terms_exact(x, target, log_target), 0, atol=bound / 100)
 
 
 def test_kl_rows_agree_with_mpmath_and_scipy():
+    references.skip_unless_long_double_is_wider_than(np.float64)
     logits, target = normal((7, 5), seed=1), normal((7, 5), seed=2)
     target[2] = -np.inf
     exact = references.kl_rows_exact(logits, target, 0, 2.0)

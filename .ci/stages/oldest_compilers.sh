@@ -1,9 +1,9 @@
 # The oldest compilers that csrc/platform/probe.h accepts give the digest on every back end.
 
 DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 clang-13
-conda_install "$WORK/gcc9-tools" gcc_impl_linux-64=9
+conda_install "$WORK/gcc10-tools" gcc_impl_linux-64=10
 
-for compiler in "$WORK/gcc9-tools/bin/x86_64-conda-linux-gnu-gcc" clang-13; do
+for compiler in "$WORK/gcc10-tools/bin/x86_64-conda-linux-gnu-gcc" clang-13; do
     cd "$ROOT"
     build_copy oldest_compilers "$compiler"
     check_machine_code

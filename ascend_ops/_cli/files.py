@@ -5,6 +5,7 @@ import json
 import math
 import mmap
 import tempfile
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,12 @@ def staged(path: Path) -> Iterator[Path]:
     """Give a path to write a file or folder at, which then takes the place of `path`."""
     with tempfile.TemporaryDirectory(prefix=".ascend-ops-", dir=path.parent) as folder:
         draft = Path(folder, "new")
-        yield draft
+        try:
+            yield draft
+        except BaseException as error:
+            # Their variables may map a file of the draft, which Windows would then not delete.
+            traceback.clear_frames(error.__traceback__)
+            raise
         if draft.is_dir() and (path.exists() or path.is_symlink()):
             path.rename(Path(folder, "old"))
         draft.replace(path)

@@ -74,6 +74,12 @@ def _check_room(cases: list[Case], data: Path) -> None:
 
 
 def _write_case(case: Case, folder: Path, seed: int, progress: Progress) -> None:
+    # The inputs' maps end with the call. Windows would not move a folder that held one.
+    with staged(folder) as draft:
+        _fill_folder(case, draft, seed, progress)
+
+
+def _fill_folder(case: Case, draft: Path, seed: int, progress: Progress) -> None:
     files = MappedFiles()
 
     def advance(elements: int) -> None:
@@ -85,19 +91,18 @@ def _write_case(case: Case, folder: Path, seed: int, progress: Progress) -> None
             progress(piece.size)
             yield piece
 
-    with staged(folder) as draft:
-        draft.mkdir()
-        arrays = []
-        for number, (tensor, name) in enumerate(zip(case.inputs, case.input_files, strict=True)):
-            # A case's values do not depend on which other cases are run.
-            random = np.random.default_rng([seed, number, *case.name.encode()])
-            _write(draft / name, counted(draw(tensor, random)))
-            arrays.append(files.read(draft / name, tensor.dtype, tensor.shape))
-        exact = (piece for _, piece in Reference(terms_of(case.call(arrays)), advance).pieces())
-        is_whole = case.dtype.kind in "biu"
-        with np.errstate(all="ignore"):
-            golden = exact if is_whole else (rounded(piece, case.dtype.type) for piece in exact)
-            _write(draft / case.golden_file, golden)
+    draft.mkdir()
+    arrays = []
+    for number, (tensor, name) in enumerate(zip(case.inputs, case.input_files, strict=True)):
+        # A case's values do not depend on which other cases are run.
+        random = np.random.default_rng([seed, number, *case.name.encode()])
+        _write(draft / name, counted(draw(tensor, random)))
+        arrays.append(files.read(draft / name, tensor.dtype, tensor.shape))
+    exact = (piece for _, piece in Reference(terms_of(case.call(arrays)), advance).pieces())
+    is_whole = case.dtype.kind in "biu"
+    with np.errstate(all="ignore"):
+        golden = exact if is_whole else (rounded(piece, case.dtype.type) for piece in exact)
+        _write(draft / case.golden_file, golden)
 
 
 def _write(path: Path, pieces: Iterable[NDArray[Any]]) -> None:

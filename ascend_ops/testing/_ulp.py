@@ -122,7 +122,9 @@ def assert_within_ulp(
 def _comparable(actual: ArrayLike, reference: ArrayLike) -> tuple[Array, Array]:
     actual = require_floats("actual", read("actual", actual))
     reference = require_floats("reference", read("reference", reference))
-    if reference.dtype.type is not actual.dtype.type and reference.itemsize <= actual.itemsize:
+    # On Windows and Apple silicon, long double is a second name for float64.
+    is_same = reference.dtype.name == actual.dtype.name
+    if not is_same and reference.itemsize <= actual.itemsize:
         raise TypeError(
             f"reference has dtype {reference.dtype.name}; "
             f"expected actual's dtype, {actual.dtype.name}, or a wider one"

@@ -4,8 +4,8 @@
 
 /* The kernels are written with the vector types of GCC and Clang. On Windows GCC misaligns such a
  * vector on the stack, which crashes. */
-#if defined(__clang__) ? __clang_major__ < 13 : __GNUC__ < 9
-#error "ascend_ops needs GCC 9 or Clang 13, or later"
+#if defined(__clang__) ? __clang_major__ < 13 : __GNUC__ < 10
+#error "ascend_ops needs GCC 10 or Clang 13, or later"
 #elif defined(_WIN32) && !(defined(__clang__) && defined(__MINGW64__))
 #error "on Windows, ascend_ops needs Clang for 64-bit MinGW"
 #endif

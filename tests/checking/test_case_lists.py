@@ -97,8 +97,8 @@ def test_a_bad_list_is_named(resave, words, capsys):
 
 
 def test_a_list_that_was_cut_short(capsys):
-    text = Path(save(rows())).read_text()
-    Path("cases.csv").write_text(text[: text.index("333")])
+    text = Path(save(rows())).read_text("utf-8")
+    Path("cases.csv").write_text(text[: text.index("333")], "utf-8")
     assert_refused("cases.csv", capsys, "row 3 is not CSV")
 
 

@@ -1,5 +1,6 @@
 """`ascend-ops golden` and `ascend-ops check`, from a case list to a verdict."""
 
+import gc
 import hashlib
 import json
 import subprocess
@@ -12,6 +13,7 @@ import scipy.special
 
 import ascend_ops as ao
 from ascend_ops.testing import assert_within_ulp
+from tests.processes import linux_only
 
 from .commands import CASES, NAMES, check, contents, copy_goldens_to_outputs, golden, save_one
 
@@ -110,6 +112,24 @@ def test_an_earlier_runs_files_are_replaced_and_no_others(capsys):
     assert golden("--seed", "1") == 2
     assert "notes.txt" in capsys.readouterr().err
     assert contents("data") == before
+
+
+@linux_only
+def test_no_file_is_mapped_when_its_folder_moves_which_windows_would_refuse(monkeypatch):
+    mapped, replace = [], Path.replace
+
+    def look_then_replace(draft, path):
+        mapped.append(str(draft.absolute()) in Path("/proc/self/maps").read_text())
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", look_then_replace)
+    gc.disable()
+    try:
+        assert golden() == 0
+    finally:
+        gc.enable()
+    assert mapped
+    assert not any(mapped)
 
 
 def test_an_interrupted_case_leaves_nothing(monkeypatch):
@@ -216,7 +236,7 @@ def test_a_bad_file_is_named_and_the_other_cases_run(spoil, message, capsys):
         (["--only", "sum"], "no case of kl_div_v2"),
         (["--only", "later"], "1 disabled"),
         (["--outputs", "elsewhere"], "elsewhere: --outputs must name a folder"),
-        (["--json", "no/report.json"], "no/report.json: --json must name a file"),
+        (["--json", "no/report.json"], "report.json: --json must name a file"),
     ],
 )
 def test_checking_nothing_is_no_pass(options, message, capsys):

@@ -7,7 +7,7 @@ import pytest
 from ascend_ops import bfloat16
 from ascend_ops.testing import assert_within_ulp, ulp_error
 from tests.arrays import LAYOUTS, each_float, each_half, from_bits, neighbours
-from tests.references import widen
+from tests.references import skip_unless_long_double_is_wider_than, widen
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,13 +23,19 @@ def test_every_value_is_one_ulp_from_the_one_below(dtype):
 @each_float
 @pytest.mark.parametrize("centre", ["smallest_subnormal", "smallest_normal", "eps"])
 def test_a_wider_reference_gives_fractions(dtype, centre):
+    skip_unless_long_double_is_wider_than(dtype)
     _, low, high = neighbours(getattr(ml_dtypes.finfo(dtype), centre), 1, dtype)
     quarter = widen(low) + (widen(high) - widen(low)) / 4
     assert (ulp_error(low, quarter), ulp_error(high, quarter)) == (0.25, 0.75)
 
 
+def test_long_double_is_a_reference_for_float64_even_where_it_is_no_wider():
+    assert ulp_error(np.float64(1 + 2**-52), np.longdouble(1)) == 1
+
+
 @each_float
 def test_the_reference_picks_the_binade(dtype):
+    skip_unless_long_double_is_wider_than(dtype)
     below, two, above = neighbours(2, 1, dtype)
     assert ulp_error(below, two) == 0.5
     assert ulp_error(two, below) == 1

@@ -14,7 +14,7 @@ import ascend_ops as ao
 from ascend_ops._cli import compare as command
 from tests.arrays import coin_flips, each_float
 from tests.checking.test_memory import MIB, growth_during
-from tests.processes import isolated, linux_only, posix_only
+from tests.processes import IS_WINDOWS, isolated, linux_only, posix_only
 
 from .files import LABELS, MODEL, REFERENCE, assert_refused, compare, save_as_llama, summary_of
 
@@ -54,13 +54,14 @@ def test_labels_and_masks_may_be_flat_or_floats(dtype):
 
 
 def test_folders_are_read_in_natural_order_however_they_are_cut():
-    for name, array, cuts in [("a", MODEL, range(2, 21, 2)), ("b:c", REFERENCE, [0, 5])]:
+    other = str(Path("b").absolute()) if IS_WINDOWS else "b:c"  # Either has a colon.
+    for name, array, cuts in [("a", MODEL, range(2, 21, 2)), (other, REFERENCE, [0, 5])]:
         Path(name).mkdir()
         for number, part in enumerate(np.split(array.reshape(21, -1), cuts)):
             np.save(f"{name}/batch{number}.npy", part)
     Path("a/README.md").write_text("not logits")
     Path("a/._batch1.npy").write_text("left by macOS")
-    assert summary_of("a", "b:c", "--labels", "labels.npy") == EXPECTED.summary()
+    assert summary_of("a", other, "--labels", "labels.npy") == EXPECTED.summary()
 
 
 def test_rows_that_are_not_finite_are_reported(capsys):
@@ -135,7 +136,7 @@ def test_bad_files(capsys):
         (["model.npy:logits", "reference.npy"], ["leave out ':logits'"]),
         (["model.npy", "reference.npy", "--where", "where.npy"], ["where.npy: has 0.5 at"]),
         (["model.npy", "reference.npy", "--plot", "plot.txt"], ["plot.txt", ".png"]),
-        (["model.npy", "reference.npy", "--plot", "nowhere/plot.png"], ["nowhere/plot.png"]),
+        (["model.npy", "reference.npy", "--plot", "nowhere/plot.png"], ["nowhere", "plot.png"]),
     ]:
         assert_refused(capsys, arguments, *words)
     absurd = whole.replace(b"(3, 7, 51), }" + b" " * 20, b"(3000000000000, 70000000000, 51)}")

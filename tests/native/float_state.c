@@ -24,8 +24,7 @@ void set_float_state(int rounding, bool flush, bool raise_flags) {
     static const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     fesetenv(FE_DFL_ENV);
     fesetround(modes[rounding]);
-    if (flush)
-        write_control(read_control() | FLUSH_BITS);
+    write_control(flush ? read_control() | FLUSH_BITS : read_control() & ~(uint64_t)FLUSH_BITS);
     if (raise_flags)
         feraiseexcept(FE_ALL_EXCEPT);
 }
