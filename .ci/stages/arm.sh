@@ -1,6 +1,8 @@
-# The tests that the `neon` stage leaves out, on the aarch64 wheel under qemu.
+# The tests of the runtime, the binding and the commands, on the aarch64 wheel under qemu. `neon`
+# has those of the kernels. The rest spend hours there on their references, in software long double.
 
 install_arm_wheel arm
 # The process whose memory and threads a test would watch is qemu's, and /proc/cpuinfo is the host's.
-run_tests --ignore=tests/libraries -m "not large and not uninstrumented" \
-    -k "not neon and (not portable or test_same_bits) and not of_this_cpu"
+run_tests -m "not uninstrumented" -k "(not portable or test_every_thread_count) and not of_this_cpu" \
+    tests/test_{errors,examples,free_threading,inputs,interference,out,pool,runtime,same_bits}.py \
+    tests/checking/test_commands.py tests/logits/test_command.py

@@ -129,7 +129,7 @@ INLINE void write_stripe_step(ptrdiff_t size, uint64_t on, uint64_t off,
     switch (size) {
         STRIPE_CASE(uint8_t)
         STRIPE_CASE(uint16_t)
-    default:
+    default:; /* GCC 10 wants a statement before a pragma */
 #pragma GCC unroll 8
         for (ptrdiff_t i = 0; i < STRIPE_STEP; i += LANES) {
             v_store(to + i * size,
