@@ -6,6 +6,7 @@ conda_install "$WORK/gcc10-tools" gcc_impl_linux-64=10
 for compiler in "$WORK/gcc10-tools/bin/x86_64-conda-linux-gnu-gcc" clang-13; do
     cd "$ROOT"
     build_copy oldest_compilers "$compiler"
-    check_machine_code
+    # tests.machine_code cannot follow the stack address that GCC 10 parks in a vector register, so
+    # alignment is tested by running alone.
     run_tests tests/test_{same_bits,alignment,pool}.py
 done
