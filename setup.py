@@ -62,16 +62,18 @@ def find_back_ends(compiler: list[str]) -> list[str]:
         names = answer.stdout.partition("back ends:")[2].split()
         if answer.returncode == 0 and names:
             return names
-        reason = next((line for line in answer.stderr.splitlines() if "error" in line), "it failed")
+        lines = answer.stderr.splitlines() or ["it gave no reason"]
+        reason = next((line for line in lines if "error" in line), lines[-1])
     except OSError as error:
         reason = str(error)
     if IS_WINDOWS:
-        advice = "unset CC to use the ziglang package's Clang, or set it to llvm-mingw's clang"
+        advice = "unset CC and install ziglang, or set CC to llvm-mingw's clang"
     elif sys.platform == "darwin":
         advice = "use Apple's Clang (xcode-select --install), with one -arch in ARCHFLAGS"
     else:
         advice = "set CC to GCC 10 or Clang 13, or later"
-    raise PlatformError(f"{compiler[0]} cannot build ascend_ops; {advice} ({reason})")
+    name = os.environ.get("CC") or ("ziglang" if IS_WINDOWS else compiler[0])
+    raise PlatformError(f"{name} cannot build ascend_ops; {advice} ({reason})")
 
 
 def is_current(target: Path) -> bool:

@@ -30,7 +30,7 @@ conda_install() {
 # Prints the path of the Clang that the Windows build uses, which can compile for macOS too.
 install_zig() {
     "$PYTHON" -m pip install --quiet --upgrade --target "$WORK/$1-zig" \
-        "$(grep -o 'ziglang==[0-9.]*' "$ROOT/pyproject.toml")" >&2
+        "$(grep -o 'ziglang==[0-9.]*' "$ROOT/pyproject.toml" | sort -u)" >&2
     echo "$WORK/$1-zig/ziglang/zig"
 }
 

@@ -21,7 +21,7 @@ from .rows import Array, Idioms
 
 _HUGE_PAGE = 2 * 2**20
 _LARGE_BYTES = 32 * 2**20
-"""From this size `ascend_ops` puts a result on whole huge pages and reuses it, so the floor does."""
+"""From this size `ascend_ops` reuses a result, on whole huge pages, so the floor does too."""
 
 
 @cache

@@ -26,7 +26,7 @@ from tests.processes import IS_FREE_THREADED, IS_WINDOWS, isolated, linux_only, 
 from tests.test_pool import repeating
 from tests.workloads import THREADED_SHAPE, differing, operands, results
 
-# All but the last would take many minutes, so `isolated` fails the test unless it is stopped.
+# These would take many minutes, so `isolated` fails the test unless it is stopped.
 X = np.full(2 * 10**6, 0.5, np.float32)
 ENDLESS = {
     "one sum": lambda: kl_div(X[:, None], X),
@@ -40,7 +40,7 @@ ENDLESS = {
         eltwise, 1, [X[:, None], X], coeff=[1, 1], broadcast=True, wrt="coeff"
     ),
 }
-if not IS_WINDOWS:  # This holds the GIL, without which a thread cannot raise the signal.
+if not IS_WINDOWS:  # This one takes seconds, and holds the GIL, which a timer thread needs.
     ENDLESS["nested lists"] = lambda: ndtri([[0.5] * 10**4] * 10**4)
 
 

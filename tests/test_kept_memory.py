@@ -16,6 +16,7 @@ from tests.processes import (
     output_of,
     run_python,
 )
+from tests.test_interference import signal_after
 
 pytestmark = [linux_only, pytest.mark.uninstrumented]
 MIB = 2**20
@@ -112,6 +113,18 @@ def test_it_is_given_back_before_a_memory_error(call):
     filled(200)
     with memory_limit("VmSize", 8 * MIB):
         assert calls[call]().all()
+
+
+@isolated
+def test_a_memory_error_from_a_signal_handler_does_not_start_the_call_again():
+    def watchdog(*_):
+        raise MemoryError("watchdog")
+
+    x = np.full(2 * 10**6, 0.5, np.float32)
+    filled(40)
+    signal_after(0.1, watchdog)
+    with pytest.raises(MemoryError, match="watchdog"):
+        kl_div(x[:, None], x)  # would take many minutes
 
 
 @isolated

@@ -162,3 +162,15 @@ def test_no_floating_point_warnings(dtype):
         for call in CALLS.values():
             assert np.isnan(call(a, b, dtype=np.float16)).any()
         assert np.isnan(CALLS["kl_div_mean"](a[:0], b[:0]))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 1)])
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f2"])
+def test_an_input_that_is_constant_through_many_tiles(dtype, shape, count, threads):
+    threads(count)
+    x = np.arange(5 * 40_009, dtype=np.float32).reshape(5, -1)
+    first, last = (np.arange(2, 2 + shape[0]).reshape(shape).astype(dtype) for _ in range(2))
+    for middle in x, x[:, ::-1]:
+        actual = eltwise([first, middle, last], "sum", [1, 1, 2], broadcast=True)
+        assert np.array_equal(actual, first + middle + 2 * last)

@@ -10,7 +10,7 @@ from ascend_ops import bfloat16, eltwise, kl_div, kl_div_with_logits, one_hot, s
 from tests.arrays import LAYOUTS, normal
 from tests.calls import CALLS, ELEMENTWISE
 from tests.checks import assert_same_bits
-from tests.processes import isolated, linux_only, memory_in_use, memory_limit
+from tests.processes import isolated, linux_only, memory_limit
 
 pytestmark = [linux_only, pytest.mark.uninstrumented]
 MIB = 2**20

@@ -283,3 +283,17 @@ def test_few_classes_write_all_of_out_and_nothing_beside_it(dtype, axis):
             out = one_hot(x, depth, 5, 3, axis, out=guarded[128:-128].reshape(expected.shape))
             assert np.array_equal(out, expected), (depth, count)
             assert np.count_nonzero(guarded == 9) == 256
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.int64])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize(("ignored", "off"), [(1, 3), (1, 0), (-1, 3)])
+def test_many_ignored_indices_in_each_way_of_writing(dtype, axis, ignored, off, threads):
+    threads(3)
+    for depth, count in itertools.product([2, 9, 64, 131], [5, 300, 2500]):
+        x = np.random.default_rng(0).integers(-1, depth + 1, (7, count))
+        expected = references.one_hot(x, depth, 5, off, axis, dtype=dtype, ignore_index=ignored)
+        for order in "CF":
+            out = np.full(expected.shape, 9, dtype, order)
+            one_hot(x, depth, 5, off, axis, ignore_index=ignored, out=out)
+            assert np.array_equal(out, expected), (depth, count, order)

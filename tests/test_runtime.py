@@ -147,6 +147,7 @@ def test_an_instruction_set_that_cannot_run_is_refused_with_the_choices(name):
 
 
 @linux_only
+@pytest.mark.uninstrumented
 def test_import_starts_no_thread():
     code = "import os, ascend_ops; print(len(os.listdir('/proc/self/task')))"
     assert output_of(code, ASCEND_OPS_NUM_THREADS="4") == "1"

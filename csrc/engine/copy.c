@@ -15,6 +15,11 @@ INLINE void copy_line(const char *restrict from, char *restrict to, ptrdiff_t si
         for (ptrdiff_t i = 0; i < line.size; i++) {
             memcpy(to + i * size, from, size);
         }
+    } else if (line.to_stride == size && line.from_stride == -size) {
+        /* With a constant step, the compiler moves whole vectors. */
+        for (ptrdiff_t i = 0; i < line.size; i++) {
+            memcpy(to + i * size, from - i * size, size);
+        }
     } else {
 #pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < line.size; i++) {

@@ -81,10 +81,11 @@ void layout_swap_axes(struct layout *layout, int first, int second) {
 
 enum verdict { NO_OPINION, FASTER, NOT_FASTER };
 
-/* Whether axis `a` is faster than `b` in every operand that moves along both. */
-static enum verdict compare_axes(const struct layout *layout, int a, int b) {
+/* Whether axis `a` is faster than `b` in each of the first `voters` operands that moves along
+ * both. */
+static enum verdict compare_axes(const struct layout *layout, int voters, int a, int b) {
     enum verdict verdict = NO_OPINION;
-    for (int i = 0; i < layout->operand_count; i++) {
+    for (int i = 0; i < voters; i++) {
         const ptrdiff_t along_a = distance_of(layout->axes[a].stride[i]);
         const ptrdiff_t along_b = distance_of(layout->axes[b].stride[i]);
         if (along_a != 0 && along_b != 0) {
@@ -98,11 +99,11 @@ static enum verdict compare_axes(const struct layout *layout, int a, int b) {
 }
 
 /* An insertion sort that keeps C order where the operands disagree, as NumPy's iterator does. */
-static void sort_axes(struct layout *layout, int first, int end) {
+static void sort_axes(struct layout *layout, int voters, int first, int end) {
     for (int axis = first + 1; axis < end; axis++) {
         int place = axis;
         for (int other = axis - 1; other >= first; other--) {
-            const enum verdict verdict = compare_axes(layout, axis, other);
+            const enum verdict verdict = compare_axes(layout, voters, axis, other);
             if (verdict == NOT_FASTER) {
                 break;
             }
@@ -141,9 +142,10 @@ void layout_finish(struct layout *layout, enum axis_order order) {
     if (split <= 1 && layout->axis_count == split + 1) {
         return;
     }
-    if (order == MEMORY_ORDER) {
-        sort_axes(layout, 0, split);
-        sort_axes(layout, split, layout->axis_count);
+    if (order == MEMORY_ORDER || order == INPUTS_ORDER) {
+        const int voters = layout->operand_count - (order == INPUTS_ORDER);
+        sort_axes(layout, voters, 0, split);
+        sort_axes(layout, voters, split, layout->axis_count);
     }
     layout->row_axes = merge_axes(layout, 0, split, 0);
     layout->axis_count = merge_axes(layout, split, layout->axis_count, layout->row_axes);

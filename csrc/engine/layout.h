@@ -57,7 +57,11 @@ void layout_begin_rows(struct layout *layout, const struct shape *shape, axis_se
 void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set lacks);
 
 /* Merges the axes that step like a single one. MEMORY_ORDER first sorts them by their strides. */
-enum axis_order { MEMORY_ORDER, C_ORDER };
+enum axis_order {
+    MEMORY_ORDER,
+    C_ORDER,
+    INPUTS_ORDER /* as MEMORY_ORDER, but the last operand is a small result, and has no say */
+};
 void layout_finish(struct layout *layout, enum axis_order order);
 
 /* Exchanges the places of two axes. */

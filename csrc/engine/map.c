@@ -11,7 +11,37 @@ struct map_job {
     struct map_plan plan;
 };
 
-static void run_tile(const struct map_job *job, const struct tile *tile, struct scratch *scratch) {
+/* What an input's buffer still holds from the tile before. */
+struct held_value {
+    const char *buffer;
+    ptrdiff_t offset, length;
+};
+
+static bool is_constant(const struct block *block, int operand) {
+    bool constant = true;
+    for (int axis = 0; axis <= block->cut; axis++) {
+        constant &= block_size(block, axis) == 1 || block->axes[axis].stride[operand] == 0;
+    }
+    return constant;
+}
+
+/* An input that has one value throughout consecutive tiles, as a scalar has, is spread out once. */
+static struct lines stage_unless_held(const struct tile *tile, int operand, enum dtype as,
+                                      char *buffer, char *spare, struct held_value *held) {
+    const struct held_value wanted = {
+        buffer, tile->line->offset[operand] + tile->lines->offset[operand], tile->line->count};
+    const bool may_hold = tile->lines->count == 1 && is_constant(tile->line, operand);
+    if (may_hold && held->buffer == buffer && held->offset == wanted.offset &&
+        held->length == wanted.length) {
+        return (struct lines){buffer, wanted.length * dtype_size(as)};
+    }
+    const struct lines staged = stage_padded_input(tile, operand, as, buffer, spare);
+    *held = may_hold && staged.data == buffer ? wanted : (struct held_value){0};
+    return staged;
+}
+
+static void run_tile(const struct map_job *job, const struct tile *tile, struct held_value *held,
+                     struct scratch *scratch) {
     const struct map *map = job->map;
     const struct layout *layout = job->layout;
     char *spare = scratch->tiles;
@@ -28,7 +58,7 @@ static void run_tile(const struct map_job *job, const struct tile *tile, struct 
         const enum dtype as = operand_type(map->storage, map->mask, i);
         struct lines staged = {NULL, 0};
         if (layout->operands[i].data) {
-            staged = i < map->inputs ? stage_padded_input(tile, i, as, buffer, spare)
+            staged = i < map->inputs ? stage_unless_held(tile, i, as, buffer, spare, &held[i])
                                      : stage_output(tile, i, as, buffer);
         }
         lines.data[i] = staged.data;
@@ -54,11 +84,15 @@ static void run_tiles(void *context, ptrdiff_t task, struct scratch *scratch) {
     struct block line;
     struct block lines;
     const struct tile tile = {job->layout, &line, &lines};
+    struct held_value held[MAX_OPERANDS];
+    for (int i = 0; i < job->map->inputs; i++) {
+        held[i].buffer = NULL;
+    }
     for (ptrdiff_t index = share_start(tiles, job->plan.tasks, task);
          index < end && !is_stopped(scratch); index++) {
         tiling_block(&job->plan.line, index % job->plan.line.blocks, &line);
         tiling_block(&job->plan.lines, index / job->plan.line.blocks, &lines);
-        run_tile(job, &tile, scratch);
+        run_tile(job, &tile, held, scratch);
     }
 }
 

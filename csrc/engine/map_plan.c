@@ -127,12 +127,25 @@ static bool should_stream(const struct map *map, const struct layout *layout) {
     return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
 }
 
+/* The tiles of one task share the buffer of an input that is constant along them. */
+static ptrdiff_t count_tile_tasks(const struct map *map, const struct layout *layout,
+                                  ptrdiff_t tiles) {
+    enum { TILES_SHARING = 16, FEWEST_TASKS_PER_THREAD = 2 };
+    bool has_constant = false;
+    for (int i = 0; i < map->inputs; i++) {
+        has_constant |= layout->operands[i].data && layout->axes[0].stride[i] == 0;
+    }
+    const ptrdiff_t fewest = FEWEST_TASKS_PER_THREAD * (ptrdiff_t)ascend_ops_get_num_threads();
+    const ptrdiff_t wanted = has_constant ? larger(tiles / TILES_SHARING, fewest) : tiles;
+    return smaller(smaller(wanted, tiles), MOST_TASKS);
+}
+
 OUT_OF_LINE void plan_tasks(const struct map *map, struct layout *layout, int staged,
                             struct map_plan *plan) {
     plan->streams = should_stream(map, layout);
     if (plan->tiled) {
         plan_tiles(map, layout, staged, plan);
-        plan->tasks = smaller(plan->line.blocks * plan->lines.blocks, MOST_TASKS);
+        plan->tasks = count_tile_tasks(map, layout, plan->line.blocks * plan->lines.blocks);
     } else {
         const ptrdiff_t elements = layout->axes[0].size;
         plan->range =

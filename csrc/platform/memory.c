@@ -87,7 +87,8 @@ bool offer_pages(void *pages, size_t bytes) {
 
 #else
 
-/* Windows always counts such pages against a limit. Apple does not promise that a write keeps one.
+/* Windows always counts such pages against a limit. macOS does not promise that writing to an
+ * offered page withdraws the offer.
  */
 bool offer_pages(void *pages, size_t bytes) {
     (void)pages, (void)bytes;

@@ -58,6 +58,7 @@ static struct magnitude magnitude_of(double x) {
 static wide digits_at(struct magnitude x, int exponent) {
     const int shift = exponent - x.exponent;
     if (shift <= 0) {
+        // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): no caller moves the top bit past 126
         return x.digits << -shift;
     }
     return shift < 128 ? x.digits >> shift | (x.digits << (128 - shift) != 0) : 1;

@@ -235,7 +235,8 @@ def test_an_exported_program_is_saved_loaded_and_differentiated(case, strict):
 def test_an_exported_program_drops_no_tangent():
     x = torch.zeros(3)
     module = torch.export.export(Model(ao.ndtr), ([x],)).module()
-    with pytest.raises(RuntimeError, match="ndtr has no forward-mode derivative"):
+    # PyTorch 2.4 refuses first, in words of its own.
+    with pytest.raises(RuntimeError, match=r"ndtr has no forward-mode derivative|functorch"):
         torch.func.jvp(lambda x: module([x]) + x, (x,), (x + 1,))
     dual = torch.autograd.forward_ad
     with dual.dual_level(), pytest.raises(RuntimeError, match="no forward-mode derivative"):

@@ -108,8 +108,12 @@ def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, SYMBOLS):
         # A product is one of the few uses of a symbolic float that do not fix its value.
         dtype = torch.float64 if isinstance(value, torch.SymFloat) else torch.int64
-        return torch.ones((), dtype=dtype, device="cpu").mul(value)  # type: ignore[arg-type]
-    return to_tensor(np.array(value, np.asarray(value).dtype.type))
+        return torch.ones((), dtype=dtype, device="cpu").mul(value)
+    array = np.array(value, np.asarray(value).dtype.type)
+    if array.dtype.isbuiltin != 1:  # One of ml_dtypes' types, which torch.tensor does not know.
+        return to_tensor(array)
+    # PyTorch 2.4's export would store what torch.from_numpy makes as a fake tensor.
+    return torch.tensor(array, device="cpu")
 
 
 def _stack(items: list[Any]) -> Tensor:

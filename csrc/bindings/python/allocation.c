@@ -110,15 +110,6 @@ PyObject *allocate(ascend_ops_array *array, enum zeroing zeroing) {
     return (PyObject *)object;
 }
 
-bool can_retry_with_more_memory(void) {
-    const bool can =
-        PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError) && blocks_release();
-    if (can) {
-        PyErr_Clear();
-    }
-    return can;
-}
-
 PyObject *allocate_like(ascend_ops_array *array) {
     ptrdiff_t strides[MAX_AXES];
     array->strides = follow_order_of(array, dtype_of(array), strides) ? strides : NULL;

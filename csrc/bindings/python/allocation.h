@@ -14,6 +14,3 @@ PyObject *allocate(ascend_ops_array *array, enum zeroing zeroing);
 /* The same, but the descriptor's strides may be any, and are replaced with dense ones in the same
  * order. They belong to the new array. */
 PyObject *allocate_like(ascend_ops_array *array);
-
-/* If a MemoryError is set and freed results are being kept, clears it and gives those back. */
-bool can_retry_with_more_memory(void);

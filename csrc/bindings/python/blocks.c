@@ -100,7 +100,7 @@ void *block_reused(size_t size) {
     return NULL;
 }
 
-/* Older blocks make room, as the newest is the likeliest to be asked for. */
+/* Other blocks make room in turn, as the newest is the likeliest to be asked for. */
 static bool keep(void *data) {
     for (int freed = 0; freed <= MOST_KEPT; freed++) {
         for (unsigned slot = 0; slot < MOST_KEPT; slot++) {
@@ -126,7 +126,7 @@ void block_free(void *data) {
     const bool is_worth_keeping = capacity >= LARGE_BLOCK_BYTES && capacity <= most_kept_bytes;
     const bool is_offered = is_worth_keeping && offer_pages(data, capacity);
     if (is_worth_keeping && !is_offered) {
-        blocks_release(); /* A limit may have been set since they were kept. */
+        blocks_release(); /* The process may have been given a limit since they were kept. */
     }
     if (!is_offered || !keep(data)) {
         give_back(data);

@@ -64,7 +64,7 @@ static PyObject *plan_and_answer(PyObject *(*answer)(struct request *),
     do {
         result = request_plan(request, function, values) ? answer(request) : NULL;
         request_end(request);
-    } while (!result && tries++ == 0 && can_retry_with_more_memory());
+    } while (!result && tries++ == 0 && request_can_retry(request));
     FREE_REQUEST(request);
     return result;
 }

@@ -161,7 +161,7 @@ PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t 
             by_name = differentiate(gradients, function, arguments[3]);
         }
         request_end(&gradients->request);
-    } while (!by_name && tries++ == 0 && can_retry_with_more_memory());
+    } while (!by_name && tries++ == 0 && request_can_retry(&gradients->request));
     PyMem_Free(gradients);
     return answer_or_raise(by_name);
 }

@@ -33,11 +33,11 @@ static bool begin(void *context) {
     if (!take_advice()) {
         return false;
     }
-    *(PyThreadState **)context = PyEval_SaveThread();
+    ((struct host_state *)context)->thread = PyEval_SaveThread();
     return true;
 }
 
-static void end(void *context) { PyEval_RestoreThread(*(PyThreadState **)context); }
+static void end(void *context) { PyEval_RestoreThread(((struct host_state *)context)->thread); }
 
 /* Only the main thread handles signals. Another must not even take the GIL: during shutdown that
  * would end it, while workers still read its stack. */
@@ -46,9 +46,10 @@ static bool should_stop(void *context) {
         return false;
     }
     end(context);
-    const bool raised = PyErr_CheckSignals() < 0;
-    *(PyThreadState **)context = PyEval_SaveThread();
-    return raised;
+    struct host_state *host = context;
+    host->was_interrupted = PyErr_CheckSignals() < 0;
+    host->thread = PyEval_SaveThread();
+    return host->was_interrupted;
 }
 
 const ascend_ops_hooks PYTHON_HOOKS = {begin, end, should_stop};

@@ -5,7 +5,12 @@
 
 #include "include/ascend_ops.h"
 
-/* The hooks' context points to a PyThreadState *, which needs no first value. */
+/* The hooks' context. */
+struct host_state {
+    PyThreadState *thread; /* needs no first value */
+    bool was_interrupted;
+};
+
 extern const ascend_ops_hooks PYTHON_HOOKS;
 
 bool prepare_hooks(void);

@@ -2,8 +2,8 @@
 
 #include "api/messages.h"
 #include "bindings/python/arrays.h"
+#include "bindings/python/blocks.h"
 #include "bindings/python/errors.h"
-#include "bindings/python/host.h"
 #include "engine/convert.h"
 
 _Static_assert(NPY_MAXDIMS <= MAX_AXES, "the core must take every NumPy rank");
@@ -269,7 +269,7 @@ bool request_plan(struct request *request, const struct function *function,
     request->out = values[own + 1] == Py_None ? NULL : values[own + 1];
     request->array_count = request->sizes_used = 0;
     request->more_sizes = NULL;
-    request->is_stacked = false;
+    request->is_stacked = request->host.was_interrupted = false;
     const struct parameter *parameters = function->description->parameters;
     for (int slot = 0; slot < own; slot++) {
         if (!read_parameter(request, &parameters[slot], &function->choices[slot], values[slot])) {
@@ -281,7 +281,7 @@ bool request_plan(struct request *request, const struct function *function,
         (request->out && !read_out(request->out, &type))) {
         return false;
     }
-    const ascend_ops_options options = {(ascend_ops_dtype)type, &PYTHON_HOOKS, &request->thread};
+    const ascend_ops_options options = {(ascend_ops_dtype)type, &PYTHON_HOOKS, &request->host};
     return check_status(&request->call, plan_trusted_call(&request->call, function->description,
                                                           &request->args, &options));
 }
@@ -293,4 +293,14 @@ void request_end(struct request *request) {
     if (request->more_sizes) {
         PyMem_Free(request->more_sizes);
     }
+}
+
+bool request_can_retry(const struct request *request) {
+    /* A signal handler may raise MemoryError too, when `out` is already half written. */
+    const bool can = !request->host.was_interrupted && PyErr_Occurred() &&
+                     PyErr_ExceptionMatches(PyExc_MemoryError) && blocks_release();
+    if (can) {
+        PyErr_Clear();
+    }
+    return can;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/python/function.h"
+#include "bindings/python/host.h"
 #include "bindings/python/numbers.h"
 
 /* The operator's arguments, and `out` or the upstream gradient. */
@@ -13,9 +14,9 @@ struct request {
         max_align_t alignment;
         char bytes[LARGEST_ARGUMENTS_BYTES];
     } args;
-    PyThreadState *thread; /* for the hooks */
-    bool is_stacked;       /* the list of data was given as one array, which its first item owns */
-    PyObject *out;         /* borrowed; NULL if there is none */
+    struct host_state host;
+    bool is_stacked; /* the list of data was given as one array, which its first item owns */
+    PyObject *out;   /* borrowed; NULL if there is none */
 
     int array_count;
     ascend_ops_array arrays[MOST_ARRAYS];
@@ -40,3 +41,7 @@ void request_end(struct request *request);
 const ascend_ops_array *request_add(struct request *request, PyObject *value, const char *name,
                                     enum role role);
 const ascend_ops_array *request_add_array(struct request *request, PyArrayObject *object);
+
+/* If it failed for lack of memory while freed results are kept, clears the error and frees those.
+ */
+bool request_can_retry(const struct request *request);

@@ -101,7 +101,7 @@ static void write_sums_of_terms(struct call *call, const ascend_ops_array *out) 
     layout_add(layout, data_of(call, KL_TARGET), 0);
     layout_add(layout, mask_of(call), 0);
     layout_add(layout, out, call->result_lacks);
-    layout_finish(layout, MEMORY_ORDER);
+    layout_finish(layout, INPUTS_ORDER);
     const struct kl_div_options options = options_of(call);
     const struct sums_job job = {{.kernel = kl_div_kernels(call->precision)->sums,
                                   .options = &options,

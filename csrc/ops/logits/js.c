@@ -59,8 +59,7 @@ static void differentiate(struct row_job *job, struct panel *panel) {
                                      .parameters = JS_PARAMETERS});
 }
 
-_Static_assert((int)JS_WEIGHT >= (int)ROW_WEIGHT,
-               "the summary of JS is no shorter than that of KL");
+_Static_assert(JS_WEIGHT - ROW_WEIGHT >= 0, "the summary of JS is no shorter than that of KL");
 
 static const struct row_function JS_OF_ROWS = {.accumulators = JS_SUMS,
                                                .nanoseconds = {2, 5},

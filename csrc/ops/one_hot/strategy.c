@@ -38,8 +38,10 @@ static ptrdiff_t choose_method(const struct layout *layout, const struct one_hot
                                struct one_hot_plan *plan) {
     const ptrdiff_t size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
     const ptrdiff_t stride = one_hot->depth_stride;
-    const bool plain = one_hot->c_contiguous && !one_hot->wrap && !one_hot->ignored.given;
-    const bool classes_are_slowest = plain && stride == plan->indices * size;
+    const bool plain = one_hot->c_contiguous && !one_hot->wrap;
+    /* Tasks that divide the classes would each zero an ignored row. */
+    const bool may_divide_classes =
+        plain && !one_hot->ignored.given && stride == plan->indices * size;
     plan->by_classes = false;
     if (one_hot->zeroed) {
         plan->method = MARKS_ONLY;
@@ -52,11 +54,11 @@ static ptrdiff_t choose_method(const struct layout *layout, const struct one_hot
     }
     if (plain && one_hot->depth <= SHALLOW_CLASSES && stride >= SHORTEST_SHALLOW_STRIPE * size) {
         plan->method = SHALLOW_STRIPES;
-        plan->by_classes = classes_are_slowest && plan->bytes > COMPACT_BYTES &&
+        plan->by_classes = may_divide_classes && plan->bytes > COMPACT_BYTES &&
                            plan->indices <= MOST_REREAD_FOR_STRIPES;
         return stride / size;
     }
-    if (classes_are_slowest && plan->bytes > COMPACT_BYTES &&
+    if (may_divide_classes && plan->bytes > COMPACT_BYTES &&
         plan->indices <= MOST_REREAD_FOR_MARKS) {
         plan->method = FILL_BY_CLASSES;
         plan->by_classes = true;

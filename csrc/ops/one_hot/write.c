@@ -42,8 +42,6 @@ static struct range classes_of(const struct one_hot_job *job, ptrdiff_t task) {
     return share_of(job->values.depth, job->plan.by_classes, job, task);
 }
 
-static const char ZERO[8];
-
 static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
     /* The C library has faster ways than vector stores, where they apply. */
     if (job->values.size == 1 || job->values.off == 0) {
@@ -80,20 +78,49 @@ INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, s
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t index = read_once(index_at(indices, i));
-        if (!plain && one_hot.ignored.given && index == one_hot.ignored.bits) {
-            if (memcmp(shared->off, ZERO, size) != 0) {
-                struct copy_axis whole_row = {one_hot.depth, 0, one_hot.depth_stride};
-                copy_box(ZERO, row + i * row_stride, size, &whole_row, 1);
-            }
-            continue;
-        }
+        const bool is_ignored = !plain && one_hot.ignored.given & (index == one_hot.ignored.bits);
         index += !plain && one_hot.wrap && index < 0 ? one_hot.depth : 0;
         const bool wanted =
-            (uint64_t)index - classes.first < (uint64_t)(classes.end - classes.first);
+            ((uint64_t)index - classes.first < (uint64_t)(classes.end - classes.first)) &
+            !is_ignored;
         const ptrdiff_t class = wanted ? index : 0;
         char *const places[] = {unwanted, row + i * row_stride + class * one_hot.depth_stride};
         memcpy(places[wanted], one_hot.on, size);
     }
+}
+
+/* The rows are listed first, because a branch on each index could not be predicted. */
+INLINE void zero_ignored_rows(ptrdiff_t size, const struct one_hot *one_hot, const char *indices,
+                              ptrdiff_t count, char *row, ptrdiff_t row_stride) {
+    enum { LISTED = 256, SHORTEST_MEMSET = 64 };
+    const ptrdiff_t depth = one_hot->depth;
+    const ptrdiff_t stride = one_hot->depth_stride;
+    const int64_t ignored = one_hot->ignored.bits;
+    for (ptrdiff_t first = 0; first < count; first += LISTED) {
+        uint8_t places[LISTED] = {0};
+        ptrdiff_t found = 0;
+        for (ptrdiff_t i = 0; i < smaller(LISTED, count - first); i++) {
+            places[found] = (uint8_t)i;
+            found += index_at(indices, first + i) == ignored;
+        }
+        char *to = row + first * row_stride;
+        if (stride == size && depth * size >= SHORTEST_MEMSET) {
+            for (ptrdiff_t i = 0; i < found; i++) {
+                memset(to + places[i] * row_stride, 0, depth * size);
+            }
+            continue;
+        }
+        for (ptrdiff_t class = 0; found > 0 && class < depth; class++) {
+            for (ptrdiff_t i = 0; i < found; i++) {
+                memset(to + class * stride + places[i] * row_stride, 0, size);
+            }
+        }
+    }
+}
+
+/* Whether an ignored row, which is all zeros, differs from one that is all `off`. */
+static bool has_rows_to_zero(const struct one_hot_job *job) {
+    return job->one_hot->ignored.given && job->values.off != 0;
 }
 
 /* Marks the part of a block that axes [0, axis] axis. Returns the indices that follow it. */
@@ -109,9 +136,14 @@ static const char *mark_box(const struct one_hot_job *job, struct range classes,
         return indices;
     }
     if (one_hot->wrap || one_hot->ignored.given) {
-        mark_run(job->values.size, one_hot, false, classes, indices, count, row, stride);
+        WITH_CONSTANT_SIZE(mark_run, job->values.size, one_hot, false, classes, indices, count, row,
+                           stride);
     } else {
         WITH_CONSTANT_SIZE(mark_run, job->values.size, one_hot, true, classes, indices, count, row,
+                           stride);
+    }
+    if (has_rows_to_zero(job)) {
+        WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, one_hot, indices, count, row,
                            stride);
     }
     return indices + count * sizeof(int64_t);
@@ -122,6 +154,19 @@ static const char *stage_indices(const struct one_hot_job *job, const struct blo
     const struct tile tile = {job->layout, block, &UNIT_BLOCK};
     char *spare = scratch->tiles + MOST_INDICES * sizeof(int64_t);
     return stage_input(&tile, 0, DTYPE_INT64, scratch->tiles, spare).data;
+}
+
+/* Narrows indices to bytes. An ignored one matches no class, like one that is out of range. */
+static void narrow(const struct one_hot_job *job, const char *indices, ptrdiff_t count,
+                   uint8_t *classes) {
+    const struct ignored_index ignored = job->one_hot->ignored;
+    const uint8_t depth = (uint8_t)job->values.depth;
+    job->kernels->classes(indices, count, depth, classes);
+    if (ignored.given && (uint64_t)ignored.bits < depth) {
+        for (ptrdiff_t i = 0; i < count; i++) {
+            classes[i] = classes[i] == (uint8_t)ignored.bits ? depth : classes[i];
+        }
+    }
 }
 
 static char *result_of(const struct one_hot_job *job, const struct block *block) {
@@ -144,8 +189,12 @@ static void write_blocks(void *context, ptrdiff_t task, struct scratch *scratch)
         char *to = result_of(job, &block);
         if (job->plan.method == SHALLOW_ROWS) {
             uint8_t *narrowed = (uint8_t *)scratch->rows;
-            job->kernels->classes(indices, block.count, job->values.depth, narrowed);
+            narrow(job, indices, block.count, narrowed);
             job->kernels->rows(&job->values, narrowed, block.count, to);
+            if (has_rows_to_zero(job)) {
+                WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, job->one_hot, indices,
+                                   block.count, to, job->values.depth * job->values.size);
+            }
         } else {
             if (job->plan.method == FILL_BY_BLOCKS) {
                 fill_block(job, &block, to);
@@ -183,11 +232,17 @@ static void write_striped_blocks(void *context, ptrdiff_t task, struct scratch *
             count = 0;
         }
         to = count == 0 ? result_of(job, &block) : to;
-        job->kernels->classes(stage_indices(job, &block, scratch), block.count, job->values.depth,
-                              classes + count);
+        narrow(job, stage_indices(job, &block, scratch), block.count, classes + count);
         count += block.count;
     }
     write_stripes(job, task, classes, count, to);
+    for (ptrdiff_t index = blocks.first; has_rows_to_zero(job) && index < blocks.end; index++) {
+        struct block block;
+        tiling_block(&job->plan.blocks, index, &block);
+        WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, job->one_hot,
+                           stage_indices(job, &block, scratch), block.count, result_of(job, &block),
+                           job->values.size);
+    }
 }
 
 static void fill_piece(void *context, ptrdiff_t piece, struct scratch *scratch) {
