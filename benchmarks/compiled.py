@@ -123,11 +123,14 @@ def _jitted(case: Case) -> list[str]:
     }
     jitted, eager, _ = (run() for run in idioms.values())
     np.testing.assert_array_equal(jitted, eager)
-    jitted, eager, dispatch = _seconds(idioms).values()
+    # Each pushes the other's code and data out of the caches, as the two parts of a jitted call do.
+    idioms["both"] = lambda: (idioms["dispatch"](), idioms["eager"]())[1]
+    jitted, eager, dispatch, both = _seconds(idioms).values()
     return [
         case.name,
         *map(duration, (jitted, eager, dispatch)),
         f"{(jitted - dispatch) / eager:.2f}x",
+        f"{jitted / both:.2f}x",
     ]
 
 
@@ -137,4 +140,5 @@ if __name__ == "__main__":
     header = ["logits", "dtype", "`torch.compile`", "`jax.jit`"]
     print(tables.table(header, [_distillation(*row) for row in rows]), end="\n\n")
     header = ["case", "jitted", "eager", "JAX's dispatch", "jitted less dispatch, over eager"]
+    header += ["jitted over eager and dispatch in turn"]
     print(tables.table(header, map(_jitted, ONE_OF_EACH)))

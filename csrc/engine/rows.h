@@ -14,6 +14,9 @@
 
 enum { PANEL_ROWS = 1024 };
 
+/* Up to here, folding a row into columns would leave too many lanes idle. */
+enum { SHORT_ROW = 48 };
+
 struct panel;
 
 /* Makes an operator's passes over one panel, and uses their results. */

@@ -3,7 +3,6 @@
 #include "engine/pool.h"
 
 enum {
-    SHORT_ROW = 48,     /* up to here, folding a row into columns would leave too many lanes idle */
     FEW_ROWS = 32,      /* fewer side by side do not fill vectors, so they are transposed */
     PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
     LONG_AXIS = 1024,   /* one this long is better read in place than copied to fill a tile */

@@ -236,10 +236,11 @@ def test_an_exported_program_drops_no_tangent():
     x = torch.zeros(3)
     module = torch.export.export(Model(ao.ndtr), ([x],)).module()
     # PyTorch 2.4 refuses first, in words of its own.
-    with pytest.raises(RuntimeError, match=r"ndtr has no forward-mode derivative|functorch"):
+    refusal = r"ndtr has no forward-mode derivative|with functorch transforms|with forward mode AD"
+    with pytest.raises(RuntimeError, match=refusal):
         torch.func.jvp(lambda x: module([x]) + x, (x,), (x + 1,))
     dual = torch.autograd.forward_ad
-    with dual.dual_level(), pytest.raises(RuntimeError, match="no forward-mode derivative"):
+    with dual.dual_level(), pytest.raises(RuntimeError, match=refusal):
         module([dual.make_dual(x, x + 1)])
     _, tangent = torch.func.jvp(lambda y: y * ao.ndtr(x.clone()), (x,), (x + 1,))
     assert tangent.tolist() == [0.5] * 3
