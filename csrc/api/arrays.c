@@ -5,7 +5,7 @@
 #include "engine/overlap.h"
 #include "platform/memory.h"
 
-/* So that sums of a few distances within arrays cannot overflow. */
+/* The most bytes that an array may span, low enough that a sum of a few spans cannot overflow. */
 static const ptrdiff_t FURTHEST_REACH = PTRDIFF_MAX / 16;
 
 ptrdiff_t checked_bytes(ptrdiff_t element_size, int ndim, const ptrdiff_t *sizes) {

@@ -10,7 +10,7 @@
 struct gradients {
     int count;
     const ascend_ops_array *const *wanted;
-    const struct argument *arguments[MOST_ARGUMENTS]; /* NULL for one that was left out */
+    const struct argument *arguments[MOST_ARGUMENTS]; /* NULL for an optional one not passed */
 };
 
 static void list_arguments(const struct call *call, struct gradients *gradients) {

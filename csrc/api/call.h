@@ -7,11 +7,11 @@
 
 /* Flags of an ascend_ops_array that only this project's bindings set. */
 enum {
-    JUST_ALLOCATED = 1 << 8, /* for a call just planned, so neither needs checks */
-    FRESH_PAGES = 1 << 9,    /* which nothing has touched */
+    JUST_ALLOCATED = 1 << 8, /* a fresh output for a fresh plan, so checks are skipped */
+    FRESH_PAGES = 1 << 9,    /* the memory has not been faulted in yet */
     ZEROED = 1 << 10,
-    /* A Python integer beyond 64 bits. Its data is two doubles: the nearest, and the one rounded to
-     * odd, which a narrower float can round again without error. */
+    /* A Python integer beyond 64 bits. Its data is two doubles: the integer rounded to nearest, and
+     * rounded to odd. Narrowing the second to a smaller float avoids double rounding. */
     LONG_INTEGER = 1 << 11,
     WELL_FORMED = 1 << 12, /* its dtype, shape and strides are known to be valid */
     PRIVATE_FLAGS = JUST_ALLOCATED | FRESH_PAGES | ZEROED | LONG_INTEGER | WELL_FORMED,
@@ -20,7 +20,7 @@ enum {
 /* What a call would gain from a result that starts as zeros. */
 enum zeroing {
     ZEROS_SPARE_NOTHING,
-    ZEROS_SPARE_STORES, /* most of them, though it still touches every page */
+    ZEROS_SPARE_STORES, /* most stores are saved, but every page is still touched */
     ZEROS_SPARE_PAGES   /* most pages would never be touched */
 };
 
@@ -39,7 +39,7 @@ struct ignored_index {
     int64_t bits;
 };
 
-/* It lies in the private part of an ascend_ops_call, whose declared type is another. */
+/* Lives in ascend_ops_call's `private_state`, an array of double, and so needs may_alias. */
 struct __attribute__((may_alias)) call {
     ascend_ops_call *outer; /* NULL unless planning succeeded */
     ascend_ops_array *result;
@@ -48,41 +48,43 @@ struct __attribute__((may_alias)) call {
     const struct operator_description *description;
     const void *args;
     ascend_ops_options options;
-    unsigned private_flags; /* those above if a binding planned the call; else none is allowed */
+    unsigned private_flags;         /* PRIVATE_FLAGS after plan_trusted_call; else 0 */
     int argument_count, data_count; /* the data comes first */
     struct argument arguments[MOST_ARGUMENTS];
-    /* Each is NULL if there is none. The ENTRY_DATA follows `entries`, which are the classes. */
+    /* Each is NULL if the call has none. `entries` points at the ENTRY_CLASSES argument, and
+     * entries[1] is the ENTRY_DATA. */
     const struct argument *mask, *labels, *entries;
 
     /* The rest is set by planning, mostly through api/rules.h. */
     struct shape shape; /* of the data, broadcast */
     enum dtype precision;
-    axis_set row_axis;     /* that of the classes, if any; the mask lacks it */
+    axis_set row_axis;     /* the axis of the classes, if any; the mask lacks this axis */
     axis_set result_lacks; /* axes of the shape that the result has no place for */
-    int new_axis;          /* of the result, or NO_AXIS */
+    int new_axis;          /* the axis that the result adds, or NO_AXIS */
     bool is_elementwise;
     enum zeroing zeroing;
-    bool passes_upstream; /* the gradient of each item of the list is the upstream gradient */
-    /* A sum runs over `summed`. It is divided by the number of positions along `counted`, or of
-     * those inside the mask if it is a mean. */
+    bool passes_upstream; /* each DATA_LIST item's gradient equals the upstream gradient */
+    /* If `sums` is set, the result is summed over the axes `summed` and divided by the number of
+     * positions along `counted`. A mean counts only the positions inside the mask. */
     bool sums, is_mean;
     axis_set summed, counted;
-    struct ignored_index ignored_label; /* a row that has it is as if outside the mask */
+    struct ignored_index ignored_label; /* a row with this label counts as masked out */
     struct shape result_shape;
     ptrdiff_t result_strides[MAX_AXES];
-    int64_t own[8]; /* for the operator to keep what it has worked out */
-    /* How many numbers the forward pass can leave to shorten the backward one. A binding that runs
-     * both may point `summary` at room for them. No bit of either pass depends on that. */
+    int64_t own[8]; /* where the operator's `plan` leaves state for the passes */
+    /* A summary is a few numbers for each row, which the forward pass saves so that the backward
+     * pass need not compute them again. A binding that runs both passes may point `summary` at room
+     * for `summary_size` doubles. The results are the same with or without one. */
     ptrdiff_t summary_size;
     int summary_per_row; /* for a binding that must make room before it knows the strides */
     double *summary;
 
-    /* Between begin_work and end_work. */
+    /* Valid only between begin_work and end_work. */
     struct scratch *scratch;
     float_state float_state;
     bool is_hooked;
     struct watch watch;
-    ptrdiff_t labelled_rows; /* that count, once the labels have been checked */
+    ptrdiff_t labelled_rows; /* rows neither masked out nor ignored; set by check_labels */
 };
 
 _Static_assert(sizeof(struct call) <= sizeof(((ascend_ops_call *)0)->private_state), "it must fit");
@@ -99,7 +101,7 @@ static inline const ascend_ops_array *mask_of(const struct call *call) {
     return call->mask ? call->mask->array : NULL;
 }
 
-/* As plan_call, for a binding. */
+/* As plan_call, but the arrays may carry PRIVATE_FLAGS. */
 ascend_ops_status plan_trusted_call(ascend_ops_call *outer,
                                     const struct operator_description *description,
                                     const void *args, const ascend_ops_options *options);
@@ -113,8 +115,8 @@ static inline bool has_private_flag(const struct call *call, const ascend_ops_ar
  * ascend_ops_backward must first. */
 bool check_runnable(ascend_ops_call *outer);
 
-/* Work on arrays happens between these. They provide the scratch, set the floating-point modes, and
- * call the hooks if there are enough `elements`. end_work passes `done` on, unless a hook has
+/* These bracket all work on arrays. They provide the scratch, set the floating-point modes, and
+ * call the hooks if there are enough `elements`. end_work returns `done`, or false if a hook has
  * stopped the work. */
 bool begin_work(struct call *call, ptrdiff_t elements);
 bool end_work(struct call *call, bool done);

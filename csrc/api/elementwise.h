@@ -14,7 +14,8 @@ static inline struct layout *begin_map(struct call *call) {
     return layout;
 }
 
-/* Runs the map once every operand has been added. `out` is its sole output, or NULL. */
+/* Runs the map once every operand has been added. `out` is the map's output if it has just one, and
+ * otherwise NULL. */
 static inline void finish_map(struct call *call, const struct map *map,
                               const ascend_ops_array *out) {
     struct layout *layout = &call->scratch->layout;

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A thread holds a row's entries at once, in some fifty bytes each, and cannot be interrupted
- * among them. */
+/* The limit for one row. A thread holds all of a row's entries at once, at some fifty bytes each,
+ * and cannot be interrupted within a row. */
 enum { MOST_ENTRIES = 1 << 22 };
 
 bool plan_entries(struct call *call) {
@@ -120,7 +120,7 @@ static ptrdiff_t count_good_entries(const struct entry_rows *entries, ptrdiff_t 
 
 enum { MASK_OPERAND, CLASSES_OPERAND };
 
-/* A finding's detail is the number of an entry in its row, or this. */
+/* `finding->detail` is the position of the bad entry in its row, or OUT_OF_MEMORY. */
 enum { OUT_OF_MEMORY = -1 };
 
 static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, struct scratch *scratch,

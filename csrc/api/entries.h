@@ -5,10 +5,10 @@
 #include "engine/kernel_calls.h"
 #include "engine/tiling.h"
 
-/* For a call whose rows have been planned. Checks the shapes of its entries, if it has any. */
+/* Checks the shapes of the call's entries, if it has any. `shape` and `row_axis` must be set. */
 bool plan_entries(struct call *call);
 
-/* Fails on the first class that is out of range or repeated, in a row that counts. */
+/* Fails on the first class that is out of range or repeated, in a row inside the mask. */
 bool check_entries(struct call *call);
 
 static inline int class_axis(const struct call *call) { return __builtin_ctzll(call->row_axis); }
@@ -28,15 +28,16 @@ static inline ptrdiff_t rows_at_a_time(const struct call *call) {
 struct entry_rows {
     const struct layout *layout;
     const struct block *rows;
-    int operand; /* of the classes; the numbers and their gradient are the next two */
+    int operand; /* the classes' operand; the numbers and their gradient are the next two */
     int64_t *classes;
     double *numbers;
-    void *spare; /* as large as one of the other two */
+    void *spare; /* working space as large as `numbers` */
 };
 
-/* A class must be checked before it is used. It is -1 for a float that is not whole. */
+/* Fills `classes` and `numbers`. The classes are not range-checked, so the caller must check each
+ * before using it. A float class that is not a whole number is read as -1. */
 void read_entries(const struct call *call, const struct entry_rows *entries);
 
-/* `values` are laid out as the numbers are, and may be spoilt. */
+/* `values` has the layout of `entries->numbers`, and may be overwritten. */
 void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
                            const ascend_ops_array *gradient, double *values);

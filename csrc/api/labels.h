@@ -1,4 +1,4 @@
-/* Labels, which name a class for each row, and the index that stands for none. */
+/* Labels, which name a class for each row, and `ignore_index`, the label of a row to skip. */
 #pragma once
 
 #include "api/call.h"
@@ -11,8 +11,9 @@ static inline bool is_ignored(struct ignored_index ignored, int64_t index) {
     return ignored.given && index == ignored.bits;
 }
 
-/* For a call whose rows have been planned. Checks the shape of its labels, if it has any. */
+/* Checks the shape of the call's labels, if it has any. `shape` and `row_axis` must be set. */
 bool plan_labels(struct call *call, const ascend_ops_array *ignore_index);
 
-/* Fails on the first label that is no class, in a row that counts. Sets `labelled_rows`. */
+/* Fails on the first label that is out of range, unless its row is masked out or ignored. Sets
+ * `labelled_rows`. */
 bool check_labels(struct call *call);

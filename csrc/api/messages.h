@@ -13,7 +13,7 @@ static inline bool fail_for_lack_of_memory(struct call *call) {
     return FAIL(call, NO_MEMORY, "no memory for the working space of %s", call->description->name);
 }
 
-/* Returned by value, so that several can stand in one FAIL. What is too long is cut short. */
+/* Returned by value, so that several can stand in one FAIL. Longer text is truncated. */
 struct text {
     char chars[160];
 };

@@ -4,19 +4,19 @@
 
 #include "engine/layout.h"
 
-/* What a parameter is for, and so which C type it has in the operator's arguments. Those up to
- * INTEGER are a `const ascend_ops_array *`, but for DATA_LIST. */
+/* What a parameter is for, and so which C type it has in the operator's arguments. The roles up to
+ * INTEGER, except DATA_LIST, are a `const ascend_ops_array *`. */
 enum role {
     DATA,      /* numbers that promote and broadcast, and have a gradient */
-    DATA_LIST, /* an ascend_ops_arrays of such */
+    DATA_LIST, /* an ascend_ops_arrays whose items are DATA */
     INDICES,   /* whole numbers, one for each element */
-    /* An entry is a class of a row, with a number for it. These two have the data's shape, but as
-     * many entries as they like along the rows. */
+    /* An entry pairs one class of a row with a number, as in a top-k list. The two ENTRY roles have
+     * the data's shape, but any length along the axis of the classes. */
     ENTRY_CLASSES,
     ENTRY_DATA, /* promotes, and has a gradient; -inf marks an entry as padding */
     LABELS,     /* optional; a class for each row */
     MASK,       /* optional; zero where an element or a row does not count */
-    WEIGHTS,    /* optional; a number for each item of the list, with a gradient */
+    WEIGHTS,    /* optional; a number for each item of the DATA_LIST, with a gradient */
     VALUE,      /* optional; one number, with a gradient */
     SIZE,       /* optional; the length of the result's new axis */
     INTEGER,    /* optional; one integer */
@@ -31,7 +31,7 @@ enum { MOST_CHOICES = 4, MOST_OWN_PARAMETERS = 10, LARGEST_ARGUMENTS_BYTES = 128
 
 struct choices {
     const char *names[MOST_CHOICES + 1]; /* in the order of their values, then NULL */
-    const char *enum_name;               /* in ascend_ops; NULL if only the names are taken */
+    const char *enum_name;               /* the Python enum; NULL if only strings are accepted */
     const char *allowed;                 /* for error messages */
 };
 
@@ -47,8 +47,8 @@ struct parameter {
     {#member, CHOICE, offsetof(Arguments, member), choices}
 
 enum operator_kind {
-    UNARY,       /* an elementwise function of one array, whose labels and mask the result keeps */
-    ELEMENTWISE, /* of several */
+    UNARY,       /* elementwise, of one array; the result keeps a pandas index or a NumPy mask */
+    ELEMENTWISE, /* elementwise, of several arrays */
     TERMS,       /* elementwise terms, which may be summed */
     ROWS,        /* a value for each row, which may be summed */
     ROW_TABLE,   /* several values for each row, along a new first axis */
@@ -67,13 +67,14 @@ struct operator_description {
     /* Checks what the roles do not, and sets the call's shape and result. */
     bool (*plan)(struct call *call);
 
-    /* `out` has been checked. It overlaps no input, unless the result is elementwise and it is one
-     * exactly. */
+    /* `out` has been checked. It overlaps no input, except that an elementwise result may be the
+     * very same view as an input. */
     bool (*forward)(struct call *call, const ascend_ops_array *out);
 
-    /* Only for a call that has elements. There is an entry, perhaps NULL, for each array that has a
-     * gradient. One for data has as many elements as the call's shape; any sum over the axes along
-     * which that data was broadcast follows afterwards. */
+    /* Never called on empty data or for an empty result. `gradients` has a pointer, NULL if not
+     * wanted, for each array whose role has a gradient. A data gradient has as many elements as the
+     * call's shape: api/backward.c then sums it over any axes along which that data was
+     * broadcast. */
     bool (*backward)(struct call *call, const ascend_ops_array *upstream,
                      const ascend_ops_array *const *gradients);
 };

@@ -32,8 +32,9 @@ static bool has_rows_in_order(const ascend_ops_array *array) {
     return in_order;
 }
 
-/* A summary is kept for long rows, beside which it is small. They must lie one after another,
- * because only then do both passes add a row up in the same order. */
+/* A summary (see call.h) is kept only for long rows, beside which it is small. The rows must be
+ * contiguous and in C order, because only then do the forward and backward passes add up a row in
+ * the same order. */
 static void plan_summary(struct call *call, int per_row) {
     enum { SHORTEST_ROW = 256 };
     bool pays = call->row_axis == only_axis(call->shape.ndim - 1) &&
@@ -47,7 +48,8 @@ static void plan_summary(struct call *call, int per_row) {
 
 static bool settle_temperature(struct call *call, double given, double *temperature) {
     const float_state state = float_state_enter();
-    /* Volatile keeps the rounding and the comparisons on this side of the change of state. */
+    /* Volatile stops the compiler from moving the rounding and the comparisons out from between
+     * float_state_enter and float_state_leave. */
     const volatile double unrounded = given;
     const volatile double rounded = call->precision == DTYPE_FLOAT64 ? given : (float)unrounded;
     const volatile bool valid = rounded > 0 && rounded < INFINITY;
@@ -124,7 +126,7 @@ static void read_labels(const struct call *call, struct panel *panel) {
     panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
     for (ptrdiff_t row = 0; row < rows; row++) {
         const int64_t label = panel->labels[row];
-        /* They have been checked, but another thread may have changed one since. */
+        /* The labels have been checked, but another thread may have changed one since. */
         const bool counts =
             (panel->wanted[row] != 0) & !is_ignored(ignored, label) & ((uint64_t)label < classes);
         panel->wanted[row] = counts;
@@ -272,7 +274,7 @@ bool row_function_backward(struct call *call, const ascend_ops_array *upstream,
     if (!find_divisors(call, &divisors)) {
         return false;
     }
-    job.divisor = divisors.only; /* A sum runs over all the rows, so there is only one. */
+    job.divisor = divisors.only; /* A reduction covers all the rows, so it has one divisor. */
     visit_rows(&job, differentiate_panel, upstream);
     free_divisors(&divisors);
     return !job.lacks_memory || fail_for_lack_of_memory(call);

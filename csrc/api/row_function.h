@@ -13,26 +13,26 @@ struct row_job {
     const struct row_function *function;
     const ascend_ops_array *const *gradients; /* NULL in a forward pass */
     double divisor;
-    atomic_bool lacks_memory; /* a pass sets this if scratch_borrow fails it */
+    atomic_bool lacks_memory; /* set by a pass when scratch_borrow fails */
 };
 
-/* In both of the functions below, the first operands are the call's data, of which there are at
- * most COLUMN_OPERANDS / 2, and the next as many are their gradients. `panel->wanted` tells which
- * rows count, and is 0 past the last row. With labels, `panel->labels` holds that of each row
- * that counts, and -1 for the others. */
+/* In `measure` and `differentiate`, the layout's first operands are the call's data arrays (at most
+ * COLUMN_OPERANDS / 2), followed by one gradient for each. `panel->wanted` tells which rows count,
+ * and is 0 past the last row. If the call has labels, `panel->labels` holds the label of each
+ * wanted row, and -1 for the others. */
 struct row_function {
     int accumulators;      /* the most that any pass has */
     double nanoseconds[2]; /* a rough cost per class, in float32 and float64 */
     int summary;           /* how many of the panel's parameters `differentiate` needs */
-    int columns;           /* of a ROW_TABLE */
+    int columns;           /* values for each row of a ROW_TABLE; else 0 */
 
-    /* Sets those parameters, and returns a value for each row. All are 0 for a row that is not
-     * wanted. It may change `wanted`. For a table it returns the first column, and passes the
-     * others to write_column. */
+    /* Sets the first `summary` of `panel->parameters`, and returns a value for each row. The
+     * parameters and the value are 0 for a row that is not wanted. May change `panel->wanted`. For
+     * a ROW_TABLE, returns the first column and passes the others to write_column. */
     double *(*measure)(struct row_job *job, struct panel *panel);
 
-    /* Writes the gradients of every row from those parameters. `panel->values` holds each one's
-     * upstream gradient, which is 0 for a row that is not wanted. */
+    /* Writes the gradients of every row from the parameters that `measure` set. `panel->values`
+     * holds each row's upstream gradient, which is 0 for a row that is not wanted. */
     void (*differentiate)(struct row_job *job, struct panel *panel);
 };
 
@@ -41,8 +41,8 @@ struct row_arguments {
     ascend_ops_reduction reduction;
     double temperature;
     const ascend_ops_array *ignore_index; /* may be NULL */
-    /* If an argument's value picked the function, the longest summary of those it could pick. A
-     * graph makes room for the summary before it knows that value. */
+    /* Where an argument's value selects the row_function, the largest `summary` among the
+     * candidates; else 0. A traced program allocates the summary before that value is known. */
     int longest_summary;
 };
 
@@ -52,13 +52,13 @@ bool plan_row_function(struct call *call, const struct row_function *function,
 /* Rounded to the working precision. */
 double temperature_of(const struct call *call);
 
-/* A call's labels, or else the classes of its entries, their numbers and those numbers' gradient,
- * are the operands from here on. */
+/* The layout's operand that holds the labels. For a call with entries it holds their classes, and
+ * the next two hold their numbers and the numbers' gradient. */
 static inline int classes_operand(const struct call *call) { return 2 * call->data_count + 2; }
 
 void write_column(const struct row_job *job, struct panel *panel, int column, double *values);
 
-/* The `forward` and `backward` of an operator that was planned as above. */
+/* The `forward` and `backward` of an operator that was planned by plan_row_function. */
 bool row_function_forward(struct call *call, const ascend_ops_array *out);
 bool row_function_backward(struct call *call, const ascend_ops_array *upstream,
                            const ascend_ops_array *const *gradients);

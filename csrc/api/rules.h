@@ -1,4 +1,5 @@
-/* The rules for shapes and dtypes that operators share. An operator's `plan` is a list of these. */
+/* The rules for shapes and dtypes that operators share. An operator's `plan` calls those it
+ * needs. */
 #pragma once
 
 #include "api/arrays.h"
@@ -6,13 +7,14 @@
 /* Sets the call's shape to the broadcast of its data. */
 bool broadcast_data(struct call *call);
 
-/* Sets the shape to the first array's, and returns how many arrays in a row have it. */
+/* Sets the call's shape to that of its first data array, and returns how many of the leading data
+ * arrays have that shape. */
 int take_the_shared_shape(struct call *call);
 
-/* An axis in [-ndim, ndim), counted from the start. */
+/* Checks that `given` is in [-ndim, ndim), and sets `axis` to its non-negative form. */
 bool check_axis(struct call *call, ptrdiff_t given, int ndim, int *axis);
 
-/* As in np.sum. */
+/* Checks a list of axes as np.sum does, and turns it into a set. */
 bool check_axes(struct call *call, ascend_ops_axes given, axis_set *axes);
 
 /* Drops `axes` from a shape, or puts 1 in their place. */
@@ -29,8 +31,8 @@ enum dtype promote(unsigned dtypes);
 enum default_dtype { AS_THE_DATA, AT_LEAST_FLOAT32 };
 void settle_dtypes(struct call *call, enum default_dtype rule);
 
-/* Writes dense strides for an array of `type` whose axes lie in memory in the model's order. False,
- * with none written, if C order will do. */
+/* Writes dense strides for an array of `type` whose axes lie in memory in the model's order.
+ * Returns false, and writes nothing, if C order will do. */
 bool follow_order_of(const ascend_ops_array *model, enum dtype type, ptrdiff_t *strides);
 
 /* The result has the call's shape, in the memory order of the first input that is not broadcast. */
@@ -39,7 +41,7 @@ void plan_elementwise_result(struct call *call);
 /* The result has the call's shape without `axes`, or with 1 in their place. */
 void plan_reduced_result(struct call *call, axis_set axes, bool keepdims);
 
-/* Has the sum over `axes` divided as `reduction` says. */
+/* Plans a sum over `axes`, divided as `reduction` says. */
 void plan_sum(struct call *call, ascend_ops_reduction reduction, axis_set axes);
 
 extern const struct choices REDUCTIONS, ROW_REDUCTIONS;

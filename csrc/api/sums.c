@@ -94,7 +94,7 @@ static bool copy_divisors(struct call *call, const ascend_ops_array *out) {
     if (!find_divisors(call, &divisors)) {
         return false;
     }
-    /* Dropping axes of length 1 moves no element. */
+    /* The axes that the result lacks have length 1 here, so dropping them moves no element. */
     int kept = 0;
     for (int axis = 0; axis < divisors.array.ndim; axis++) {
         if (!has_axis(call->result_lacks, axis)) {

@@ -23,8 +23,8 @@ struct divisors {
     struct shape shape;
 };
 
-/* If this succeeds, free_divisors must follow. It takes over the scratch's layout. Any labels
- * must have been checked. */
+/* Overwrites the scratch's layout. check_labels must have run if the call has labels. On success,
+ * the caller must call free_divisors. */
 bool find_divisors(struct call *call, struct divisors *divisors);
 void free_divisors(struct divisors *divisors);
 

@@ -42,7 +42,7 @@ bool run_scan(struct call *call, const struct scan *scan, struct finding *findin
                                           .tasks = job.tasks,
                                           .nanoseconds = scan->nanoseconds * positions});
     if (is_stopped(call->scratch)) {
-        return false; /* end_work says why */
+        return false; /* end_work sets the status and the message */
     }
     *finding = job.findings[0];
     for (ptrdiff_t task = 1; task < job.tasks && finding->first_failure == ALL_PASSED; task++) {
@@ -82,7 +82,7 @@ bool run_survey(struct call *call, const struct survey *survey, int64_t *highest
     if (array_size(array) == 0) {
         return true;
     }
-    /* Along an axis on which the array is broadcast, one position tells all. */
+    /* Along an axis on which the array is broadcast, checking one position is enough. */
     struct shape shape;
     shape.ndim = array->ndim;
     for (int axis = 0; axis < array->ndim; axis++) {

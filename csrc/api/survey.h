@@ -6,10 +6,10 @@
 
 /* What a scan has seen. */
 struct finding {
-    int64_t highest;         /* starts at -1 */
-    ptrdiff_t count;         /* starts at 0 */
+    int64_t highest;         /* the highest value, for a check that tracks it; starts at -1 */
+    ptrdiff_t count;         /* a tally for the check's own use; starts at 0 */
     ptrdiff_t first_failure; /* counted in C order, or ALL_PASSED */
-    ptrdiff_t detail;        /* about that failure */
+    ptrdiff_t detail;        /* what else the check notes about that failure */
 };
 
 static const ptrdiff_t ALL_PASSED = PTRDIFF_MAX;
@@ -22,11 +22,12 @@ typedef ptrdiff_t block_check(const void *rule, const struct tile *tile, struct 
 struct scan {
     block_check *check;
     const void *rule;
-    ptrdiff_t block;    /* the most positions in one */
+    ptrdiff_t block;    /* the most positions in a block */
     double nanoseconds; /* a rough cost per position */
 };
 
-/* Goes over the scratch's layout, which is in C order. False only if the call has been stopped. */
+/* Runs the check on every block of the scratch's layout, which must be in C order. A failed check
+ * shows in `finding`; the result is false only if the call has been stopped. */
 bool run_scan(struct call *call, const struct scan *scan, struct finding *finding);
 
 /* Fails with "<argument> has <noun> 3 at position (0, 2); <allowed>". */
@@ -39,7 +40,7 @@ typedef ptrdiff_t value_check(const void *rule, const char *values, ptrdiff_t co
 
 struct survey {
     const struct argument *argument;
-    enum dtype as; /* in which `check` sees the elements: DTYPE_INT64 or DTYPE_FLOAT64 */
+    enum dtype as; /* the dtype that `check` sees: DTYPE_INT64 or DTYPE_FLOAT64 */
     value_check *check;
     const void *rule;
     const char *noun, *allowed; /* as for fail_at */

@@ -1,7 +1,8 @@
 /* What surrounds any work on a call's arrays. */
 #include "api/arrays.h"
 
-/* Up to here a call could wait far longer to get a lock back than its work takes. */
+/* A call this small skips the hooks, because getting a released lock (the GIL) back could take far
+ * longer than the work. */
 enum { MOST_UNHOOKED_ELEMENTS = 4096 };
 
 /* Less work than this is over before anybody could want to stop it. */

@@ -3,7 +3,8 @@
 #include "engine/overlap.h"
 
 enum {
-    /* A wrong "may" costs a copy between two arrays, but an error within one. */
+    /* Limits on the search. A false alarm between two arrays usually costs only a copy, but one
+     * within an array makes the call fail. */
     STEPS_FOR_TWO_ARRAYS = 1000,
     STEPS_FOR_ONE_ARRAY = 1000000,
 };
@@ -16,7 +17,7 @@ struct term {
 struct search {
     int count;
     struct term terms[2 * MAX_AXES]; /* the longest stride first */
-    ptrdiff_t least, most;           /* that all of them can add up to */
+    ptrdiff_t least, most;           /* the range of the terms' sum */
     ptrdiff_t steps_left;
 };
 

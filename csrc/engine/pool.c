@@ -1,7 +1,8 @@
-/* A job's tasks are cut into one share for each thread that it could use, so a thread meets the
- * same data on the next call and is the first to touch its own pages. The thread that brings the
- * job leads a team of idle workers. Calls that run at the same time divide the workers evenly, and
- * a team regroups when its part changes. */
+/* A job's tasks are cut into one share for each thread that the job could use, so a thread meets
+ * the same data on the next call and is the first to touch its own pages. The thread that submits
+ * the job leads a team of idle workers. Calls that run at the same time divide the workers evenly:
+ * when a team's fair size changes, the team regroups, which means that it releases its workers and
+ * hires again. */
 #include "engine/pool.h"
 
 #include "engine/watch.h"
@@ -9,11 +10,12 @@
 #include "platform/clock.h"
 
 enum {
-    /* Waking a sleeper takes some 50 us, so each must get at least that much work. */
+    /* Waking a sleeping worker takes some 50 us, so each must get at least that much work. */
     WAKE_NANOSECONDS = 50000,
-    /* Each member calls in this many more, so that no thread has to wake all the others. */
+    /* Each member of a team wakes this many more, so that no thread has to wake all the others. */
     CALLED_BY_EACH = 4,
-    /* A worker that runs out looks at this many other shares. Only the leader looks at all. */
+    /* A worker that has finished its own shares steals from this many others. Only the leader tries
+     * every share. */
     MOST_VICTIMS = 4,
 };
 
@@ -36,13 +38,13 @@ static bool should_regroup(const struct team *team) {
     return team->size > fair || (team->size < fair && workers_any_idle(thread_limit - 1));
 }
 
-/* Looks before it writes, so that an empty share's cache line stays where it is. */
+/* Reads before it decrements, so that threads do not fight over an empty share's cache line. */
 static bool claim(struct share *share) {
     return atomic_load_explicit(&share->unclaimed, memory_order_relaxed) > 0 &&
            atomic_fetch_sub(&share->unclaimed, 1) > 0;
 }
 
-/* Works until the share is empty. False if the team has to break off first. */
+/* Works until the share is empty. False if the team regroups or the call is stopped first. */
 static bool empty_share(struct team *team, int seat, int number, bool owned,
                         struct scratch *scratch) {
     struct share *share = &team->shares[number];
@@ -91,7 +93,7 @@ static void take_part(struct team *team, int seat, struct scratch *scratch) {
         for (unsigned step = 1; !has_lost_workers(team) && !worker_withdraw(team->workers[called]);
              step++) {
             if (spin(step)) {
-                is_stopped(scratch); /* so that the caller goes on asking its host */
+                is_stopped(scratch); /* keeps polling the should_stop hook during the wait */
             }
         }
     }
@@ -116,14 +118,15 @@ static void run_as_team(struct scratch *scratch, const struct job *job, int sibl
     if (!outer) {
         workers_add_callers(1);
     }
-    /* A job close behind another is likely one of many, which together pay for waking. */
+    /* A job close behind another is likely one of many, which together repay waking the workers. */
     team->workers_awake =
         outer ? outer->workers_awake : clock_nanoseconds() - last_job_end < SPIN_NANOSECONDS;
     const double worth_waking = job->nanoseconds / WAKE_NANOSECONDS;
     team->share_count = team->workers_awake || worth_waking >= threads
                             ? threads
                             : (int)larger((ptrdiff_t)worth_waking, 1);
-    /* A few start even if this job is too short for them, so that the next one finds them. */
+    /* A few workers are started even if this job is too short to use them, so that they are ready
+     * for the next job. */
     const ptrdiff_t needed = larger(team->share_count, smaller(threads, CALLED_BY_EACH + 1));
     workers_start((int)smaller(needed * siblings, thread_limit) - 1);
 

@@ -1,4 +1,4 @@
-/* A fork-safe thread pool. The thread that brings a job works on it too. */
+/* A fork-safe thread pool. The thread that submits a job works on it too. */
 #pragma once
 
 #include "engine/scratch.h"
@@ -7,8 +7,8 @@ struct job {
     pool_task *task;
     void *context;
     ptrdiff_t tasks;
-    double nanoseconds; /* an estimate of the whole on one thread */
-    int most_threads;   /* 0 for no limit of its own; the rest are left to the tasks' own jobs */
+    double nanoseconds; /* the estimated time of all the tasks on one thread */
+    int most_threads;   /* 0 for no limit; a limit leaves threads for jobs that the tasks run */
 };
 
 /* Runs task(context, i, ...) once for each i in [0, tasks), in any order, and returns when all are

@@ -15,7 +15,8 @@ struct watch;
 /* `scratch` is that of the thread that runs the task. */
 typedef void pool_task(void *context, ptrdiff_t index, struct scratch *scratch);
 
-/* Consecutive tasks. Its owner takes them from the front, and other threads from the back. */
+/* Consecutive tasks. The share's owner takes them from the front, and other threads from the
+ * back. */
 struct share {
     ptrdiff_t front;
     _Atomic ptrdiff_t back, unclaimed;
@@ -28,11 +29,11 @@ struct team {
     void *context;
     struct watch *watch;
     int share_count;
-    int size;           /* seat 0 is the leader's */
+    int size;           /* threads, numbered by seat; the leader has seat 0 */
     int depth;          /* how many jobs this one runs inside */
     int siblings;       /* how many jobs like this one share the call's threads */
     unsigned forks;     /* the process's count of forks when the job began */
-    bool workers_awake; /* most likely */
+    bool workers_awake; /* a guess that the workers are still spinning */
     atomic_bool regrouping;
     uint16_t workers[LARGEST_TEAM]; /* by seat */
 };

@@ -1,5 +1,5 @@
-/* Lets a long call be stopped. The calling thread asks its host now and then, and every thread
- * looks at the answer between one piece of work and the next. */
+/* Lets a long call be stopped. The calling thread polls the should_stop hook now and then, and
+ * every thread checks the answer between one piece of work and the next. */
 #pragma once
 
 #include "engine/scratch.h"
@@ -8,7 +8,7 @@ struct watch {
     const struct scratch *caller;
     bool (*should_stop)(void *context);
     void *context;
-    int64_t next_question; /* on the clock */
+    int64_t next_question; /* when to poll next, in clock_nanoseconds() */
     atomic_bool stopped;
 };
 

@@ -11,7 +11,8 @@ enum { WORD_BITS = 64, WORDS = POOL_MAX_THREADS / WORD_BITS };
 
 enum worker_state { WAITING, OFFERED, WORKING };
 
-/* A cache line can take 150 ns to move between distant cores, so a whole offer lies in one. */
+/* A cache line can take 150 ns to move between distant cores, so all that worker_offer writes to
+ * hand over a duty lies in one line. */
 struct worker {
     alignas(2 * CACHE_LINE) _Atomic enum worker_state state;
     atomic_bool asleep;
@@ -58,7 +59,8 @@ static bool spin_until_offered(struct worker *self) {
     return true;
 }
 
-/* `asleep` is set before the state is read, and an offer does the reverse, so none is missed. */
+/* The worker sets `asleep` and then reads `state`; worker_offer sets `state` and then reads
+ * `asleep`. One of them must see the other's write, so no wake-up is lost. */
 static void sleep_until_woken(struct worker *self) {
     monitor_lock(&self->monitor);
     self->asleep = true;
@@ -69,7 +71,8 @@ static void sleep_until_woken(struct worker *self) {
     monitor_unlock(&self->monitor);
 }
 
-/* It never calls malloc, for which glibc would reserve 64 MiB of address space for the thread. */
+/* A worker's scratch is allocated by the thread that starts it, because a worker's first malloc
+ * makes glibc reserve 64 MiB of address space. Only an oversized scratch_borrow pays that. */
 static void *worker_main(void *argument) {
     struct worker *self = argument;
     float_state_enter();
@@ -149,7 +152,8 @@ void workers_release(const uint16_t *hired, int count) {
     }
 }
 
-/* Only the forking thread exists in the child. The workers' scratch is kept for their heirs. */
+/* Only the forking thread exists in the child. The workers' scratch is kept for the workers that
+ * the child starts. */
 static void forget_workers(void) {
     for (int word = 0; word < WORDS; word++) {
         pool.idle[word] = 0;

@@ -22,16 +22,16 @@ bool workers_any_idle(int among);
 /* Has a hired worker do `duty`, and wakes it if it sleeps. */
 void worker_offer(int number, worker_duty *duty, struct team *team, int seat);
 
-/* Takes the offer back unless the worker has begun, so that one that is slow to wake delays nobody.
- * False if it is still at work. */
+/* Cancels worker_offer unless the worker has begun, so that a worker that is slow to wake delays
+ * nobody. False if the worker is still at work. */
 bool worker_withdraw(int worker);
 
 /* One step of a busy wait. True on the steps that yielded the CPU. */
 bool spin(unsigned step);
 
-/* A forked child starts with no workers, and with this one higher. */
+/* Goes up by one in a forked child, which starts with no workers. */
 unsigned workers_fork_count(void);
 
-/* Counts the calls that want workers. Returns how many there are now. */
+/* Adds `change` to the number of calls that are using the pool, and returns the new number. */
 int workers_add_callers(int change);
 int workers_callers(void);

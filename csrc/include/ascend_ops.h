@@ -33,7 +33,7 @@ typedef enum ascend_ops_status {
     ASCEND_OPS_BAD_TYPE,   /* a dtype that is not allowed, or a missing or malformed array */
     ASCEND_OPS_BAD_VALUE,  /* a shape, an option or an element */
     ASCEND_OPS_BAD_AXIS,   /* an axis that the arrays lack */
-    ASCEND_OPS_NO_MEMORY,  /* or a result too large for any memory */
+    ASCEND_OPS_NO_MEMORY,  /* allocation failed, or the result fits no memory */
     ASCEND_OPS_INTERRUPTED /* by a hook; what was being written is left incomplete */
 } ascend_ops_status;
 
@@ -58,7 +58,7 @@ typedef enum ascend_ops_dtype {
 
 enum {
     ASCEND_OPS_SWAPPED = 1, /* the elements are in the other byte order */
-    ASCEND_OPS_WEAK = 2     /* its dtype does not promote, as a Python number's does not */
+    ASCEND_OPS_WEAK = 2     /* the dtype takes no part in promotion, like a Python number's */
 };
 
 /* An array in the caller's memory, at any alignment. */
@@ -68,20 +68,21 @@ typedef struct ascend_ops_array {
     int ndim;
     const ptrdiff_t *shape;
     const ptrdiff_t *strides; /* in bytes, of any sign; NULL for C order */
-    unsigned flags;           /* 0, or of those above */
+    unsigned flags;           /* any of ASCEND_OPS_SWAPPED and ASCEND_OPS_WEAK */
 } ascend_ops_array;
 
-/* For an interpreter or a server. Each may be NULL, and is called on the calling thread. */
+/* Callbacks for a host such as an interpreter or a server. Each may be NULL, and is called on the
+ * calling thread. */
 typedef struct ascend_ops_hooks {
-    /* Around work that is long enough to give up a lock for. False from `begin` interrupts the
-     * call, and then no `end` follows. */
+    /* Called before and after work that is long enough to be worth releasing a lock for. False from
+     * `begin` interrupts the call, and then no `end` follows. */
     bool (*begin)(void *context);
     void (*end)(void *context);
-    /* Between those, about twenty times a second. True interrupts the call. */
+    /* Called between `begin` and `end`, about twenty times a second. True interrupts the call. */
     bool (*should_stop)(void *context);
 } ascend_ops_hooks;
 
-/* What any operator can be told. NULL stands for all zeros. */
+/* Options that every operator takes. A NULL pointer to them stands for all zeros. */
 typedef struct ascend_ops_options {
     ascend_ops_dtype dtype; /* of the result; ASCEND_OPS_NO_DTYPE lets the inputs decide */
     const ascend_ops_hooks *hooks;
@@ -256,7 +257,7 @@ typedef enum ascend_ops_out_of_range {
 } ascend_ops_out_of_range;
 
 /* Gradients: on_value, off_value. Every array but x has one element, and may be NULL. Planning
- * reads those, and reads x too if `depth` is NULL. */
+ * reads those arrays, and reads x too if `depth` is NULL. */
 typedef struct ascend_ops_one_hot_args {
     const ascend_ops_array *x, *depth, *on_value, *off_value;
     ptrdiff_t axis;
@@ -268,8 +269,8 @@ ASCEND_OPS_API ascend_ops_status ascend_ops_plan_one_hot(ascend_ops_call *call,
                                                          const ascend_ops_one_hot_args *args,
                                                          const ascend_ops_options *options);
 
-/* The most threads that a call may use, the calling one included: 1 until it is set, and at most
- * 1024. It holds for the whole process, and never changes a result. */
+/* The most threads that a call may use, the calling one included: 1 by default, and at most 1024.
+ * The setting holds for the whole process, and never changes a result. */
 ASCEND_OPS_API int ascend_ops_get_num_threads(void);
 ASCEND_OPS_API void ascend_ops_set_num_threads(int threads);
 

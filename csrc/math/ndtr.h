@@ -1,9 +1,10 @@
 /* The standard normal distribution function, and its logarithm.
  *
- * With a = |x|, the smaller tail comes straight from a table for nearly all of a normal sample.
- * Further out it falls too fast for that, and is exp(-a^2 / 2) * R(a), where R is smooth and has a
- * table. a^2 is taken exactly, since its rounding error would be magnified a^2 / 2 times. The
- * logarithm has tables of the same two kinds. */
+ * With a = |x|, the tail ndtr(-a) comes straight from a table for a below NEAR_END, which covers
+ * nearly all of a normal sample. Further out the tail falls too fast to tabulate, and is computed
+ * as exp(-a^2 / 2) * R(a). R, the scaled tail, is smooth and has a table. a^2 is taken exactly,
+ * since its rounding error would be magnified a^2 / 2 times. The logarithm has tables of the same
+ * two kinds. */
 #pragma once
 
 #include "math/normal_tables.h"
@@ -23,7 +24,8 @@ INLINE struct bell bell_of(vreal a, real bias) {
     const vreal rounder = v_splat(ROUNDER + bias);
     const vreal power = v_fma(a * (real)(INVERSE_LN2 * -0.5), a, rounder);
     const vreal n = power - rounder;
-    /* The product with LN2_HIGH is exact, so the square is rounded only once it has shrunk. */
+    /* The product with LN2_HIGH is exact, so -a^2 / 2 is rounded only after the multiple of log 2
+     * has been taken off. */
     const vreal rough = v_fma(half, a, n * -LN2_HIGH);
     const vreal r = v_fma(n, v_splat(-LN2_LOW), rough);
     return (struct bell){power, rough + v_fma(r * r, lone_exp_curve(r), n * -LN2_LOW)};
@@ -31,7 +33,8 @@ INLINE struct bell bell_of(vreal a, real bias) {
 
 /* exp(-a^2 / 2) * factor, for `a` up to NDTR_VANISHES. */
 INLINE vreal times_bell(vreal a, struct piece_sum factor) {
-    /* A subnormal result has no exponent field to be scaled by, so 2^96 comes off afterwards. */
+    /* The scale 2^n is built in the exponent field, which cannot express a subnormal. It is
+     * therefore made 2^96 too large, and `unshift` takes that factor off at the end. */
     const struct bell bell = bell_of(a, EXPONENT_BIAS + 96);
     const vreal product = factor.value + v_fma(factor.value + factor.rest, bell.rise, factor.rest);
     /* Intel's CPUs take a slow path for a product that underflows, but not for one with 0. */
@@ -41,11 +44,12 @@ INLINE vreal times_bell(vreal a, struct piece_sum factor) {
 
 INLINE vreal before_vanishing(vreal a) { return v_min(v_splat(NDTR_VANISHES), a); }
 
-/* Those tables reach 4, but their last pieces fall too steeply to stay well within the bound. */
+/* NEAR_TAIL and NEAR_UPPER_LOG reach 4, but their last pieces fall too steeply to stay well within
+ * the error bound. */
 #define NEAR_END BY_PRECISION(3.875F, 3.5)
 
-/* A function that falls as the tail does, from its own table and from that of its scaled form. Only
- * the `wanted` lanes mean anything. */
+/* A function f(a) that decays like the tail. `near` tabulates f below NEAR_END, and `scaled`
+ * tabulates f(a) * exp(a^2 / 2) for use beyond. Only the `wanted` lanes of the result are valid. */
 INLINE vreal falling(struct pieces near, struct pieces scaled, vreal a, vmask wanted) {
     const vmask is_near = v_less(a, v_splat(NEAR_END));
     const bool any_far = m_any(m_and(wanted, m_not(is_near)));
@@ -67,7 +71,8 @@ INLINE vreal falling(struct pieces near, struct pieces scaled, vreal a, vmask wa
 INLINE vreal ndtr_value(vreal x) {
     const vmask every_lane = v_equal(v_zero(), v_zero());
     const vreal mass = falling(NEAR_TAIL, SCALED_TAIL, v_abs(x), every_lane);
-    /* 1 - mass or 0 + mass, by the sign bit. A scalar would mispredict a choice half the time. */
+    /* 1 - mass or 0 + mass, by the sign bit. With one lane, a select would be a branch that is
+     * mispredicted half the time. */
     const vreal start = v_from_bits(((v_bits(x) >> (PRECISION - 1)) - 1) & v_bits(v_splat(1)));
     return start - v_with_sign_of(mass, x);
 }
@@ -76,7 +81,8 @@ INLINE vreal ndtr_value(vreal x) {
  * an infinite `a`. */
 OUT_OF_LINE vreal far_scaled_tail(vreal a) {
     const vreal inverse = 1 / a;
-    /* The square of a smaller one would underflow, slowly, for nothing. */
+    /* The square of a smaller inverse would not affect the series, and could underflow, which is
+     * slow. */
     const vreal bounded = v_max(inverse, v_splat(0x1p-40F));
     const vreal square = bounded * bounded;
     vreal series;
@@ -91,7 +97,7 @@ OUT_OF_LINE vreal far_log_of_scaled_tail(vreal a) {
     return logarithm;
 }
 
-/* Below 0 it is log R(a) - a^2 / 2, and above 0 it falls as the tail does.
+/* log_ndtr is log R(a) - a^2 / 2 for x below 0, and decays like the tail for x above 0.
  * Largest errors measured:
  *     float32, every value: 1.73 ULP at 4.635002
  *     float64, 9 million samples: 2.30 ULP at 5.6999318163474655 */
@@ -117,7 +123,8 @@ INLINE vreal log_ndtr_value(vreal x) {
 
 /* The density, in a form that does not underflow before an upstream gradient has multiplied it. */
 INLINE struct scaled density_of(vreal a) {
-    /* No upstream gradient can bring it, or its inverse, back into range from further out. */
+    /* Beyond this cap on `a`, no upstream gradient could bring the density, or its reciprocal, back
+     * into range. */
     const struct bell bell = bell_of(v_min(v_splat(BY_PRECISION(20.0F, 54.0)), a), 0);
     const vreal height = v_splat(INVERSE_SQRT_TWO_PI);
     return (struct scaled){v_fma(bell.rise, height, height), bell.power - ROUNDER};
@@ -137,7 +144,7 @@ INLINE struct log_slope log_ndtr_slope(vreal x) {
     const vmask is_upper = v_less(v_zero(), x);
     const vreal far = v_splat(FAR_TAIL_START);
     const struct piece_sum r = piecewise(SCALED_TAIL, v_min(far, a));
-    /* Below 0, exp(-a^2 / 2) cancels. */
+    /* For x below 0, the density and ndtr share the factor exp(-a^2 / 2), so both leave it out. */
     const vreal bell_at = v_select(is_upper, a, v_zero());
     vreal denominator =
         v_select(is_upper, 1 - times_bell(before_vanishing(bell_at), r), r.value + r.rest);

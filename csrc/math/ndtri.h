@@ -1,8 +1,9 @@
 /* The inverse of the standard normal distribution function, of a probability and of its logarithm.
  *
- * With m the smaller of p and 1 - p, the centre is (p - 1/2) * S(m), and the tails, where m is
- * below 2^-17, are Q(-log m). S and Q come from tables. Both depend on p only through values that
- * are the same for 1 - p, up to sign, so ndtri is exactly odd about 1/2. */
+ * The "mass" m is the smaller of p and 1 - p, and the "rarity" is -log m. In the centre the
+ * result is (p - 1/2) * S(m), and in the tails, where m is below 2^-17, its magnitude is Q(-log m).
+ * S and Q come from tables. Both formulas depend on p only through values that are the same for
+ * 1 - p, up to sign, so ndtri is exactly odd about 1/2. */
 #pragma once
 
 #include "math/ndtr.h"
@@ -10,8 +11,8 @@
 /* False for NaN. */
 INLINE vmask is_central(vreal mass) { return v_less(v_splat(CENTRAL_SLOPE.start), mass); }
 
-/* `offset` is p - 1/2. Only the last step rounds at the size of the result. A mass of 1/2 lies just
- * outside the table, but has an offset of 0. */
+/* `offset` is p - 1/2. Only the last step makes a rounding error on the scale of the result's last
+ * bit. A mass of 1/2 lies just outside the table, which is harmless because its offset is 0. */
 INLINE vreal central_quantile(vreal mass, struct exact offset) {
     const struct piece_sum slope =
         piecewise(CENTRAL_SLOPE, v_max(mass, v_splat(CENTRAL_SLOPE.start)));
@@ -19,7 +20,7 @@ INLINE vreal central_quantile(vreal mass, struct exact offset) {
                  v_fma(offset.high, slope.rest, offset.low * (slope.value + slope.rest)));
 }
 
-/* -log(mass), for one that is above 0 and not central. */
+/* -log(mass), for a mass that is above 0 and not central. */
 INLINE struct exact rarity_of(vreal mass) {
     const struct log_parts parts = log_split_subnormal(mass, 0);
     vreal low = parts.exponent * LN2_LOW;
@@ -27,20 +28,21 @@ INLINE struct exact rarity_of(vreal mass) {
     return ordered_sum(parts.exponent * -LN2_HIGH, -low);
 }
 
-/* The size of the quantile, for a rarity within the table. */
+/* The magnitude of the quantile, for a rarity within the range of TAIL_QUANTILE. */
 INLINE vreal tail_quantile(struct exact rarity) {
     const struct piece_sum q = piecewise(TAIL_QUANTILE, rarity.high);
     return q.value + v_fma(rarity.low, q.slope, q.rest);
 }
 
-/* Gives a tail's quantile the sign of `offset`, and sees to masses of 0, below 0 and NaN. */
+/* Gives a tail's quantile the sign of `offset`, with infinity for a mass of 0 and NaN for a
+ * negative or NaN mass. */
 INLINE vreal finish_tail(vreal size, vreal mass, vreal offset) {
     const vreal special = v_select(v_equal(mass, v_zero()), v_splat(INFINITY), v_splat(NAN));
     return v_with_sign_of(v_select(v_less(v_zero(), mass), size, special), offset);
 }
 
-/* Stands in for the mass of a lane whose tail is not needed, so that it meets no slow arithmetic.
- */
+/* Replaces a central, zero, negative or NaN mass, whose tail is not needed, with an ordinary one,
+ * so that the lane causes no slow arithmetic. */
 INLINE vreal small_or_stand_in(vreal mass) {
     const vreal largest = v_splat(CENTRAL_SLOPE.start);
     return v_select(v_less(v_zero(), mass), v_min(mass, largest), largest);
@@ -68,8 +70,8 @@ INLINE vreal ndtri_gradient(vreal p, vreal upstream) {
     return scaled_value(scaled_over(scaled_of(upstream), density_of(v_abs(ndtri_value(p)))));
 }
 
-/* Past the table. With L the rarity, A = log(4 pi L) and w = 1 / 2L, solving the tail's asymptotic
- * series gives x^2 = 2L - A + (A - 2) w + (A^2 / 2 - 3A + 7) w^2. */
+/* For a rarity beyond TAIL_QUANTILE. With L the rarity, A = log(4 pi L) and w = 1 / 2L, solving the
+ * tail's asymptotic series gives x^2 = 2L - A + (A - 2) w + (A^2 / 2 - 3A + 7) w^2. */
 OUT_OF_LINE vreal far_quantile(vreal rarity) {
     /* From here on the corrections vanish beside 2L, and could overflow or underflow. */
     const vreal bounded = v_min(rarity, v_splat(BY_PRECISION(0x1p40F, 0x1p70)));
@@ -80,7 +82,7 @@ OUT_OF_LINE vreal far_quantile(vreal rarity) {
     return 2 * v_sqrt(v_fma(correction, v_splat(0.25F), rarity * (real)0.5));
 }
 
-/* `mass` is right only for an upper tail; a lower one has its rarity already. */
+/* `mass` is valid only in the upper tail. In the lower tail the rarity is simply -log_p. */
 INLINE vreal ndtri_exp_tail(vreal log_p, vreal mass) {
     const vreal end = v_splat(TAIL_QUANTILE.end - 1); /* the end itself has no piece */
     const vmask is_lower = v_less(log_p, v_splat(-TAIL_QUANTILE.start));
@@ -95,7 +97,8 @@ INLINE vreal ndtri_exp_tail(vreal log_p, vreal mass) {
     if (m_any(is_far)) {
         size = v_select(is_far, far_quantile(v_max(rarity.high, end)), size);
     }
-    /* Above the centre, -log_p is 0, negative or NaN just where the mass would be. */
+    /* In the upper tail -log_p can stand in for the mass, since it is 0, negative or NaN exactly
+     * where 1 - p is. */
     return v_select(is_lower, -size, finish_tail(size, -log_p, v_zero()));
 }
 
@@ -103,24 +106,26 @@ INLINE vreal ndtri_exp_tail(vreal log_p, vreal mass) {
  *     float32, every value: 1.33 ULP at -0.3718942
  *     float64, 9 million samples: 1.31 ULP at -0.40456008423282797 */
 INLINE vreal ndtri_exp_value(vreal log_p) {
-    /* Further out on either side lie tails, which need no exponential. */
+    /* Beyond these limits the result comes from ndtri_exp_tail, which does not need exp(log_p)
+     * there. */
     const vreal y = v_max(v_min(log_p, v_zero()), v_splat(-16));
     const vreal rounder = v_splat(ROUNDER + EXPONENT_BIAS);
     const vreal power = v_fma(y, v_splat(INVERSE_LN2), rounder);
     const vreal n = power - rounder;
-    /* With LN2 and LN2_REST, unlike exp.h's two parts, the remainder keeps all its digits at the
-     * zero, where n is -1. This first step is exact. */
+    /* log 2 is split as LN2 + LN2_REST, which holds more digits than exp.h's LN2_HIGH + LN2_LOW.
+     * The remainder needs them near log_p = -log 2, where n is -1 and the result crosses zero. The
+     * first step, `rough`, is exact. */
     const vreal rough = v_fma(n, v_splat(-LN2), y);
     const vreal r = v_fma(n, v_splat(-LN2_REST), rough);
     const struct exact rise = ordered_sum(rough, v_fma(r * r, lone_exp_curve(r), n * -LN2_REST));
 
     const vreal scale = scale_of_power(power);
-    /* The table ends just short of 1/2, to which the mass can round although the offset is not 0.
-     */
+    /* The mass can round to 1/2 although the offset is not 0, and CENTRAL_SLOPE has no piece for
+     * 1/2, so the mass is capped at the float just below. */
     const vreal mass =
         v_min(v_min(v_fma(scale, rise.high, scale), v_fma(-scale, rise.high, 1 - scale)),
               v_from_bits(v_bits(v_splat(0.5F)) - 1));
-    /* p - 1/2 = scale * (1 + rise) - 1/2, with what its rounding loses. */
+    /* p - 1/2 = scale * (1 + rise) - 1/2, as a rounded value and its rounding error. */
     const vreal start = scale - (real)0.5;
     const vreal high = v_fma(scale, rise.high, start);
     const struct exact offset = {high,
@@ -133,7 +138,7 @@ INLINE vreal ndtri_exp_value(vreal log_p) {
     return m_any(central) ? v_select(central, central_quantile(mass, offset), tail) : tail;
 }
 
-/* It is the inverse of log_ndtr. */
+/* ndtri_exp is the inverse of log_ndtr, so its slope is the reciprocal of log_ndtr's. */
 INLINE vreal ndtri_exp_gradient(vreal log_p, vreal upstream) {
     const struct log_slope slope = log_ndtr_slope(ndtri_exp_value(log_p));
     return scaled_value(

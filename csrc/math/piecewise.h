@@ -1,10 +1,11 @@
 /* A function as one polynomial for each of PIECES pieces of its range.
  *
- * The pieces follow the floats: the leading bits of x + offset say which one x is in, and where its
- * centre is. With an offset of 2 and 3 bits, x from 0 to 2 has eight pieces, x from 2 to 6 the next
- * eight, and so on. A piece's first number is the function's value at its centre, rounded. The
- * others are the coefficients of what remains: a tiny constant, the slope, and on up. That
- * remainder is small, so its rounding errors hardly count. */
+ * The pieces are spaced as floats are: the exponent and the first `bits` mantissa bits of x +
+ * offset say which piece x is in, and where that piece's centre is. With an offset of 2 and 3 bits,
+ * x from 0 to 2 has eight pieces, x from 2 to 6 the next eight, and so on. A piece's first number
+ * is the function's value at its centre, rounded. The others are the coefficients of what remains:
+ * a tiny constant, the slope, then the higher powers. That remainder is small, so its rounding
+ * errors hardly count. */
 #pragma once
 
 #include "math/basic.h"
@@ -32,7 +33,7 @@ INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
     const int shift = MANTISSA_BITS - pieces.bits;
     const real_bits half = (real_bits)1 << (shift - 1);
     vreal shifted = x;
-    if (pieces.offset != 0) { /* Adding 0 is not free, since it changes -0. */
+    if (pieces.offset != 0) { /* The compiler must keep x + 0, since it turns -0 into +0. */
         shifted += pieces.offset;
     }
     const vbits key = v_bits(shifted);
@@ -52,6 +53,6 @@ INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
         }
     }
     v_look_up(pieces.numbers[0], places, c);
-    /* The largest term comes last, and so meets only one rounding. */
+    /* The largest term is added last, and so is rounded only once. */
     return (struct piece_sum){c[0], v_fma(c[2], t, v_fma(v_fma(sum, t, c[3]), square, c[1])), c[2]};
 }

@@ -13,7 +13,7 @@ int64_t clock_nanoseconds(void) {
     QueryPerformanceFrequency(&frequency);
     const int64_t ticks = now.QuadPart;
     const int64_t per_second = frequency.QuadPart;
-    /* Whole seconds go apart, or the product would overflow within an hour. */
+    /* Whole seconds are converted separately, as ticks * 10^9 would overflow within an hour. */
     return ticks / per_second * 1000000000 + ticks % per_second * 1000000000 / per_second;
 }
 

@@ -2,5 +2,5 @@
 
 #include <stdint.h>
 
-/* From some fixed moment. It never runs backwards. */
+/* A monotonic clock, with an arbitrary origin. */
 int64_t clock_nanoseconds(void);

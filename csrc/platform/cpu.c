@@ -6,7 +6,8 @@ bool cpu_runs_portable(void) { return true; }
 #include <cpuid.h>
 
 /* The CPU is asked directly, as __builtin_cpu_supports needs a library that not every toolchain
- * links. An instruction set also needs the system to save its registers, which these bits show. */
+ * links. An instruction set also needs the system to save its registers, which these bits of XCR0
+ * show. */
 enum { SAVES_256_BITS = 0x06, SAVES_512_BITS = 0xe6 };
 
 struct features {
@@ -38,7 +39,7 @@ bool cpu_runs_avx512(void) {
     return cpu_runs_avx2();
 #elif defined(__APPLE__)
     /* macOS saves the wide registers only for a thread that has used them, so the answer would
-     * depend on who asks. Few Macs have them. */
+     * depend on the thread that asks. Few Macs have AVX-512. */
     return false;
 #else
     return cpu_runs_avx2() && has_all(saved_registers(), SAVES_512_BITS) &&

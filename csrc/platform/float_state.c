@@ -33,7 +33,7 @@ bool float_modes_are_default(void) {
 
 float_state float_state_enter(void) {
     float_state saved;
-    /* Apart, since to Apple's assembler a semicolon starts a comment. */
+    /* Two statements, because Apple's assembler takes a semicolon as the start of a comment. */
     __asm__ volatile("mrs %0, fpcr" : "=r"(saved.control));
     __asm__ volatile("mrs %0, fpsr" : "=r"(saved.status));
     if (saved.control != 0) {

@@ -18,5 +18,5 @@ typedef fenv_t float_state;
 float_state float_state_enter(void);
 void float_state_leave(float_state saved);
 
-/* True only if entering would change no mode. */
+/* True only if float_state_enter would change no mode. */
 bool float_modes_are_default(void);

@@ -69,7 +69,7 @@ static bool is_unlimited(int resource) {
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
 }
 
-/* In mode 2, Linux counts even the pages that it may take back against a limit. */
+/* In overcommit mode 2, Linux counts even MADV_FREE pages against the commit limit. */
 static bool overcommits(void) {
     char mode = '2';
     const int file = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
@@ -87,9 +87,8 @@ bool offer_pages(void *pages, size_t bytes) {
 
 #else
 
-/* Windows always counts such pages against a limit. macOS does not promise that writing to an
- * offered page withdraws the offer.
- */
+/* Pages are offered only on Linux. Windows always counts offered pages against a limit, and macOS
+ * does not promise that writing to an offered page withdraws the offer. */
 bool offer_pages(void *pages, size_t bytes) {
     (void)pages, (void)bytes;
     return false;

@@ -6,11 +6,12 @@
 /* Asks for huge pages if the block is large, as small ones take far longer to fault in. */
 void prefer_huge_pages(void *block, size_t bytes);
 
-/* Like malloc, followed by the above. The result goes to free(). */
+/* malloc, then prefer_huge_pages. Release the block with free(). */
 void *allocate_bulk(size_t bytes);
 
-/* Unlike aligned_alloc, it hides the alignment from the compiler, whose aligned stores to the block
- * tests/machine_code.py could not tell from stores to a user's array. */
+/* Unlike aligned_alloc, this hides the alignment from the compiler. The compiler would otherwise
+ * emit aligned stores to the block, which tests/machine_code.py cannot tell from unsafe ones to a
+ * user's array. */
 void *allocate_aligned(size_t alignment, size_t bytes);
 void free_aligned(void *block);
 

@@ -17,7 +17,7 @@ static double double_of(uint64_t bits) {
 }
 
 /* The product is exact in a double. An inexact sum is moved to whichever double beside it is odd,
- * which cannot pass for a tie in the rounding to float. */
+ * which the rounding to float cannot mistake for a tie. */
 float soft_fmaf(float a, float b, float c) {
     const double product = (double)a * b;
     const double sum = product + c;
@@ -54,7 +54,7 @@ static struct magnitude magnitude_of(double x) {
     return (struct magnitude){bits - (steps << FRACTION_BITS), LEAST_EXPONENT + (int)steps};
 }
 
-/* The digits for another exponent. If any are lost, the last that is kept is made 1. */
+/* The digits for another exponent. If any are lost, the lowest bit kept is set, as a sticky bit. */
 static wide digits_at(struct magnitude x, int exponent) {
     const int shift = exponent - x.exponent;
     if (shift <= 0) {

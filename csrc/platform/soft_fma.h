@@ -1,5 +1,5 @@
-/* A correctly rounded a * b + c without the instruction, for the default rounding mode. A C
- * library that rounded twice would change our bits, and only Linux's is tested. */
+/* A correctly rounded a * b + c without the instruction, for the default rounding mode. A C library
+ * that rounded twice would change our results, and only Linux's fma is tested. */
 #pragma once
 
 float soft_fmaf(float a, float b, float c);

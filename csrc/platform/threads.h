@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 #ifdef _WIN32
-/* Windows keeps each of these in one pointer. Its own header would take names that the core uses.
- */
+/* Windows keeps each of these in one pointer. windows.h is not included, because its names clash
+ * with the core's. */
 typedef void *system_lock, *system_condition, *once_state;
 #define NOT_YET_RUN 0
 #else
@@ -17,7 +17,8 @@ typedef pthread_once_t once_state;
 #endif
 
 #if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(ASCEND_OPS_EMULATED_AVX512)
-/* The usual 8 MiB would count against a limit on address space. Kernels need about 10 KiB. */
+/* The usual 8 MiB would count against a limit on address space. Kernels need about 10 KiB, or over
+ * 20 KiB with Clang. */
 enum { THREAD_STACK_BYTES = 256 << 10 };
 #else
 /* These builds give every vector of an unrolled kernel its own place on the stack. */
@@ -27,8 +28,8 @@ enum { THREAD_STACK_BYTES = 8 << 20 };
 /* Starts a thread that nothing waits for. False if the system refuses. */
 bool thread_start(void *(*run)(void *), void *argument);
 
-/* The CPUs on which threads started from now on may run. With none, they inherit their starter's.
- * Only Linux heeds this. */
+/* The CPUs on which threads started from now on may run. With a count of 0, a thread inherits its
+ * creator's CPUs. Only Linux heeds this. */
 void thread_set_cpus(const int *cpus, int count);
 
 /* Lets any other thread that is ready use this CPU. */

@@ -54,8 +54,8 @@ static void block_all_but_faults(sigset_t *before) {
     pthread_sigmask(SIG_SETMASK, &blocked, before);
 }
 
-/* Our threads and the key's destructor outlive a dlclose, so the code must stay. On Linux a linker
- * flag in library.mk sees to that. Apple's linker has no such flag. */
+/* Our threads and the key's destructor outlive a dlclose, so the library must stay loaded. On Linux
+ * a linker flag in library.mk sees to that. Apple's linker has no such flag. */
 static void stay_loaded(void) {
 #ifdef __APPLE__
     Dl_info own;

@@ -70,7 +70,7 @@ static _Atomic DWORD key = FLS_OUT_OF_INDEXES;
 
 static void WINAPI free_thread_local(void *memory) { free_aligned(memory); }
 
-/* Our threads and the key's destructor outlive a FreeLibrary, so the code must stay. */
+/* Our threads and the key's destructor outlive a FreeLibrary, so the library must stay loaded. */
 static void stay_loaded(void) {
     HMODULE own;
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,

@@ -1,7 +1,6 @@
 /* The CPython and NumPy C APIs, and the objects that the binding looks up once at import.
  *
- * A binding function that returns bool gives false, and one that returns a pointer NULL, with a
- * Python exception set. */
+ * * On failure, the binding's functions return false or NULL with a Python exception set. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -18,7 +17,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* From Python 3.12 these take no reference, so a wheel built there would abort 3.11. */
+/* From Python 3.12's headers on, these macros do not increment the reference count, so a wheel
+ * built with those headers would abort Python 3.11. */
 #undef Py_RETURN_NONE
 #undef Py_RETURN_NOTIMPLEMENTED
 #undef Py_RETURN_TRUE

@@ -26,7 +26,7 @@ bool is_foreign(PyObject *value) {
     return PyArray_Check(value) ? is_masked(value) : !PyArray_IsAnyScalar(value);
 }
 
-/* torch.dtype is told by an attribute that nothing NumPy takes as a dtype has. */
+/* Recognises torch.dtype by `is_floating_point`, which nothing that NumPy takes as a dtype has. */
 bool is_foreign_dtype(PyObject *dtype) {
     return dtype != Py_None && !PyArray_DescrCheck(dtype) && !PyType_Check(dtype) &&
            !PyUnicode_Check(dtype) && !PyArray_Check(dtype) &&
@@ -49,7 +49,8 @@ static bool is_other_sequence(PyObject *value) {
            !PyObject_HasAttrString(value, "__array__");
 }
 
-/* NumPy reports a sequence that cannot be read, but it would not see a KeyboardInterrupt again. */
+/* Clears an ordinary exception, because NumPy will meet it again when it reads the sequence. Keeps
+ * one such as KeyboardInterrupt, which would not recur, and then returns false. */
 static bool leave_error_to_numpy(void) {
     if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
         return false;
@@ -67,7 +68,7 @@ enum { VISITS_BETWEEN_SIGNAL_CHECKS = 1 << 14, SURELY_FEW_ELEMENTS = 1 << 24 };
 
 static bool check_nested(struct walk *walk, PyObject *value, int depth, double elements);
 
-/* `elements` is how many the array will have down to the depth of this sequence's items. */
+/* `elements` is the product of the lengths of this sequence and of those that enclose it. */
 static bool check_items(struct walk *walk, PyObject *sequence, Py_ssize_t length, int depth,
                         double elements) {
     if (depth == NPY_MAXDIMS) {

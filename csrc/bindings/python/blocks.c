@@ -17,15 +17,15 @@ struct header {
 
 static const PyDataMemAllocator *source;
 
-/* No lock guards these, since a fork could leave it held. A thread owns the block that it has
- * swapped out of a slot. */
+/* The freed blocks that are kept for reuse. No lock guards them, since a fork could leave it held.
+ * A thread owns the block that it has swapped out of a slot. */
 static void *_Atomic kept[MOST_KEPT];
 static atomic_size_t kept_bytes, most_kept_bytes;
 static atomic_uint next_to_free;
 
 static struct header *header_of(void *data) { return (struct header *)data - 1; }
 
-/* An array that has been resized to less needs no huge pages. */
+/* An array that has been resized below LARGE_BLOCK_BYTES needs no huge pages. */
 static size_t alignment_for(size_t size) {
     return size >= LARGE_BLOCK_BYTES ? HUGE_PAGE : CACHE_LINE;
 }
@@ -37,8 +37,9 @@ static size_t padded(size_t capacity) {
 
 void blocks_take_from(const PyDataMemAllocator *numpy) { source = numpy; }
 
-/* NumPy asks for huge pages, but its memory starts anywhere, so the 2 MiB at the ends would take
- * 512 small page faults. Those can cost as much as the rest of a 32 MiB result. */
+/* NumPy asks for huge pages but does not align its memory to them, so the partial huge pages at the
+ * two ends, 2 MiB in all, would take 512 small page faults. Those can cost as much as the rest of a
+ * 32 MiB result. */
 void *block_new(size_t size, bool zeroed) {
     const size_t capacity = size + -size % alignment_for(size);
     char *start = zeroed ? source->calloc(source->ctx, padded(capacity), 1)
@@ -100,7 +101,8 @@ void *block_reused(size_t size) {
     return NULL;
 }
 
-/* Other blocks make room in turn, as the newest is the likeliest to be asked for. */
+/* Evicts other blocks, round robin, until this one fits: the block freed last is the likeliest to
+ * be asked for again. */
 static bool keep(void *data) {
     for (int freed = 0; freed <= MOST_KEPT; freed++) {
         for (unsigned slot = 0; slot < MOST_KEPT; slot++) {
@@ -126,7 +128,7 @@ void block_free(void *data) {
     const bool is_worth_keeping = capacity >= LARGE_BLOCK_BYTES && capacity <= most_kept_bytes;
     const bool is_offered = is_worth_keeping && offer_pages(data, capacity);
     if (is_worth_keeping && !is_offered) {
-        blocks_release(); /* The process may have been given a limit since they were kept. */
+        blocks_release(); /* A memory limit may have been set since the others were kept. */
     }
     if (!is_offered || !keep(data)) {
         give_back(data);

@@ -10,7 +10,8 @@ enum { LARGE_BLOCK_BYTES = 32 << 20 };
 /* Blocks come from NumPy's own allocator, and so follow its setting for huge pages. */
 void blocks_take_from(const PyDataMemAllocator *numpy);
 
-/* These take and give a block's data. The first two give NULL if there is no such memory. */
+/* A block is identified by the pointer to its data. block_new returns NULL if memory runs out, and
+ * block_reused if no kept block fits. */
 void *block_new(size_t size, bool zeroed);
 void *block_reused(size_t size);
 size_t block_size(void *data);
@@ -23,5 +24,5 @@ bool blocks_have_kept(size_t size);
 /* Frees the kept blocks, and tells whether there were any. */
 bool blocks_release(void);
 
-/* (bytes): sets the most that is kept, and frees what is. */
+/* Sets the limit on the bytes kept for reuse, and frees every kept block. */
 PyObject *py_set_kept_bytes(PyObject *module, PyObject *bytes);

@@ -43,8 +43,8 @@ static PyObject *write_result(struct request *request) {
                : NULL;
 }
 
-/* A Python thread may have only 32 KiB of stack, and Clang's kernels take over 20 of them. With GCC
- * a request fits there too, which spares small calls an allocation. */
+/* A Python thread may have only 32 KiB of stack, and kernels built by Clang take over 20 KiB. Those
+ * built by GCC leave room for the request on the stack, which spares small calls an allocation. */
 #ifdef __clang__
 #define NEW_REQUEST() PyMem_Malloc(sizeof(struct request))
 #define FREE_REQUEST(request) PyMem_Free(request)

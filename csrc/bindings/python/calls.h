@@ -3,14 +3,16 @@
 
 #include "bindings/python/function.h"
 
-/* NULL with no exception set if an argument is foreign. */
+/* NULL with no exception set if an argument is another library's (see is_foreign). */
 PyObject *compute_result(const struct function *function, PyObject *const *values);
 
-/* For an entry whose first two of `expected` arguments are a function and a tuple of its values. */
+/* Checks that there are `expected` arguments, which start with an operator and a tuple of its
+ * parameters' values. Returns the operator, and unpacks the tuple into `values`. */
 struct function *unpack_call(PyObject *const *arguments, Py_ssize_t count, Py_ssize_t expected,
                              PyObject **values);
 
-/* Passes an answer on. An entry that has none for a foreign argument raises TypeError. */
+/* Returns `answer`. If that is NULL with no exception set, as for another library's array, raises
+ * TypeError. */
 PyObject *answer_or_raise(PyObject *answer);
 
 /* _ascend_ops.pyi describes these. */

@@ -43,7 +43,7 @@ bool convert_dtype(PyObject *value, PyArray_Descr **descr) {
     if (PyArray_DescrConverter(value, descr)) {
         return true;
     }
-    /* NumPy knows a name such as "bfloat16" only once this has been imported. */
+    /* NumPy knows a name such as "bfloat16" only once ml_dtypes has been imported. */
     PyErr_Clear();
     PyObject *module = PyImport_ImportModule("ml_dtypes");
     Py_XDECREF(module);
@@ -77,6 +77,6 @@ PyArray_Descr *new_descr(enum dtype type) {
         [DTYPE_INT16] = NPY_INT16,   [DTYPE_UINT16] = NPY_UINT16, [DTYPE_INT32] = NPY_INT32,
         [DTYPE_UINT32] = NPY_UINT32, [DTYPE_INT64] = NPY_INT64,   [DTYPE_UINT64] = NPY_UINT64,
     };
-    /* A result is bfloat16 only if an argument was, so its number is known. */
+    /* A result is bfloat16 only if an argument was, so NumPy's number for that type is known. */
     return PyArray_DescrFromType(type == DTYPE_BFLOAT16 ? extra_types[0].number : numbers[type]);
 }

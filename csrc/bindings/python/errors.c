@@ -18,7 +18,7 @@ void raise_status(const ascend_ops_call *call, ascend_ops_status status) {
                                     [ASCEND_OPS_BAD_AXIS] = imported.axis_error,
                                     [ASCEND_OPS_NO_MEMORY] = PyExc_MemoryError,
                                     [ASCEND_OPS_INTERRUPTED] = PyExc_RuntimeError};
-    /* A signal handler that interrupted the call has raised its own. */
+    /* A signal handler that interrupted the call has already raised an exception. */
     if (!PyErr_Occurred()) {
         PyErr_SetString(exceptions[status], call->message);
     }

@@ -8,7 +8,8 @@
 /* Raises "<name> must be <allowed>, not <value>", with a long value cut short. */
 void raise_value(PyObject *exception, const char *name, const char *allowed, PyObject *value);
 
-/* Puts "<name> <problem>: " before the message of a pending TypeError or ValueError. */
+/* Puts "<name> <problem>: " before the message of a pending TypeError, ValueError or OverflowError.
+ * An OverflowError becomes a ValueError. */
 void raise_with_context(const char *name, const char *problem);
 
 /* The same, as expressions that are false, like RAISE. */

@@ -44,7 +44,8 @@ static PyObject *new_tuple(PyObject *const *items, Py_ssize_t count) {
     return tuple;
 }
 
-/* The definition has the same signature, so calling it raises Python's usual error. */
+/* For arguments that do not fit the signature. The Python `def` has the same signature, so calling
+ * it raises Python's usual error. */
 static bool raise_misfit(const struct function *function, PyObject *const *given,
                          Py_ssize_t positional, PyObject *keywords) {
     PyObject *tuple = new_tuple(given, positional);
@@ -59,7 +60,6 @@ static bool raise_misfit(const struct function *function, PyObject *const *given
     return false;
 }
 
-/* Gives each parameter its value. */
 static bool bind(const struct function *function, PyObject *const *given, Py_ssize_t positional,
                  PyObject *keywords, PyObject **values) {
     const int count = function->count;

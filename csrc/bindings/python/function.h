@@ -1,6 +1,6 @@
-/* The type of the public operators. One stands in for a Python `def`, whose signature, annotations
- * and docstring it keeps, and binds its arguments in C. ascend_ops/_operator_base.py has its
- * methods. */
+/* The Python type of the public operators. An instance replaces a Python `def`, keeps that
+ * function's signature, annotations and docstring, and binds its arguments in C. The type's methods
+ * are in ascend_ops/_operator_base.py. */
 #pragma once
 
 #include "bindings/python/options.h"
@@ -18,7 +18,7 @@ struct function {
     const struct operator_description *description;
     PyObject *signature; /* the arguments of py_make_function, which own what is borrowed below */
     PyObject *definition, *adapt;
-    int count, positional_only, positional; /* of the parameters */
+    int count, positional_only, positional; /* numbers of parameters */
     PyObject *names[MOST_PARAMETERS];
     PyObject *defaults[MOST_PARAMETERS]; /* NULL for one that is required */
     struct choice_objects choices[MOST_OWN_PARAMETERS];

@@ -10,12 +10,13 @@ struct gradients {
     struct request request;
     PyObject *upstream_object;
     const ascend_ops_array *upstream;
-    int count; /* of the entries so far */
+    int count; /* of `entries` filled so far */
     ascend_ops_array arrays[MOST_ARGUMENTS];
     const ascend_ops_array *entries[MOST_ARGUMENTS];
 };
 
-/* Takes the next entry for the gradient of an argument, whose dtype it has if that is a float. */
+/* Allocates an argument's gradient and appends it to `entries`. The gradient has the argument's
+ * dtype if that is a float, and otherwise the working precision. */
 static PyObject *add_gradient(struct gradients *gradients, ascend_ops_array argument) {
     if (!dtype_is_float(dtype_of(&argument))) {
         argument.dtype = (ascend_ops_dtype)inside(&gradients->request.call)->precision;
@@ -114,7 +115,8 @@ static bool add_all(struct gradients *gradients, const struct function *function
     return added;
 }
 
-/* A summary that does not fit is left unused: a hook may have laid the saved inputs out anew. */
+/* A summary that does not fit the plan is ignored. A saved-tensor hook in PyTorch may have changed
+ * the inputs' strides since the forward pass. */
 static void use_summary(struct call *call, PyObject *summary) {
     PyArrayObject *array = (PyArrayObject *)summary;
     if (PyArray_CheckExact(summary) && PyArray_TYPE(array) == NPY_DOUBLE &&
@@ -147,7 +149,7 @@ PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t 
                       !RAISE_VALUE(PyExc_TypeError, "wanted", "a dict", arguments[3]))) {
         return NULL;
     }
-    /* On the stack it would take a third of the 32 KiB that a Python thread may have. */
+    /* On the stack this struct would take a third of the 32 KiB that a Python thread may have. */
     struct gradients *gradients = PyMem_Malloc(sizeof *gradients);
     if (!gradients) {
         return PyErr_NoMemory();

@@ -5,7 +5,8 @@
 
 #include <stdatomic.h>
 
-/* Asking takes as long as a small call, so a loop of calls asks only this often. */
+/* The thread advisor is a Python function that updates the thread count. Calling it takes as long
+ * as a small operator call, so it is called at most this often. */
 enum { NANOSECONDS_BETWEEN_ADVICE = 20000000 };
 
 static PyObject *_Atomic thread_advisor;
@@ -14,7 +15,7 @@ static _Atomic unsigned long main_thread;
 
 PyObject *py_set_thread_advisor(PyObject *module, PyObject *advisor) {
     (void)module;
-    /* An earlier one is never released, as another thread may be calling it. */
+    /* An earlier advisor is never released, as another thread may be calling it. */
     thread_advisor = Py_NewRef(advisor);
     return Py_NewRef(Py_None);
 }
@@ -39,8 +40,8 @@ static bool begin(void *context) {
 
 static void end(void *context) { PyEval_RestoreThread(((struct host_state *)context)->thread); }
 
-/* Only the main thread handles signals. Another must not even take the GIL: during shutdown that
- * would end it, while workers still read its stack. */
+/* Only the main thread handles signals. Any other thread must not even take the GIL here: during
+ * interpreter shutdown that would end the thread while workers still read its stack. */
 static bool should_stop(void *context) {
     if (PyThread_get_thread_ident() != main_thread) {
         return false;

@@ -1,4 +1,5 @@
-/* What the core's hooks do in Python: release the GIL, notice Ctrl-C, and follow a thread count. */
+/* What the core's hooks do in Python: release the GIL, notice Ctrl-C, and update the thread
+ * count. */
 #pragma once
 
 #include "bindings/python/api.h"
@@ -7,7 +8,7 @@
 
 /* The hooks' context. */
 struct host_state {
-    PyThreadState *thread; /* needs no first value */
+    PyThreadState *thread; /* saved while the GIL is released; need not be initialised */
     bool was_interrupted;
 };
 
@@ -15,5 +16,5 @@ extern const ascend_ops_hooks PYTHON_HOOKS;
 
 bool prepare_hooks(void);
 
-/* (function): has it called now and then before long work, to set the thread count. */
+/* Registers a function that sets the thread count, to be called now and then before long work. */
 PyObject *py_set_thread_advisor(PyObject *module, PyObject *advisor);

@@ -20,7 +20,8 @@ static bool round_to_odd(PyObject *integer, double nearest, double *odd) {
     return below >= 0;
 }
 
-/* Even comparing a float may raise a flag, which the caller must not find changed. */
+/* Converting an integer, or even comparing a float, may raise a floating-point flag, and the
+ * caller's flags must not change. */
 static bool read_double(PyObject *value, const char *name, double *number) {
     if (!is_python_int(value)) {
         *number = PyFloat_AsDouble(value);
@@ -51,7 +52,8 @@ static bool read_long_integer(PyObject *value, const char *name, enum role role,
     if (role == VALUE) {
         return false;
     }
-    /* As an index or a size, all that matters is that it is far out of range. */
+    /* The integer overflows a double. For an index or a size, any value far out of range will
+     * do. */
     PyErr_Clear();
     number->floats[0] = number->floats[1] = sign * 0x1p1023;
     return true;

@@ -5,7 +5,7 @@
 
 #include "api/call.h"
 
-/* In the stable ABI, PyLong_Check is a call into the interpreter. */
+/* The exact types are tried first, because in the stable ABI PyLong_Check is a function call. */
 static inline bool is_python_int(PyObject *value) {
     return PyLong_CheckExact(value) || (!PyFloat_CheckExact(value) && PyLong_Check(value));
 }

@@ -41,7 +41,7 @@ const ascend_ops_array *request_add_array(struct request *request, PyArrayObject
         sizes[ndim + axis] = PyArray_STRIDE(object, axis);
     }
     ascend_ops_array *array = next_array(request, object);
-    /* Any other array may have been given strides that lead nowhere. */
+    /* NumPy lets a view have any strides, so only a C-contiguous array skips the core's checks. */
     const unsigned flags = (PyArray_IS_C_CONTIGUOUS(object) ? WELL_FORMED : 0) |
                            (PyArray_ISBYTESWAPPED(object) ? ASCEND_OPS_SWAPPED : 0);
     const ascend_ops_dtype type = (ascend_ops_dtype)classify_dtype(PyArray_DESCR(object));
@@ -75,7 +75,7 @@ static bool add_items(struct request *request, PyObject *items, const struct par
     bool added = true;
     for (int i = 0; added && i < count; i++) {
         PyObject *item = PySequence_GetItem(items, i);
-        /* Writing out a name would take longer than reading a plain array. */
+        /* Formatting an item's name for errors would take longer than reading a plain array. */
         added = item && (is_ready(item)
                              ? request_add_array(request, (PyArrayObject *)item)
                              : request_add(request, item,
@@ -124,7 +124,8 @@ static bool read_list(struct request *request, PyObject *value, const struct par
     return is_stacked || add_items(request, value, parameter, list->count);
 }
 
-/* The usual list of floats is read without making an array. Each item may also be foreign. */
+/* The usual list of Python floats is read without making an array. An item from another library
+ * gives NULL with no exception set, as in request_add. */
 static const ascend_ops_array *add_weights(struct request *request, PyObject *value,
                                            const char *name) {
     const Py_ssize_t count = is_list_or_tuple(value) ? PySequence_Size(value) : 0;
@@ -215,7 +216,7 @@ static bool read_parameter(struct request *request, const struct parameter *para
     }
 }
 
-/* Planning refuses the other dtypes that the operator cannot give. */
+/* Refuses only dtypes unknown to the core. Planning refuses those that the operator cannot give. */
 static bool read_result_dtype(PyArray_Descr *descr, const char *name, enum dtype *type) {
     *type = classify_dtype(descr);
     return *type != NO_DTYPE ||

@@ -15,12 +15,12 @@ struct request {
         char bytes[LARGEST_ARGUMENTS_BYTES];
     } args;
     struct host_state host;
-    bool is_stacked; /* the list of data was given as one array, which its first item owns */
+    bool is_stacked; /* the DATA_LIST was passed as one array, whose first axis lists the items */
     PyObject *out;   /* borrowed; NULL if there is none */
 
     int array_count;
     ascend_ops_array arrays[MOST_ARRAYS];
-    PyArrayObject *owners[MOST_ARRAYS]; /* NULL where the data lies in this struct */
+    PyArrayObject *owners[MOST_ARRAYS]; /* NULL for data held here, or owned by an earlier item */
     union number numbers[MOST_ARRAYS];
     double weights[ASCEND_OPS_MAX_INPUTS];
     ptrdiff_t axes[MOST_LISTED_AXES];
@@ -37,11 +37,12 @@ bool request_plan(struct request *request, const struct function *function,
                   PyObject *const *values);
 void request_end(struct request *request);
 
-/* Describes one more array. NULL may mean a foreign one here too. */
+/* Adds an array's descriptor to the request. As in request_plan, a failure with no exception set
+ * means that the value is another library's. */
 const ascend_ops_array *request_add(struct request *request, PyObject *value, const char *name,
                                     enum role role);
 const ascend_ops_array *request_add_array(struct request *request, PyArrayObject *object);
 
-/* If it failed for lack of memory while freed results are kept, clears the error and frees those.
- */
+/* True if the request failed for lack of memory while blocks.c was keeping freed results. The kept
+ * blocks have then been freed, and the exception cleared. */
 bool request_can_retry(const struct request *request);

@@ -43,7 +43,8 @@ static ascend_ops_status run_example(struct node *node) {
     if (status != ASCEND_OPS_OK) {
         return status;
     }
-    /* Both directions see arrays in C order, and so agree on whether there is a summary. */
+    /* The forward and backward calls both see arrays in C order, and so agree on whether there is a
+     * summary. */
     struct call *call = inside(&node->call);
     if (call->summary_size > 0 && call->summary_size == array_size(node->summary)) {
         call->summary = node->summary->data;
@@ -57,7 +58,7 @@ static ptrdiff_t examples_in(const struct node *node, const ptrdiff_t *shape) {
     return array_size(&(ascend_ops_array){.ndim = node->batch_ndim, .shape = shape});
 }
 
-/* True of a parameter that is not spread over the result, as a coefficient or a temperature. */
+/* True of a parameter, such as a coefficient or a temperature, that does not vary by position. */
 static bool is_same_for_each_element(const struct parameter *parameter) {
     return parameter && !varies_by_position(parameter->role);
 }
@@ -129,7 +130,7 @@ static ascend_ops_status run_batch(struct node *node) {
     return status;
 }
 
-/* XLA maps new pages for a large output, and unlike NumPy leaves them small. */
+/* XLA maps new pages for a large output but, unlike NumPy, does not ask for huge ones. */
 static void advise_on_outputs(const struct node *node) {
     const int first = node->operand_count + (node->is_backward ? 2 : 0);
     for (int i = first; i < node->buffer_count; i++) {
@@ -162,8 +163,9 @@ static void *run_node(struct node *node, const struct xla_frame *frame) {
                      message);
 }
 
-/* A runtime refuses a handler of a later minor version than its own, or of one that is years old.
- * Minor versions only add members, which this handler does not use, so it claims the runtime's. */
+/* XLA's runtime refuses a handler whose minor version is later than the runtime's, or years older.
+ * Minor versions only add members, which this handler does not use, so the handler reports the
+ * runtime's minor version as its own. */
 static void answer_query(const struct xla_frame *frame, struct xla_metadata *answer) {
     answer->version = (struct xla_version){
         {sizeof answer->version, NULL}, XLA_MAJOR_VERSION, frame->runtime->version.minor};

@@ -1,6 +1,6 @@
 /* The parts of XLA's foreign function interface that the handler uses, so that building needs no
- * JAX. A struct may go on past its last member here. tests/native/xla_interface.c holds each
- * offset and number against jaxlib's own header. */
+ * JAX. XLA's structs may have more members after those declared here. tests/native/xla_interface.c
+ * holds each offset and number against jaxlib's own header. */
 #pragma once
 
 #include <stddef.h>
@@ -85,7 +85,7 @@ struct xla_buffers {
     const struct xla_buffer *const *items;
 };
 
-/* It does not end in a zero byte. */
+/* Not null-terminated. */
 struct xla_string {
     const char *chars;
     size_t length;

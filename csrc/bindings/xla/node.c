@@ -151,7 +151,7 @@ static bool read_parameter(struct reader *reader, int slot) {
     case FLAG:
         *(bool *)member = number != 0;
         return true;
-    case REAL: /* It may differ between examples, so the handler reads it for each. */
+    case REAL: /* A real may differ between examples, so handler.c reads it for each. */
         return add_operands(reader, parameter, 1);
     case DATA_LIST:
         *(ascend_ops_arrays *)member = (ascend_ops_arrays){next_operand, (int)number};

@@ -22,7 +22,7 @@ enum { MOST_BUFFERS = 2 * MOST_ARGUMENTS + 2 };
 
 struct buffer {
     char *data;
-    const ptrdiff_t *shape;            /* with the batch axes, along each of which it may be 1 */
+    const ptrdiff_t *shape;            /* starts with the batch axes, any of which may be 1 */
     const struct parameter *parameter; /* of an operand or a gradient; else NULL */
 };
 

@@ -1,4 +1,4 @@
-/* The loops of one_hot. They only move bits. */
+/* The loops of one_hot. They copy bit patterns and do no floating-point arithmetic. */
 #include "simd/back_end.h"
 
 #include "engine/loops/storage.h"
@@ -9,7 +9,7 @@ INLINE ptrdiff_t bytes_to_cache_line(const char *at) {
 }
 
 static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
-    uint64_t line[CACHE_LINE / sizeof word + 1]; /* a line of the pattern from any of its bytes */
+    uint64_t line[CACHE_LINE / sizeof word + 1]; /* a spare word, so a copy can start at any byte */
     for (size_t i = 0; i < sizeof line / sizeof word; i++) {
         line[i] = word;
     }
@@ -30,7 +30,8 @@ static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
 }
 
 /* Copies a constant number of bytes, a multiple of 16. This must not be a memcpy: GCC 12 to 14 turn
- * a loop of small ones into moves that need alignment, and cut large ones into pieces of 16. */
+ * a loop of small memcpys into moves that need alignment, and cut large ones into pieces of 16
+ * bytes. */
 INLINE void move_vectors(char *to, const char *from, ptrdiff_t bytes) {
     if (bytes >= (ptrdiff_t)sizeof(vreal) && LANES > 1) {
         UNROLLED_FOR (k, bytes / (ptrdiff_t)sizeof(vreal)) {
@@ -45,7 +46,8 @@ INLINE void move_vectors(char *to, const char *from, ptrdiff_t bytes) {
     }
 }
 
-/* Each row is written as `moved` bytes, and what runs over is overwritten by the next. */
+/* Each row is written as `moved` bytes, which may be more than its length; the following rows
+ * overwrite the excess. The last rows have no room for that, and are copied exactly. */
 INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *on, ptrdiff_t depth,
                          const uint8_t *classes, ptrdiff_t count, char *to) {
     const ptrdiff_t row_bytes = depth * size;
@@ -88,8 +90,8 @@ static void one_hot_rows(const struct one_hot_values *values, const uint8_t *cla
     WITH_CONSTANT_SIZE(write_rows, values->size, values, classes, count, to);
 }
 
-/* Another thread may be changing the indices, so two reads of one can differ. The last loop works
- * on the copy alone, and so holds whatever the first two saw. */
+/* Another thread may be changing the indices, so two reads of one index can differ. The last loop
+ * clamps our own copy, so every class is at most `depth` whatever the first two loops read. */
 static void one_hot_classes(const char *restrict indices, ptrdiff_t count, uint8_t depth,
                             uint8_t *restrict classes) {
     uint64_t all_bits = 0;
@@ -123,7 +125,7 @@ INLINE vreal splat_word(uint64_t word) {
         }                                                                                          \
         break;
 
-/* Elements as wide as a lane are selected as lanes. The compiler vectorises narrower ones well. */
+/* Elements as wide as a lane use v_select. The compiler vectorises narrower ones well. */
 INLINE void write_stripe_step(ptrdiff_t size, uint64_t on, uint64_t off,
                               const uint8_t *restrict classes, uint8_t class, char *restrict to) {
     switch (size) {
@@ -138,7 +140,7 @@ INLINE void write_stripe_step(ptrdiff_t size, uint64_t on, uint64_t off,
     }
 }
 
-/* The first and last steps overlap the others, which start on cache lines. */
+/* The loop's steps are aligned to cache lines. One overlapping step at each end covers the rest. */
 INLINE void write_stripe(ptrdiff_t size, struct one_hot_values values, const uint8_t *classes,
                          ptrdiff_t count, uint8_t class, char *to) {
     const ptrdiff_t last = count - STRIPE_STEP;

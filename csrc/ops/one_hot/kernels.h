@@ -28,8 +28,9 @@ struct one_hot_kernels {
     /* Writes adjacent rows of at most SHALLOW_ROW_BYTES. */
     void (*rows)(const struct one_hot_values *values, const uint8_t *classes, ptrdiff_t count,
                  char *to);
-    /* Writes adjacent elements, which are on where `classes` has `class`. They are 1 or 2 bytes, or
-     * of the table's precision. */
+    /* Writes adjacent elements: `on` where classes[i] equals `class`, and `off` elsewhere. An
+     * element must be 1 or 2 bytes, or as wide as the float type that these kernels were built
+     * for. */
     void (*stripe)(const struct one_hot_values *values, const uint8_t *classes, ptrdiff_t count,
                    uint8_t class, char *to);
 };

@@ -12,9 +12,9 @@ typedef ascend_ops_one_hot_args arguments;
 
 static const struct choices POLICIES = {{"off", "raise", "wrap"}, NULL, "'off', 'raise' or 'wrap'"};
 
-/* A large result is likely to be fresh pages, which are zero at no cost. If it is not, calloc
- * clears it on one thread, a risk worth taking only where the marks leave most cache lines alone.
- */
+/* The row sizes from which to ask for a zeroed result when `off` is 0. A large result is likely to
+ * get fresh pages, which are zero at no cost. Otherwise calloc clears it on one thread, a risk
+ * worth taking only if writing the `on` values leaves most cache lines untouched. */
 enum { SPARSE_ROW_BYTES = 1024, PAGE_SKIPPING_ROW_BYTES = 4 << 20 };
 
 _Static_assert(sizeof(struct one_hot) <= sizeof(((struct call *)0)->own), "it must fit");
@@ -56,7 +56,7 @@ static bool plan(struct call *call) {
 /* Writes a result that has elements. */
 static void encode(struct call *call, struct one_hot *one_hot, const ascend_ops_array *out) {
     const ptrdiff_t size = dtype_size(dtype_of(out));
-    ptrdiff_t strides[MAX_AXES]; /* less that of the new axis */
+    ptrdiff_t strides[MAX_AXES]; /* of `out`, without the new axis */
     ptrdiff_t in_c_order = size;
     one_hot->c_contiguous = true;
     for (int axis = out->ndim - 1; axis >= 0; in_c_order *= out->shape[axis--]) {

@@ -9,7 +9,7 @@ struct one_hot {
     struct ignored_index ignored;
     ptrdiff_t depth_stride;
     bool wrap;
-    bool c_contiguous; /* the result is, and the layout's axes are in C order */
+    bool c_contiguous; /* the result is C-contiguous, and the layout's axes are in C order */
     bool zeroed;       /* the result holds zeros already */
 };
 

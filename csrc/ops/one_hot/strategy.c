@@ -4,19 +4,20 @@
 #include "ops/one_hot/kernels.h"
 
 enum {
-    COMPACT_BYTES = 32 << 10,  /* of the result in a block, when that is one run */
-    STRIPED_BYTES = 256 << 10, /* when it is one stripe for each class */
+    COMPACT_BYTES = 32 << 10,  /* a block's part of the result, if that part is contiguous */
+    STRIPED_BYTES = 256 << 10, /* a block's part, if that is one stripe for each class */
     SHORTEST_STRIPE = 2048,    /* bytes */
     SHALLOW_CLASSES = 64,
     SHORTEST_SHALLOW_STRIPE = 64, /* elements */
     MOST_TASKS = 256,
 };
 
-/* A task that takes some of the classes writes one piece of memory, so no core prefetches another's
- * cache lines. But every such task reads all the indices. It pays up to these counts. */
+/* When tasks divide the classes, each writes one contiguous piece of memory, so no core prefetches
+ * another's cache lines. But every task then reads all the indices, which pays only up to these
+ * numbers of indices. */
 enum { MOST_REREAD_FOR_STRIPES = 32768, MOST_REREAD_FOR_MARKS = 2048 };
 
-/* How many indices a block that fills its own part should hold, or 0 if that cannot pay. */
+/* How many indices a block should hold under FILL_BY_BLOCKS, or 0 if that method cannot pay. */
 static ptrdiff_t filling_capacity(const struct one_hot *one_hot, ptrdiff_t size, ptrdiff_t bytes) {
     const ptrdiff_t row_bytes = one_hot->depth * size;
     const ptrdiff_t slab_bytes = one_hot->depth * one_hot->depth_stride;
@@ -45,7 +46,7 @@ static ptrdiff_t choose_method(const struct layout *layout, const struct one_hot
     plan->by_classes = false;
     if (one_hot->zeroed) {
         plan->method = MARKS_ONLY;
-        /* A mark can cost a page fault, so even a few are worth sharing. */
+        /* A mark can cost a page fault, so even a few marks are worth sharing among threads. */
         return divide_up(plan->indices, MOST_TASKS / 4);
     }
     if (plain && stride == size && one_hot->depth * size <= SHALLOW_ROW_BYTES) {
@@ -78,7 +79,8 @@ static ptrdiff_t count_tasks(const struct layout *layout, const struct one_hot *
             plan->method == FILL_BY_CLASSES ? plan->bytes / CLASS_TASK_BYTES : 1;
         return smaller(larger(threads, pieces), one_hot->depth);
     }
-    /* A fresh huge page is zeroed whole, so a stripe should cover much of it while it is cached. */
+    /* The system zeroes a whole huge page at its first touch. Using few tasks keeps the stripes
+     * long, so each writes much of the page while it is still in the cache. */
     if (plan->method == SHALLOW_STRIPES && layout->fresh_pages) {
         return smaller(plan->blocks.blocks,
                        larger(threads, divide_up(plan->indices, SCRATCH_ROW_BYTES)));

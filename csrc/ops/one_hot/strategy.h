@@ -1,4 +1,5 @@
-/* How a one_hot result is cut into blocks of indices and tasks, and in which way it is written. */
+/* How a one_hot result is cut into blocks of indices and tasks, and in which way it is written. A
+ * "mark" is the store of one `on` element, and to "fill" is to write `off`. */
 #pragma once
 
 #include "engine/tiling.h"
@@ -11,9 +12,10 @@ enum one_hot_method {
     FILL_FIRST,      /* fills the whole result with `off` in memory order, then sets the marks */
     FILL_BY_BLOCKS,  /* a block fills its own compact part, and marks it while it is in the cache */
     FILL_BY_CLASSES, /* likewise, for a task's classes */
-    /* With few classes, the marks would write much of the result again. These write it once. */
+    /* With few classes, marks after a fill would write much of the result twice. The two SHALLOW
+     * methods write each element once. */
     SHALLOW_ROWS,    /* the classes are the fastest axis */
-    SHALLOW_STRIPES, /* a slower one, so each class has a stripe of adjacent elements */
+    SHALLOW_STRIPES, /* the classes are a slower axis; each has a stripe of adjacent elements */
 };
 
 struct one_hot_plan {

@@ -39,7 +39,7 @@ static struct whole_number read_whole_number(const ascend_ops_array *value) {
 }
 
 /* A double that rounds to `type` as the value itself does. For that, an integer too long for a
- * double is rounded to odd: its last bit that is kept is set if any were dropped. */
+ * double is rounded to odd: the last bit kept is set if any dropped bit was. */
 static double before_rounding(const ascend_ops_array *value, enum dtype type) {
     double number = 0;
     const bool takes_odd = (value->flags & LONG_INTEGER) && type != DTYPE_FLOAT64;
@@ -53,7 +53,7 @@ static double before_rounding(const ascend_ops_array *value, enum dtype type) {
 }
 
 static bool store_float(const ascend_ops_array *value, enum dtype type, char *to) {
-    enum { LARGEST_FLOAT16 = 65504 }; /* and so one that overflows no dtype */
+    enum { LARGEST_FLOAT16 = 65504 }; /* no float dtype overflows up to here */
     const double number = before_rounding(value, type);
     convert(DTYPE_FLOAT64, (const char *)&number, type, to, 1);
     return fabs(number) <= LARGEST_FLOAT16 || isinf(number) || !isinf(round_number(number, type));

@@ -43,7 +43,7 @@ static struct range classes_of(const struct one_hot_job *job, ptrdiff_t task) {
 }
 
 static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
-    /* The C library has faster ways than vector stores, where they apply. */
+    /* memset has faster ways than vector stores, but can only repeat one byte. */
     if (job->values.size == 1 || job->values.off == 0) {
         memset(to, job->one_hot->off[0], bytes);
     } else {
@@ -74,7 +74,7 @@ static void fill_block(const struct one_hot_job *job, const struct block *block,
 INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, struct range classes,
                      const char *indices, ptrdiff_t count, char *row, ptrdiff_t row_stride) {
     const struct one_hot one_hot = *shared;
-    char unwanted[8]; /* takes the place of a branch that could not be predicted */
+    char unwanted[8]; /* skipped marks are stored here, to avoid an unpredictable branch */
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t index = read_once(index_at(indices, i));
@@ -89,7 +89,7 @@ INLINE void mark_run(ptrdiff_t size, const struct one_hot *shared, bool plain, s
     }
 }
 
-/* The rows are listed first, because a branch on each index could not be predicted. */
+/* The ignored rows are listed first, because a branch on each index could not be predicted. */
 INLINE void zero_ignored_rows(ptrdiff_t size, const struct one_hot *one_hot, const char *indices,
                               ptrdiff_t count, char *row, ptrdiff_t row_stride) {
     enum { LISTED = 256, SHORTEST_MEMSET = 64 };
@@ -123,7 +123,7 @@ static bool has_rows_to_zero(const struct one_hot_job *job) {
     return job->one_hot->ignored.given && job->values.off != 0;
 }
 
-/* Marks the part of a block that axes [0, axis] axis. Returns the indices that follow it. */
+/* Marks the part of a block that axes 0 to `axis` span. Returns a pointer past the indices used. */
 static const char *mark_box(const struct one_hot_job *job, struct range classes,
                             const struct block *block, int axis, const char *indices, char *row) {
     const struct one_hot *one_hot = job->one_hot;
@@ -259,14 +259,15 @@ void write_one_hot(const struct one_hot *one_hot, struct scratch *scratch) {
     job.layout = layout;
     job.one_hot = one_hot;
     const ptrdiff_t size = dtype_size(layout->operands[ONE_HOT_RESULT].type);
-    /* Only the width of a lane matters, and only to elements of that width. */
+    /* The kernels' precision only sets the width of a lane, which `stripe` needs to match elements
+     * of 4 or 8 bytes. */
     job.kernels = one_hot_kernels(size == sizeof(float) ? DTYPE_FLOAT32 : DTYPE_FLOAT64);
     job.values = (struct one_hot_values){one_hot->depth, size, repeat_in_word(one_hot->on, size),
                                          repeat_in_word(one_hot->off, size)};
     plan_one_hot(layout, one_hot, &job.plan);
     const struct one_hot_plan *plan = &job.plan;
 
-    /* In a zeroed result, the marks pay for the pages that they touch. */
+    /* This cost is counted for a zeroed result too, where the marks fault the pages in. */
     double filling = (double)plan->bytes * NANOSECONDS_PER_BYTE;
     if (plan->method == FILL_FIRST) {
         pool_run(scratch, &(struct job){.task = fill_piece,

@@ -1,5 +1,5 @@
-/* The one step of ascend_ops.testing.check that sees every element. It is no part of the C API;
- * ascend_ops/testing/_floats.py says what it gives. */
+/* The one step of ascend_ops.testing.check that sees every element. This operator is not in the C
+ * API; ascend_ops/testing/_floats.py describes its result. */
 #include "api/elementwise.h"
 #include "api/rules.h"
 #include "ops/quick_ulps/kernels.h"

@@ -1,4 +1,4 @@
-/* One number takes longer in a vector than alone. */
+/* For a single number, scalar instructions are faster than vector ones. */
 #define ONE_LANE
 #include "simd/back_end.h"
 

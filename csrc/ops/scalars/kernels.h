@@ -2,7 +2,7 @@
 
 #include "ops/unary/kernels.h"
 
-/* A table has only the functions of its own precision. */
+/* Each precision's kernels fill only the matching array. */
 struct scalar_kernels {
     float (*of_float[UNARY_FUNCTIONS])(float x);
     double (*of_double[UNARY_FUNCTIONS])(double x);

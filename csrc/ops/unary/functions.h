@@ -5,7 +5,7 @@
  */
 #pragma once
 
-/* Only kernels.c has vectors. */
+/* The formulas need the vector types, which exist only in the kernels' translation units. */
 #ifdef PRECISION
 #include "math/ndtr.h"
 #include "math/ndtri.h"

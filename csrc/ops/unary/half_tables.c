@@ -7,9 +7,10 @@
 
 enum { HALF_VALUES = 1 << 16, LOOKUP_BATCH = 4 };
 
-/* The float64 kernel's error is far smaller than any result's distance from a tie, with one
- * exception. Far out, log_ndtr is -x^2 / 2, which can be a tie, less a term too small for float64.
- * A last bit away from zero stands in for that term, and moves no other result. */
+/* Rounding the float64 kernel's result to a half type is correct, because the kernel's error is far
+ * smaller than any result's distance from a tie. The exception is log_ndtr of a large negative x,
+ * which is -x^2 / 2 less a term too small for float64, where -x^2 / 2 can be an exact tie. Scaling
+ * by 1 + 2^-52 stands in for the lost term, and changes no other rounded result. */
 static void fill_table(int function, enum dtype type, uint16_t *table) {
     enum { STEP = 128 };
     for (ptrdiff_t first = 0; first < HALF_VALUES; first += STEP) {
@@ -29,8 +30,8 @@ static void fill_table(int function, enum dtype type, uint16_t *table) {
     }
 }
 
-/* Threads that come at once each fill a table, and the first is kept. A lock would stay locked in
- * a child that was forked meanwhile. */
+/* Threads that race here each fill a table, and the first to finish is kept. A lock would stay
+ * locked in a child that was forked meanwhile. */
 static const uint16_t *table_for(int function, enum dtype type) {
     static uint16_t *_Atomic tables[UNARY_FUNCTIONS][2];
     uint16_t *_Atomic *kept = &tables[function][type == DTYPE_FLOAT16];

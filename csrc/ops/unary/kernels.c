@@ -3,7 +3,7 @@
 #include "engine/loops/storage.h"
 #include "ops/unary/kernels.h"
 
-/* Two vectors in flight hide most of the wait for a table. More would only add code. */
+/* Two vectors in flight hide most of the latency of a table look-up. More would only add code. */
 enum { PAIR = 2 };
 
 INLINE void values_loop(vreal value_of(vreal), const struct map_call *call) {
