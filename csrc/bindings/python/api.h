@@ -1,6 +1,6 @@
 /* The CPython and NumPy C APIs, and the objects that the binding looks up once at import.
  *
- * * On failure, the binding's functions return false or NULL with a Python exception set. */
+ * On failure, the binding's functions return false or NULL with a Python exception set. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
