@@ -27,7 +27,8 @@ IS_WINDOWS = sys.platform == "win32"
 IS_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 if sys.platform == "darwin" and "ARCHFLAGS" not in os.environ:
-    # python.org's Python would build for two architectures at once, but their back ends differ.
+    # python.org's Python would build for two architectures at once, but each needs kernels for
+    # different instruction sets.
     os.environ["ARCHFLAGS"] = f"-arch {platform.machine()}"
     system = sysconfig.get_platform().rpartition("-")[0]
     os.environ.setdefault("_PYTHON_HOST_PLATFORM", f"{system}-{platform.machine()}")
@@ -107,7 +108,7 @@ class IncrementalBuild(build_ext):
         return [] if IS_WINDOWS else [*super().get_libraries(ext), "m"]
 
     def variants_of(self, source: str) -> list[list[tuple[str, str]]]:
-        """List the macros of each compilation of a file."""
+        """List each compilation's macros. A kernels.c has one per back end and precision."""
         if Path(source).name != "kernels.c":
             return [[]]
         return [

@@ -59,7 +59,8 @@ __all__ = [
     "testing",
 ]
 
-# These two load ml_dtypes, which takes longer than all the rest, so they wait until they are used.
+# Importing ml_dtypes takes longer than the whole package, so the two names that need it are loaded
+# on first use.
 if _typing.TYPE_CHECKING:
     from ml_dtypes import bfloat16
 

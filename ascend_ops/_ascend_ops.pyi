@@ -21,19 +21,22 @@ def make_function(
     positional: int,
     /,
 ) -> _Function:
-    """Make the operator that C describes under this name. Foreign arguments go to `adapt`."""
+    """Make the operator that C describes under `name`.
+
+    It passes any call with another library's arrays to `adapt`.
+    """
 
 def describe(function: object, /) -> tuple[str, dict[str, str]]:
     """Return an operator's kind, and the role of each parameter but `dtype` and `out`."""
 
 def choice_names(function: object, /) -> dict[str, tuple[str, ...]]:
-    """Return the names that each choice takes, in the order of their numbers."""
+    """For each parameter like `reduction`, list its choices in the order of their numbers."""
 
 def bind(function: object, /, *args: object, **kwargs: object) -> _Values:
     """Return the values that a call would give the parameters."""
 
 def run(function: _Function, values: _Values, /) -> Any:
-    """Make the call."""
+    """Call the operator with these values."""
 
 def plan(function: _Function, values: _Values, /) -> tuple[Any, ...]:
     """Check the call, and return the fields of a `Plan`, with each set of axes as bits."""
@@ -42,7 +45,10 @@ def tally(function: _Function, values: _Values, /) -> tuple[Any, Any]:
     """Return a reduction's sums and their divisors, both in float64 and the result's shape."""
 
 def summarise(function: _Function, values: _Values, /) -> tuple[Any, Any]:
-    """Return the result as an array, and a summary that shortens `gradients`, or None."""
+    """Return the result as an array, and its summary or None.
+
+    A summary holds statistics of each row, which `gradients` need not then compute again.
+    """
 
 def gradients(
     function: _Function,
@@ -52,9 +58,10 @@ def gradients(
     summary: object,
     /,
 ) -> dict[str, Any]:
-    """Return the wanted parameters' gradients. For a list, bit i of the number wants item i.
+    """Return the gradients of the parameters that `wanted` names.
 
-    An item's gradient may be `upstream` itself.
+    In `wanted`, bit i asks for item i of a list, and bit 0 for any other parameter. An item's
+    gradient may be the `upstream` object itself.
     """
 
 def read_array(value: object, name: str, /) -> Any:
@@ -67,10 +74,10 @@ def xla_handler() -> object:
     """Return the capsule of csrc/bindings/xla/handler.h."""
 
 def set_num_threads(n: object, /) -> int:
-    """Return the count that was set, which is at most what the pool holds."""
+    """Set the thread count, capped at the pool's largest size, and return it."""
 
 def set_kept_bytes(most: int, /) -> None:
-    """Set how much of freed results' memory is kept for new ones, and release what is."""
+    """Set how much of freed results' memory is kept for reuse, and release all that is kept."""
 
 def set_thread_advisor(advisor: Callable[[], object], /) -> None: ...
 def set_worker_cpus(cpus: Sequence[int], /) -> None: ...

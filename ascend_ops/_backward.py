@@ -36,7 +36,7 @@ def backward(
     Returns
     -------
     dict
-        From each name to its gradient, which has that argument's shape and, if it is a float one,
+        From each name to its gradient, which has that argument's shape and, for a float argument,
         its dtype. A list of inputs or of coefficients gives a list.
 
     Examples

@@ -16,7 +16,8 @@ def _quotas(root: Path) -> Iterator[float]:
         _, controllers, path = membership.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
-        # Version 2 has one unnamed hierarchy and one file; version 1 a mount and two files.
+        # Version 2 of cgroups has one unnamed hierarchy, and one file for quota and period. Version
+        # 1 has a mount for each controller, and two files.
         mount = root / "sys/fs/cgroup" / ("cpu" if controllers else "")
         files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
         group = PurePosixPath(path.lstrip("/"))
@@ -30,9 +31,9 @@ def _quotas(root: Path) -> Iterator[float]:
 
 
 def usable_cpus(root: Path = Path("/"), allowed: int | None = None) -> int:
-    """Return the CPUs that affinity, or `allowed`, and the container's quota permit.
+    """Count the CPUs that affinity and the container's quota permit.
 
-    `root` is for tests.
+    `allowed` replaces the count from affinity. `root` is for tests.
     """
     if allowed is None and hasattr(os, "sched_getaffinity"):
         allowed = len(os.sched_getaffinity(0))

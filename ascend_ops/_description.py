@@ -30,15 +30,15 @@ class Operator:
         self.names = (*roles, "dtype", "out")
         self.data = self.named(Role.DATA, Role.DATA_LIST, Role.INDICES)
         self.masks = self.named(Role.MASK)
-        # These have a length of their own along the axis of the classes.
+        # A sparse target's classes and values, which have their own length along the class axis.
         self.entries = self.named(Role.ENTRY_CLASSES, Role.ENTRY_DATA)
-        # These lack that axis, if there is one.
+        # Labels and masks, which lack the class axis if the operator has one.
         self.by_row = self.named(Role.LABELS, Role.MASK)
-        # These are the same for every element of the data.
+        # Small arguments, such as a temperature, that are the same for every element of the data.
         self.parameters = self.named(Role.WEIGHTS, Role.VALUE, Role.SIZE, Role.REAL)
         arrays = self.data + self.entries + self.by_row + self.parameters
         self.arrays = tuple(name for name in roles if name in arrays)  # in the parameters' order
-        self.size = "".join(self.named(Role.SIZE))  # its name, if there is one
+        self.size = "".join(self.named(Role.SIZE))  # "depth" for one_hot, else ""
         self.lists = self.named(Role.DATA_LIST, Role.WEIGHTS)
         self.selectors = self.named(Role.INDICES, Role.ENTRY_CLASSES, Role.LABELS, Role.MASK)
         self.differentiable = self.named(
@@ -67,17 +67,17 @@ class Plan(NamedTuple):
     result_shape: tuple[int, ...]
     dtype: np.dtype[Any]
     precision: np.dtype[Any]
-    classes: Axes  # the axis along a row, if there are rows
+    classes: Axes  # the class axis, if the operator works on rows of logits
     summed: Axes
-    counted: Axes  # those of `summed` whose positions the divisor counts
-    dropped: Axes  # the result has no place for these
+    counted: Axes  # the summed axes whose lengths go into the divisor, as for a mean
+    dropped: Axes  # the axes that the result lacks
     new_axis: int | None
     sums: bool
-    summary_per_row: int  # numbers that the forward pass may leave for the backward one
+    summary_per_row: int  # how many statistics of a row the forward pass may save for the backward
 
 
 def plan(function: Callable[..., Any], values: tuple[Any, ...]) -> Plan:
-    """Raise what the call would, unless that depends on its data, which is not read."""
+    """Describe a call without reading its data, and raise any error that needs no data to find."""
     shape, result_shape, dtype, precision, *sets, new_axis, sums, summary = _ascend_ops.plan(
         function, values
     )

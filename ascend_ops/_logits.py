@@ -133,7 +133,7 @@ def sparse_kl_div_with_logits(
     logits : array_like
         The model's (student's) logits, of all the classes.
     target_indices : array_like of int
-        The teacher's k classes: the shape of `logits`, with k along `axis`. None may be out of
+        The teacher's k classes: the shape of `logits`, with k along `axis`. No class may be out of
         range or repeated in its row, unless it is padding.
     target_log_probs : array_like
         Their log-probabilities, in the same shape. ``-inf`` marks an entry as padding.
@@ -150,8 +150,8 @@ def sparse_kl_div_with_logits(
     -------
     array or scalar
         Never negative. A row is within ``1e-5 * KL + 1e-8`` of exact in float32, and
-        ``1e-12 * KL + 1e-14`` in float64. With "bucket", one whose probabilities add up to more
-        than 1.05 gives NaN.
+        ``1e-12 * KL + 1e-14`` in float64. With "bucket", a row whose target probabilities add up
+        to more than 1.05 gives NaN.
 
     Examples
     --------
@@ -194,8 +194,8 @@ def cross_entropy_with_logits(
     label_smoothing : float
         The share of the target, from 0 to 1, that is spread evenly over all the classes.
     ignore_index : int or None
-        A row with this label is as if outside `where`. Any other label that is out of range, in a
-        row that counts, raises ValueError.
+        A row with this label is left out, as if `where` were zero there. Any other label that is
+        out of range raises ValueError, unless `where` leaves its row out.
     axis, temperature, where, dtype, out
         As in `kl_div_with_logits`.
 

@@ -21,7 +21,7 @@ def register() -> None:
 
 
 def _compiled(name: str, real: Any) -> Any:
-    """Numba can cache a call of a named symbol, but not one of an address."""
+    """Declare the C function by a symbol, because Numba cannot cache a call to a raw address."""
     symbol = f"ascend_ops_{name}_{real}"
     binding.add_symbol(symbol, _ascend_ops.scalar_address(name, real.bitwidth))
     return types.ExternalFunction(symbol, real(real))
@@ -31,8 +31,9 @@ def _register(function: Callable[..., Any]) -> None:
     name = function.__name__
     by_type = {real: _compiled(name, real) for real in (types.float32, types.float64)}
 
+    # Numba wants the signatures of `choose` and its lambda to match, so neither is annotated.
     @overload(function)
-    def choose(x):  # type: ignore[no-untyped-def] # noqa: ANN001, ANN202 (must match the lambda's)
+    def choose(x):  # type: ignore[no-untyped-def] # noqa: ANN001, ANN202
         x = x.type if isinstance(x, types.Optional) else x
         if not isinstance(x, types.Float | types.Integer | types.Boolean):
             raise TypingError(f"in compiled code, {name} takes one real number; got {x}")

@@ -22,7 +22,8 @@ class OperatorBase:
         return extension.run(self, extension.bind(self, *args, **kwargs))
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
-        # It is no method in a class. Having this makes `help` and doctest take it for a function.
+        # As a class attribute, an operator does not bind to the instance. Defining `__get__` makes
+        # `help` and doctest treat the operator as a function.
         return self
 
     def __reduce__(self) -> str:

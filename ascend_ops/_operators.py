@@ -1,7 +1,8 @@
 """The operators' signatures and documentation.
 
-`builtin` puts the C operator of the same name, from csrc/ops/, in each one's place. That hands any
-call with another library's arrays to `_adapters`, so NumPy calls pay nothing for them.
+`builtin` replaces each definition with the C operator of the same name, from csrc/ops/. The
+operator passes a call to `_adapters` only if it has another library's arrays, so NumPy calls pay
+nothing for the adapters.
 """
 
 from collections.abc import Sequence

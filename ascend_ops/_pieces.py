@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 PIECE = 2**16  # elements
-SMALL_PIECE = 2**14  # for working out allowances, whose many temporaries then stay in the cache
+SMALL_PIECE = 2**14  # for error bounds in `testing`, whose many temporaries must fit the cache
 
 Index = tuple[slice, ...]
 Shape = tuple[int, ...]

@@ -1,4 +1,4 @@
-"""What must be arranged with PyTorch, if a program uses it, without importing it here."""
+"""Hooks into PyTorch, if the program uses it, without importing it."""
 
 import functools
 import importlib.util
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 def never_compiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Have torch.compile run `function` as it is. It would misread our work on NumPy's arrays.
+    """Keep torch.compile from tracing `function`, whose NumPy code it would get wrong.
 
     `torch.compiler.disable` alone would import the compiler, and stall every program's first call.
     """
@@ -33,7 +33,7 @@ def never_compiled(function: Callable[Parameters, Result]) -> Callable[Parameter
 
 
 def is_compiling() -> bool:
-    """Tell whether torch.compile is reading the caller, rather than Python running it."""
+    """Tell whether torch.compile is tracing the caller, rather than Python running it."""
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_dynamo_compiling()
 
@@ -41,7 +41,10 @@ def is_compiling() -> bool:
 def between_graphs(
     advice: str,
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Mark a function that needs its arrays' values. `fullgraph=True` then fails with `advice`."""
+    """Make torch.compile break its graph at a function that needs its arrays' values.
+
+    With `fullgraph=True` the break is an error, whose message includes `advice`.
+    """
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         reason = f"{function.__name__} cannot be traced, as it needs the data; {advice}"
@@ -72,7 +75,8 @@ def register_operators() -> None:
 
 
 def _register() -> None:
-    # A program that passes us no tensors must still run. One that does gets the error itself.
+    # A failure here must not stop a program that passes us no tensors. A call with a tensor imports
+    # the adapter again, and raises the error then.
     try:
         importlib.import_module("ascend_ops._adapters.pytorch")
     except ImportError:
@@ -82,7 +86,7 @@ def _register() -> None:
 
 
 class _Watcher:
-    """Lets the usual finders find PyTorch, and registers once its own loader has run."""
+    """An import hook that wraps PyTorch's loader, to register the operators once it has loaded."""
 
     def __init__(self) -> None:
         self.is_searching = False

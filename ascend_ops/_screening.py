@@ -6,7 +6,8 @@ import numpy as np
 
 _NO_UNIT = ("", "1", "dimensionless")
 
-# Their columns and metadata pass for attributes, and their adapters see to the rest.
+# These libraries expose columns and metadata as attributes, so a column named "unit" or "mask"
+# would be mistaken for one. Their adapters check the arrays inside instead.
 _LABELLED_LIBRARIES = ("pandas", "xarray")
 
 

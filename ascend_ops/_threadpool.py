@@ -20,7 +20,7 @@ class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
         _threads.limit(num_threads)
 
     def get_version(self) -> str:
-        from . import __version__  # The package is still being imported when this module is.
+        from . import __version__  # Not yet defined when this module is imported.
 
         return __version__
 

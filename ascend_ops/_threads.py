@@ -8,13 +8,15 @@ from ascend_ops._cpus import openmp_places, usable_cpus
 
 
 class _Automatic:
-    """The count while nobody has chosen one: the CPUs' number, but no more than PyTorch's.
+    """The default thread count: OMP_NUM_THREADS or the number of CPUs, but at most PyTorch's.
 
-    PyTorch may be imported later, and lowers its count in a DataLoader's workers.
+    It is not fixed at import, because PyTorch may be imported later, and lowers its own count in
+    a DataLoader's workers.
     """
 
     def __init__(self) -> None:
-        # OpenMP allows a list, one per nesting level. A bad value is for its owners to report.
+        # OMP_NUM_THREADS may list a count for each nesting level. A bad value is ignored here, and
+        # left for OpenMP to report.
         self.openmp_threads = _positive_integer(os.environ.get("OMP_NUM_THREADS", "").split(",")[0])
         self.cpus = usable_cpus()
         self.has_seen_pytorch = False
@@ -23,7 +25,8 @@ class _Automatic:
         pytorch_threads = getattr(sys.modules.get("torch"), "get_num_threads", None)
         if pytorch_threads and not self.has_seen_pytorch:
             self.has_seen_pytorch = True
-            # OMP_PROC_BIND has pinned the main thread to one of these, which workers would inherit.
+            # PyTorch's OpenMP may have pinned the main thread to one of its places. Our workers
+            # would inherit that affinity, so they are given the CPUs of all the places.
             if places := openmp_places():
                 _ascend_ops.set_worker_cpus(places)
                 self.cpus = usable_cpus(allowed=len(places))
@@ -49,8 +52,9 @@ _limit: int | None = None
 
 
 def current() -> int:
-    """Work the count out, and put it in force."""
-    automatic = _automatic.count()  # Even a chosen count needs the workers' CPUs that this finds.
+    """Work out the thread count, set it in the extension, and return it."""
+    # Called even when a count was chosen, because it also sets the workers' CPUs.
+    automatic = _automatic.count()
     return _ascend_ops.set_num_threads(_limit or _chosen or automatic)
 
 
@@ -60,7 +64,7 @@ def choose(count: int) -> None:
 
 
 def limit(count: int) -> None:
-    """Obey threadpoolctl, which lifts a limit by setting the count that it found."""
+    """Apply a limit from threadpoolctl, which lifts a limit by setting the earlier count again."""
     global _limit
     _limit = None if count == (_chosen or _automatic.count()) else max(count, 1)
     current()

@@ -1,7 +1,7 @@
 """Runs the calls that the extension declines because an argument is not NumPy's own.
 
 An adapter replaces its library's arrays with NumPy ones, calls the public function again and
-dresses the result. Arrays of a second library come back here on that inner call.
+converts the result back. If the call has a second library's arrays, that inner call returns here.
 """
 
 import functools
@@ -15,7 +15,8 @@ from .._description import describe
 from .call import Call
 from .libraries import libraries_of, library_of
 
-# A call that mixes libraries goes to the first of these: labels are compared before any is dropped.
+# A call that mixes libraries goes to the first that is listed here. The order lets the labels of
+# xarray and pandas be compared before any are dropped.
 _ADAPTERS = {
     "jax": "jax_tracers",
     "polars": "polars_expressions",
@@ -45,22 +46,24 @@ def dispatch(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
         )
     if adapter := first_adapter(libraries):
         return adapter.run(call)
-    # What was foreign is a container, which is now a list, or a dtype of no library known here.
+    # No adapter is needed. The extension declined either a container such as a deque, which `Call`
+    # has turned into a list, or an unfamiliar dtype object.
     return call.with_options(dtype=dtype if dtype is None else np.dtype(dtype)).run()
 
 
 @functools.cache
 def first_adapter(libraries: frozenset[str | None]) -> Any:
-    """Return a module, or None if no adapter is needed.
+    """Return the adapter module for these libraries, or None if none is needed.
 
-    Its `run(call)` gives the result, and `unwrap(call)` the call with NumPy's arrays for its own.
+    An adapter's `run(call)` returns the result. Its `unwrap(call)` returns the call with that
+    library's arrays replaced by NumPy arrays.
     """
     modules = [module for library, module in _ADAPTERS.items() if library in libraries]
     return importlib.import_module(f".{modules[0]}", __name__) if modules else None
 
 
 def _check_out(out: object) -> None:
-    """Refuse an `out` that would be converted, and so written to a copy or under a mask."""
+    """Refuse an `out` for which the result would land in a converted copy or under a mask."""
     if library_of(out) not in (None, "torch"):
         raise TypeError(
             "out must be a NumPy array without a mask, or a PyTorch tensor; "

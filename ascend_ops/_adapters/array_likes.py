@@ -34,7 +34,7 @@ def _to_native(call: Call, name: str, value: Any) -> Any:
         return read_array(value, name)
     _check_jax_device(name, value)
     refuse_units_and_masks(name, value)
-    array = np.asanyarray(value)  # asarray would drop the mask of an array that this gives.
+    array = np.asanyarray(value)  # asarray would drop the mask if `__array__` gave one.
     if array.dtype == object and array.ndim == 0:
         role = call.operator.roles.get(name, Role.DATA)
         allowed = _ALLOWED.get(role, "an array or a number")

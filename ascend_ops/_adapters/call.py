@@ -28,11 +28,11 @@ def argument_of(operand: str) -> str:
 
 
 class Call:
-    """An operator and its arguments, split into those that may be arrays and the rest.
+    """An operator and its arguments, split into `operands`, which may be arrays, and `options`.
 
-    Operands have the names that error messages use. Each item of a sequence of inputs or weights
-    is an operand of its own: `inputs[0]`, `inputs[1]` and so on. `options` has every parameter, in
-    order; an operand's entry is None, and a sequence's is its items' names.
+    Operands have the names that error messages use. Each item of a sequence of inputs or weights is
+    an operand of its own: `inputs[0]`, `inputs[1]` and so on. `options` has an entry for every
+    parameter, in order: None for an operand, the items' names for a sequence, and else the value.
     """
 
     __slots__ = ("operands", "operator", "options")
@@ -79,7 +79,7 @@ class Call:
         return Call(self.operator, self.operands, self.options | options)
 
     def with_items(self, argument: str) -> "Call":
-        """Replace an array that stands for a sequence with its slices."""
+        """Split a sequence that was given as one stacked array into an operand for each item."""
         return self.with_arguments({argument: [*self.operands[argument]]})
 
     def with_arguments(self, arguments: Mapping[str, Any]) -> "Call":

@@ -26,7 +26,7 @@ def run(call: Call) -> da.Array:
         {
             name: _to_dask(name, value)
             for name, value in call.operands.items()
-            # Python numbers stay as they are: as arrays they would promote.
+            # Python numbers stay as they are: as arrays they would affect the result's dtype.
             if not call.is_parameter(name)
             and (name in call.operator.named(Role.INDICES) or not isinstance(value, int | float))
         }
@@ -64,9 +64,11 @@ def _native(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _with_blocks_that_broadcast(call: Call, plan: Plan) -> Call:
-    """Split stacked lists, join rows, and make each lazy parameter 0-d, to reach every block.
+    """Reshape the Dask operands so that each block's call gets all that it needs.
 
-    Dask also takes arrays as keyword arguments, but not with its query planning on.
+    A stacked list is split into its items, and a row's blocks are joined. A Dask parameter is made
+    0-d, so that it broadcasts to every block. Passing it as a keyword argument would not work with
+    Dask's query planning on.
     """
     for name in call.operator.lists:
         if name in call.operands_of("dask"):
@@ -121,7 +123,7 @@ def _kept_axes(plan: Plan) -> list[int]:
 
 
 def _reduce(call: Call, plan: Plan, sample: Any) -> da.Array:
-    """Add up the blocks' tallies in float64, then divide and round once."""
+    """Add up the blocks' sums and divisors in float64, then divide and round once."""
     kept = _kept_axes(plan)
     axes = tuple(map(kept.index, plan.summed))
     keepdims = not set(plan.summed) & set(plan.dropped)
@@ -133,7 +135,8 @@ def _reduce(call: Call, plan: Plan, sample: Any) -> da.Array:
         new_axes={-1: 2},
         adjust_chunks=dict.fromkeys(plan.summed, 1),
     )
-    # Blocks side by side along an axis that the divisor does not count each report the whole of it.
+    # Along a summed axis that is not part of the divisor, as with "batchmean", every block reports
+    # the same divisor, so the divisors add up to `repeats` times too much.
     uncounted = [axis for axis in axes if kept[axis] not in plan.counted]
     repeats = math.prod(tallies.numblocks[axis] for axis in uncounted)
     totals = da.reduction(tallies, _add, _add, axis=axes, keepdims=keepdims, dtype=np.float64)
@@ -168,7 +171,9 @@ def _blockwise(
     unknown: UnknownAxes = {}
     for name, array in arrays.items():
         spanned = indices if name in call.operator.by_row else [*range(ndim)]
-        if name in call.operator.entries:  # Their axis has a length of its own, and so a name.
+        # A sparse target's k entries differ in number from the classes, so their axis needs its own
+        # index.
+        if name in call.operator.entries:
             spanned = [axis if axis in indices else ndim for axis in spanned]
         own = tuple(spanned[len(spanned) - array.ndim :])
         indexed += [array, own]

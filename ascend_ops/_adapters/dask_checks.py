@@ -1,4 +1,4 @@
-"""Checks a call on Dask arrays: at once on stand-ins, and at compute what was unknown."""
+"""Checks a call on Dask arrays: at once on dummy arrays, and for unknown sizes at compute time."""
 
 import math
 from typing import Any
@@ -57,7 +57,7 @@ def _plan_on_stand_ins(call: Call, arrays: dict[str, da.Array]) -> Plan:
     except ValueError as error:
         if not any(map(math.isnan, sizes)) or "shape" not in str(error):
             raise
-    # The message has the stand-ins' shapes, and no array can have the true ones.
+    # The operator's message would show the made-up sizes, as no NumPy array has an unknown one.
     shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
     raise ValueError(
         f"the shapes are not known to fit together in {call.name}: {shapes}; "
@@ -66,7 +66,7 @@ def _plan_on_stand_ins(call: Call, arrays: dict[str, da.Array]) -> Plan:
 
 
 def check_blocks(blocks: dict[str, Any], unknown: UnknownAxes) -> None:
-    """Refuse blocks that differ along an axis of unknown size, where one of 1 would broadcast."""
+    """Refuse blocks that differ along an axis of unknown size, where a 1 would broadcast."""
     for (first, first_axis), *others in unknown.values():
         for name, axis in others:
             if blocks[name].shape[axis] != blocks[first].shape[first_axis]:

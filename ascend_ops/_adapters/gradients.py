@@ -1,4 +1,4 @@
-"""Has the extension differentiate a call, for `backward` and for the frameworks."""
+"""Computes a call's gradients through the extension, for `backward`, `check` and PyTorch."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -26,9 +26,10 @@ def _request(operands: tuple[str, ...]) -> tuple[dict[str, int], list[tuple[str,
 def gradients(
     call: Call, upstream: Any, operands: tuple[str, ...], summary: Any = None
 ) -> list[Any]:
-    """Return these operands' gradients, in the working precision where no result has their dtype.
+    """Return the gradients of `operands`. Any of them may be the `upstream` object itself.
 
-    One may be `upstream` itself.
+    A gradient has its operand's dtype, or the working precision if the extension cannot write a
+    gradient in that dtype.
     """
     wanted, places = _request(operands)
     found = _ascend_ops.gradients(call.operator.function, call.values(), upstream, wanted, summary)
@@ -52,7 +53,8 @@ def differentiate(
     operands = tuple(operand for name in names for operand in call.options[name] or [name])
     results = {}
     for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
-        if gradient is upstream:  # NumPy 2.0's copy of bfloat16 clears the floating-point flags.
+        # eltwise makes the copy, as NumPy 2.0's copy of bfloat16 clears the floating-point flags.
+        if gradient is upstream:
             gradient = np.asarray(eltwise([upstream]))
         if _holds_floats(value := call.operands[operand]):
             gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)

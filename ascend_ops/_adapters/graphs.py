@@ -19,29 +19,29 @@ class Placeholder(NamedTuple):
 
     shape: Shape
     dtype: np.dtype[Any]
-    is_weak: bool = False  # It stands for a Python number, whose dtype does not promote.
+    is_weak: bool = False  # True for a Python number, which does not affect the result's dtype.
 
 
 class Framework(NamedTuple):
-    placeholders: Callable[[Call], dict[str, Placeholder]]  # for the operands that are its own
+    placeholders: Callable[[Call], dict[str, Placeholder]]  # of the framework's own operands
     broadcast: Callable[..., Shape]
     stack: Callable[[list[Any]], Any]  # makes one array of numbers and 0-d arrays
 
 
 class Forecast(NamedTuple):
-    plan: Plan  # Its own shapes may be those of stand-ins.
+    plan: Plan  # Its shapes are those of dummy arrays if any size is symbolic.
     result_shape: Shape
     summary_size: Any
 
 
 class Prepared(NamedTuple):
-    call: Call  # Each operand is the framework's or a NumPy array, and each option a built-in type.
+    call: Call  # Operands are the framework's arrays or NumPy's, and options are built-in types.
     weak: int  # a bit for each operand that was a Python number
     forecast: Forecast
 
 
 def obstacle(operator: Operator, out: object, has_size: bool) -> str | None:
-    """Say why a call cannot be traced, and what to do about it."""
+    """Say why a call cannot be traced and what to do about it, or return None if it can be."""
     if operator.kind is Kind.ROW_TABLE:
         return (
             f"{operator.name} cannot be traced, as the length of its result depends on the data; "
@@ -58,7 +58,7 @@ def obstacle(operator: Operator, out: object, has_size: bool) -> str | None:
 
 
 def prepare(call: Call, framework: Framework) -> Prepared:
-    """Check a call that has no obstacle, and bring its arguments into one form."""
+    """Check a call that `obstacle` has accepted, and normalise its arguments for the graph."""
     call = _with_items(call, framework.placeholders(call))
     placeholders = framework.placeholders(call)
     own = {name: call.operands[name] for name in placeholders}
@@ -80,10 +80,10 @@ def as_bits(flags: Iterable[object]) -> int:
 def forecast(
     call: Call, placeholders: Mapping[str, Placeholder], broadcast: Callable[..., Shape]
 ) -> Forecast:
-    """Raise what the call would, as far as is known without its data, and describe its result.
+    """Describe a call's result, and raise any error that can be found without its data.
 
-    If a size is a symbol then no size is checked until the graph runs. Looking at a symbol's value
-    would tie the graph to it.
+    If any size is symbolic, no size is checked until the graph runs, because reading a symbol's
+    value would specialise the graph to that value.
     """
     operator = call.operator
     arrays = {
@@ -112,13 +112,16 @@ def forecast(
 
 
 def summary_size(plan: Plan, shape: Shape) -> Any:
-    """Give the summary's length. Some strides leave it unused, but a graph cannot see those."""
+    """Return how many row statistics the forward pass may save for the backward pass.
+
+    For some strides it saves none, but the room is reserved anyway: a graph cannot see strides.
+    """
     rows = (size for axis, size in enumerate(shape) if axis not in plan.classes)
     return plan.summary_per_row and plan.summary_per_row * math.prod(rows)
 
 
 def _stand_in(placeholder: Placeholder, keeps_sizes: bool) -> Any:
-    """Return something that is planned as the array will be, and takes no memory."""
+    """Return a dummy that takes no memory, and gives the same plan as the real array will."""
     one = np.ones((), placeholder.dtype)
     if placeholder.is_weak:
         return one.item()
@@ -148,7 +151,7 @@ def _with_stacked_weights(call: Call, own: Mapping[str, Any], framework: Framewo
 
 
 def _with_plain_options(call: Call, found: Forecast) -> Call:
-    """Planning has accepted each, so a choice's number is in range, say."""
+    """Convert the options to built-in types. Planning has already checked their values."""
     operator, plan = call.operator, found.plan
     operands, options = call.operands.copy(), {}
     for name, role in operator.roles.items():
@@ -172,7 +175,11 @@ def _is_number(value: object) -> bool:
 
 
 def _number_as_array(call: Call, name: str, value: float) -> Any:
-    """The extension reads an integer as a float, unless it selects or may be the result's dtype."""
+    """Convert a Python number as the extension would, which for most operands is to a float.
+
+    An index, label or mask keeps its type. So does a value such as `on_value`, whose type may
+    decide the result's dtype.
+    """
     keeps_type = (
         call.operator.roles[argument_of(name)] is Role.VALUE or name in call.operator.selectors
     )

@@ -1,4 +1,4 @@
-"""JAX under jit, grad or vmap: makes a call one of XLA's. csrc/bindings/xla/node.h has its form."""
+"""JAX under jit, grad or vmap: emits the XLA custom call of csrc/bindings/xla/node.h."""
 
 # Parts of JAX have no annotations.
 # mypy: allow-untyped-calls
@@ -65,15 +65,16 @@ def _refuse_what_cannot_be_traced(call: Call) -> None:
 
 
 def _placeholders(call: Call) -> dict[str, Placeholder]:
-    # A parameter that has a value is left out, so that it is read and checked at once.
+    # A parameter that is not being traced gets no placeholder, so its value is checked at once.
     arrays = {
         name: value
         for name, value in call.operands.items()
         if library_of(value) == "jax"
         or (isinstance(value, jax.Array) and not call.is_parameter(name))
     }
-    # jax.jit makes a weakly typed array of a Python number, but jnp.ones(3) * 0.5 can be one too.
-    # Only beside other floats is it taken for the number.
+    # jax.jit turns a Python number into a weakly typed array, but arithmetic can give such arrays
+    # too. So a weak scalar counts as a Python number only if other data holds floats that are not
+    # weak.
     has_floats = any(
         jnp.issubdtype(array.dtype, jnp.floating) and not array.weak_type
         for name, array in arrays.items()
@@ -94,7 +95,10 @@ _JAX = graphs.Framework(_placeholders, jnp.broadcast_shapes, _stack)
 
 
 def _to_buffer(operand: Any) -> tuple[str, Any]:
-    """JAX would cut NumPy's 64-bit numbers to 32 bits, so they travel as pairs of uint32."""
+    """Return an operand's letter in the `packed` attribute, and the operand as a JAX array.
+
+    JAX would narrow NumPy's 64-bit numbers to 32 bits, so they are passed as pairs of uint32.
+    """
     if isinstance(operand, jax.Array):
         return ".", operand
     array = np.asarray(operand, operand.dtype.type, order="C")
@@ -151,7 +155,7 @@ class _Node:
     operator: Operator
     operands: tuple[str, ...]
     attributes: tuple[tuple[str, Any], ...]
-    result: Any  # This and the next are from `_output`.
+    result: Any  # `result` and `summary` are array types, from `_output`.
     summary: Any
 
 
@@ -177,7 +181,8 @@ def _differentiable(node: _Node, *operands: Any) -> Any:
 
 def _forward(node: _Node, *primals: Any) -> tuple[Any, Any]:
     operands = [jnp.asarray(primal.value) for primal in primals]
-    # What is saved is traced, so the gradients that are wanted are saved as a dictionary's keys.
+    # JAX traces saved values but not a dictionary's keys, so the wanted positions are saved as
+    # keys.
     wanted = dict.fromkeys(
         position
         for position, primal in enumerate(primals)
@@ -215,5 +220,5 @@ def _backward(node: _Node, saved: Any, upstream: Any) -> tuple[Any, ...]:
 
 
 _differentiable.defvjp(_forward, _backward, symbolic_zeros=True)
-# Under jax.grad or jax.vmap alone, this traces a call once rather than each time.
+# With this jit, a call under a bare jax.grad or jax.vmap is traced once rather than each time.
 _jitted = jax.jit(_differentiable, static_argnums=0)

@@ -10,7 +10,8 @@ from .._description import Kind, Role
 from .call import Call
 from .libraries import library_of
 
-_ENTRIES = 0  # the position of their own axis; all others are negative
+# `_positions` gives this for a sparse target's axis of k entries. Other positions are negative.
+_ENTRIES = 0
 
 
 class _Axis(NamedTuple):
@@ -70,11 +71,14 @@ def _positions(call: Call, name: str, ndim: int) -> list[int]:
     has_rows = operator.kind in (Kind.ROWS, Kind.ROW_TABLE)
     if has_rows and name in (*operator.entries, *operator.by_row, "upstream"):
         classes = normalize_axis_index(call.options["axis"], _rank(call)) - _rank(call)
-        if name in operator.entries:  # They line up with each other there, but not with the data.
+        # Along the class axis, a sparse target's arrays line up with each other but not with the
+        # data.
+        if name in operator.entries:
             return [_ENTRIES if position == classes else position for position in positions]
         return [position if position > classes else position - 1 for position in positions]
     if name == "upstream" and operator.kind in (Kind.TERMS, Kind.ENCODING):
-        # Some of the result's axes may be other than the data's.
+        # `upstream` has the result's axes, which a reduction or an encoding makes unlike the
+        # data's.
         return positions if operator.kind is Kind.TERMS and ndim == _rank(call) else []
     return positions
 

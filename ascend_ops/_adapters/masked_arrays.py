@@ -1,4 +1,4 @@
-"""NumPy's masked arrays: a unary function keeps the mask, and nothing reads past one."""
+"""NumPy's masked arrays: a unary function keeps the mask, and the other operators refuse them."""
 
 from typing import Any, NoReturn
 

@@ -1,4 +1,4 @@
-"""pandas: an encoding reads a Categorical as its codes, the positions of its categories."""
+"""pandas: `one_hot` reads a Categorical as its codes, the positions of its categories."""
 
 import operator
 from typing import Any
@@ -18,7 +18,7 @@ def with_codes(call: Call) -> Call:
         return call
     depth = call.operands.get("depth", len(categories))
     policy, ignored = call.options["out_of_range"], call.options["ignore_index"]
-    # A call on no indices has the extension check the three arguments that are read here.
+    # A call with no indices makes the extension validate depth, out_of_range and ignore_index.
     encode = call.operator.function
     depth = encode([], depth, out_of_range=policy, ignore_index=ignored).shape[-1]
     if ignored is not None:

@@ -16,15 +16,16 @@ def run(call: Call) -> pl.Expr:
     if call.operator.kind is not Kind.UNARY or call.options["out"] is not None:
         _refuse(call)
     ((name, expression),) = call.operands.items()
-    # The product makes floats of any numbers. Else small integers would reach NumPy as float32 in
-    # just those batches that have a null.
+    # Multiplying by 1.0 turns any numbers into floats. Otherwise small integers would reach NumPy
+    # as float32 in batches that have a null, and as integers in the others.
     floats: pl.Expr = expression * 1.0
     dtype = call.options["dtype"]
     if dtype is not None and np.dtype(dtype).name not in _RESULT_DTYPES:
         raise TypeError(
             f"dtype must be NumPy's float32 or float64 with a polars expression; got {dtype}"
         )
-    # For several columns polars must find the dtypes by trial, which hides any error's cause.
+    # An expression of several columns cannot declare its dtypes, so polars finds them by a trial
+    # call. That hides the cause of any error, so a single column's dtype is declared.
     own_dtype = None if floats.meta.has_multiple_outputs() else pl.dtype_of(floats)
     return floats.map_batches(
         functools.partial(_on_batch, call.with_operands({name: None})),

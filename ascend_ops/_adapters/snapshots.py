@@ -10,7 +10,7 @@ _CHANGEABLE = (np.ndarray, list, tuple)
 
 
 def with_own_parameters(call: Call) -> Call:
-    """Copy the parameters, which are small. The data is left alone, and no option can change."""
+    """Copy small mutable arguments such as `coeff`. Data is not copied; options are immutable."""
     for name, value in call.operands.items():
         if isinstance(value, _CHANGEABLE) and call.is_parameter(name):
             call = call.with_operands({name: copy.deepcopy(value)})

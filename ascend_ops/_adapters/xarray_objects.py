@@ -30,6 +30,6 @@ def unwrap(call: Call) -> Call:
 
 def _unlabelled(name: str, value: Any) -> Any:
     if value.dtype.name == "category":
-        return value.data  # NumPy has no categories, and an encoding needs them.
+        return value.data  # NumPy has no categories, and `one_hot` needs them.
     refuse_units_and_masks(name, value.data)
     return value.to_numpy()

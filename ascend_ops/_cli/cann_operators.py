@@ -43,14 +43,17 @@ NAMES = "kl_div_v2, ndtri, eltwise or one_hot"
 
 
 def find_operator(name: str) -> CannOperator | None:
-    """Take the kit's spelling, `kl_div_v2`, or the operator's own, `KLDivV2`."""
+    """Accept the spelling of CANN's test kit, `kl_div_v2`, or the operator's own, `KLDivV2`."""
     return _OPERATORS.get(name.replace("_", "").lower())
 
 
 def usual_range(
     operator: CannOperator, name: str, attributes: dict[str, Any]
 ) -> tuple[float, float]:
-    """Return the range of an input that has none: the kit's, unless that would test little."""
+    """Return the range of an input for which the case list gives none.
+
+    The test kit's default, (-2, 2), would test little for a probability or for `one_hot`'s inputs.
+    """
     if operator.function is one_hot:
         depth = attributes.get("depth")
         highest = depth if isinstance(depth, int) else 2

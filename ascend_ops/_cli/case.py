@@ -47,7 +47,7 @@ class Case:
 
     @property
     def folder(self) -> str:
-        """The kit's name for it, which holds nothing that could lead to another folder."""
+        """The folder's name, as in CANN's test kit. It cannot lead to another folder."""
         safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", self.name).strip("._") or "case"
         if safe == self.name and len(safe) <= 120:
             return safe
@@ -104,7 +104,8 @@ def _check_size(row: Row, elements: int) -> None:
 
 def _read_output_shape(row: Row) -> Shape | None:
     text = row.text("output_shapes")
-    if text in ("", "None") or text.startswith(("ELEWISE", "REDUCE")):  # the kit's "work it out"
+    # In CANN's test kit, these mean that the shape is to be inferred.
+    if text in ("", "None") or text.startswith(("ELEWISE", "REDUCE")):
         return None
     found = row.read("output_shapes", cells.shapes)
     if len(found) != 1:
@@ -113,7 +114,7 @@ def _read_output_shape(row: Row) -> Shape | None:
 
 
 def _find_depth(row: Row, operator: CannOperator, shape: Shape | None, axis: Any) -> float:
-    """Take it from a range of one value, or else from the output's shape."""
+    """Take `one_hot`'s depth from a range of one value, or else from the output's shape."""
     ranges = _one_each(row, "input_data_ranges", len(operator.inputs))
     low, high, *_ = ranges[operator.inputs.index("depth")]
     if low is not None and low == high:
@@ -121,11 +122,11 @@ def _find_depth(row: Row, operator: CannOperator, shape: Shape | None, axis: Any
     if shape is None:
         raise row.error("attributes", "has no depth; expected it here or in output_shapes")
     is_valid = isinstance(axis, int) and -len(shape) <= axis < len(shape)
-    return shape[axis] if is_valid else 0  # Planning names a bad axis.
+    return shape[axis] if is_valid else 0  # `_plan` reports a bad axis later.
 
 
 def _one_each(row: Row, column: str, count: int) -> list[Any]:
-    """Read a value for each tensor. A lone one stands for all."""
+    """Read a value for each of `count` tensors. A single value applies to them all."""
     found: list[Any]
     if column == "input_data_ranges":
         found = row.read(column, cells.ranges)

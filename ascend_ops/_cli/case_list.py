@@ -1,4 +1,4 @@
-"""Finds the rows of a case list, as the kit's authors or a spreadsheet have saved it."""
+"""Reads a case list: a CSV file for CANN's test kit, perhaps saved by a spreadsheet."""
 
 import csv
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ _REQUIRED = ("testcase_name", "op_name", "input_shapes", "input_dtypes")
 class Row(NamedTuple):
     path: Path
     number: int  # as a spreadsheet shows it
-    cells: dict[str, list[str]]  # by column, of which there may be several of one name
+    cells: dict[str, list[str]]  # by column name; several columns may have the same name
 
     def error(self, column: str, cause: object) -> BadInputError:
         return BadInputError(f"{self.path}: row {self.number}, column {column}: {cause}")
@@ -56,7 +56,7 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 
 def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str]:
-    """Pass over any title above it."""
+    """Return the header's row number and text, skipping any title above the header."""
     for number, line in zip(range(1, 101), lines, strict=False):
         if "testcase_name" in line.lower() and len(line) < csv.field_size_limit():
             return number, line

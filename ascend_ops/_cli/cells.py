@@ -25,7 +25,7 @@ Range = tuple[float | None, ...]  # the lowest and the highest, then values that
 
 
 class _Words(ast.NodeTransformer):
-    """Makes constants of `inf`, `float('inf')`, `TRUE`, and any other bare word, which is text."""
+    """Makes constants of `inf`, `float('inf')` and `TRUE`, and a string of any other bare word."""
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(_WORDS.get(node.id.lower(), node.id))
@@ -57,7 +57,7 @@ def _is_innermost(value: Any) -> bool:
 
 
 def _leaves(value: Any, is_leaf: Callable[[Any], bool] = _is_innermost) -> list[Any]:
-    """Flatten the nesting that groups a list's tensors."""
+    """Flatten a cell, in which the tensors of a list input are nested one level deeper."""
     return (
         [value] if is_leaf(value) else [leaf for item in value for leaf in _leaves(item, is_leaf)]
     )
@@ -101,7 +101,7 @@ def attributes(text: str) -> dict[str, Any]:
     found = literal(text or "None") or {}
     if not isinstance(found, dict) or not all(isinstance(name, str) for name in found):
         raise ValueError("a dict, such as {'reduction': 'sum'}")
-    # The kit keeps names with these marks for itself.
+    # CANN's test kit reserves names with these prefixes for its own use.
     return {name: value for name, value in found.items() if not name.startswith(("!", "#", "@"))}
 
 

@@ -73,7 +73,7 @@ def _run_case(case: Case, options: argparse.Namespace, progress: Progress) -> di
     if not passed and options.standard != "bound":
         shortfall = report._shortfalls[options.standard]
         lines = [f"by {options.standard}, {shortfall}", f"by bound, {lines[0]}", *lines[1:]]
-    if not passed or len(lines) > 2:  # A plain pass has only its first line and its last.
+    if not passed or len(lines) > 2:  # A pass with nothing to remark on has just two lines.
         say(*(f"      {line}" for line in lines))
     return {
         "name": case.name,
@@ -113,7 +113,7 @@ def _judge(case: Case, data: Path, outputs: Path, progress: Progress) -> Report:
 
 
 def _find_output(case: Case, outputs: Path) -> Path:
-    """Look under the case's own name, if a file can have it, and under that of its folder."""
+    """Find the output named after the case, if that is a valid file name, or after its folder."""
     is_plain = case.name.isprintable() and not {"/", "\\"} & {*case.name}
     is_plain = is_plain and len(case.name.encode()) <= _LONGEST_FILE_NAME
     stems = dict.fromkeys([case.name, case.folder] if is_plain else [case.folder])

@@ -20,7 +20,7 @@ from .terminal import SUCCESS, BadInputError, progress_bar, say
 _BATCH_ELEMENTS = 2**20
 _MOST_BATCH_ROWS = 2**16
 _IGNORED_LABEL = -100
-# A batch holds at least one row, and the results of every row are kept.
+# These limits bound memory: a batch holds at least one row, and every row's results are kept.
 _MOST_CLASSES, _MOST_ROWS = 2**24, 2**30
 
 
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
         if path and path.exists() and any(map(path.samefile, inputs)):
             raise BadInputError(f"{path}: is one of the inputs; write the report to another file")
     comparison = _compare(sources)
-    # The files come first, in case nobody is reading the table.
+    # The files are written first, in case printing fails on a closed pipe.
     if options.json:
         write_json(options.json, comparison.summary())
     if options.plot:
@@ -105,7 +105,12 @@ def _find_sources(options: argparse.Namespace) -> dict[str, Source]:
 
 
 def _check_rows(source: Source, model: Source) -> None:
-    """Folders may be cut differently, and some files list their rows flat. Else shapes agree."""
+    """Refuse a source whose rows do not have the shape of the model's.
+
+    Only the number of rows must match if the two are split into files differently. The same holds
+    if either lists its rows flat, which is allowed for labels and masks, and beside a llama.cpp
+    file.
+    """
     own, expected = ([*map(each.shape_of_rows, each.parts)] for each in (source, model))
     has_llama = source.llama or model.llama
     if len(own) == len(expected) == 1 or [*map(math.prod, own)] == [*map(math.prod, expected)]:
@@ -178,7 +183,7 @@ def _read_mask(batch: Batch) -> NDArray[np.bool_]:
 def _read_labels(
     batch: Batch, inside: NDArray[np.bool_], classes: int
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Return the labels, and which rows count. Unlike the operator, this can name the file."""
+    """Return the labels, and which rows count. They are checked here so errors name the file."""
     labels = _numbers(batch).astype(float)
     counts = inside & (labels != _IGNORED_LABEL)
     is_class = (labels >= 0) & (labels < classes) & (labels == np.floor(labels))

@@ -25,7 +25,7 @@ def map_npy(path: Path) -> NDArray[Any]:
 
 
 class MappedFiles:
-    """Maps arrays, and lets go of the pages that have been read, so that they are only cache."""
+    """Maps arrays from files, and releases pages once read, so that resident memory stays small."""
 
     _BYTES_BETWEEN_RELEASES = 32 * 2**20
 
@@ -83,7 +83,7 @@ def staged(path: Path) -> Iterator[Path]:
         try:
             yield draft
         except BaseException as error:
-            # Their variables may map a file of the draft, which Windows would then not delete.
+            # The traceback's frames may hold a map of a draft file, which Windows cannot delete.
             traceback.clear_frames(error.__traceback__)
             raise
         if draft.is_dir() and (path.exists() or path.is_symlink()):

@@ -66,7 +66,7 @@ def _check_room(cases: list[Case], data: Path) -> None:
             if not (_DATA_FILE.fullmatch(path.name) and path.is_file()):
                 raise BadInputError(f"{path}: is no case data, and its folder would be replaced")
             replaced += path.stat().st_size
-    # An old case stays until its successor is whole.
+    # A case's old files stay on disk until its new ones are complete.
     needed = min(sum(sizes), sum(sizes) - replaced + max(sizes))
     nearest = next(path for path in (data.absolute(), *data.absolute().parents) if path.exists())
     if needed > (free := shutil.disk_usage(nearest).free):
@@ -74,7 +74,8 @@ def _check_room(cases: list[Case], data: Path) -> None:
 
 
 def _write_case(case: Case, folder: Path, seed: int, progress: Progress) -> None:
-    # The inputs' maps end with the call. Windows would not move a folder that held one.
+    # The inputs are unmapped when `_fill_folder` returns. Windows cannot move a folder that holds a
+    # mapped file.
     with staged(folder) as draft:
         _fill_folder(case, draft, seed, progress)
 

@@ -1,7 +1,8 @@
 """Compares rows as `llama-perplexity --kl-divergence` does.
 
-Its file floors each row at the maximum less 16, so the rows add up to more than 1. It leaves out
-the floor instead of renormalising.
+llama.cpp's file floors each row's log-probabilities at their maximum less 16, so the probabilities
+add up to more than 1. Instead of renormalising, llama.cpp leaves out the classes to which the
+reference gives log p <= -16.
 """
 
 from typing import Any
@@ -33,10 +34,10 @@ def log_softmax(logits: Array) -> Array:
 
 
 def compare_log_probs(log_q: Array, log_p: Array, labels: Array, counts: Array) -> LogitsComparison:
-    """`labels` are classes where a row `counts`."""
+    """Compare the rows for which `counts` is true. Only those rows need valid `labels`."""
     if not counts.all():
         log_q, log_p, labels = log_q[counts], log_p[counts], labels[counts]
-    kept = ~(log_p <= _LEFT_OUT)  # A NaN stays, and shows.
+    kept = ~(log_p <= _LEFT_OUT)  # Unlike `>`, this keeps a NaN, which then shows in the result.
     kl, reverse_kl = (
         kl_div(*pair, "sum", log_target=True, axis=-1, where=kept)
         for pair in ((log_q, log_p), (log_p, log_q))

@@ -1,4 +1,4 @@
-"""Draws an input's values as CANN's kit does, but in pieces and from a stream of its own."""
+"""Draws an input's values as CANN's test kit does, but in pieces and from another generator."""
 
 import math
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def draw(tensor: Input, random: np.random.Generator) -> Iterator[NDArray[Any]]:
             piece = random.integers(low, high, count, tensor.dtype, endpoint=True)
         else:
             piece = _draw_floats(tensor, count, random)
-        # A tensor too small for them all keeps some chance of an ordinary value.
+        # A piece with no more elements than there are listed values stays half random.
         places = max(count // _ONE_LISTED_IN, len(listed)) if count > len(listed) else count // 2
         chosen = random.choice(count, places, replace=False)
         piece[chosen] = np.resize(random.permutation(listed), places)
@@ -61,7 +61,7 @@ def _draw_floats(tensor: Input, count: int, random: np.random.Generator) -> NDAr
         )
         values = np.ldexp(2 * fractions - 1, exponents)
     else:
-        # One pass, in an order that cannot overflow as high - low could.
+        # low - low * f + high * f, in one pass. Unlike high - low, no step of it can overflow.
         inputs = [np.ones(()), fractions, fractions]
         values = eltwise(inputs, coeff=[low, -low, high], broadcast=True)
     return rounded(values.clip(low, high, out=values), tensor.dtype.type)

@@ -16,7 +16,7 @@ from .llama_file import LlamaFile
 from .tensor_files import OPENERS, OpenTensor, refuse_key
 from .terminal import BadInputError
 
-# Opening a file anew lets go of the pages that have been read, which are then only cache.
+# Reopening a file releases the pages that have been read, so that resident memory stays small.
 _BYTES_BETWEEN_OPENINGS = 6 * 2**20
 
 
@@ -91,7 +91,7 @@ def labels_of(llama: LlamaFile) -> Source:
 
 
 def _split_key(name: str) -> tuple[Path, str | None]:
-    """Either side may have colons of its own, so the path is the longest start that exists."""
+    """Split FILE:KEY. Both may hold colons, so FILE is the longest prefix that exists."""
     for end in [len(name), *reversed([colon.start() for colon in re.finditer(":", name)])]:
         if end > 0 and Path(name[:end]).exists():
             return Path(name[:end]), name[end + 1 :] if end < len(name) else None
@@ -130,7 +130,7 @@ def _part(path: Path, key: str | None) -> Part:
 
 
 def in_step(streams: list[Iterator[Batch]]) -> Iterator[list[Batch]]:
-    """Cut streams of equally many rows into batches of the same rows."""
+    """Zip streams that have equally many rows, cutting their batches so that the rows line up."""
     waiting = [next(stream, None) for stream in streams]
     while len(batches := [batch for batch in waiting if batch]) == len(streams):
         count = min(len(batch.rows) for batch in batches)

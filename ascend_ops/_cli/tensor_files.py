@@ -14,7 +14,9 @@ from .._pieces import Index
 from .files import map_npy
 from .terminal import BadInputError
 
-_MOST_REPEATS = 2**16  # A tensor from `expand` is saved with each element only once.
+# The most that a tensor may exceed its file's size by, as a factor. A tensor from `expand` is saved
+# without its repeats, so it can be larger than its file.
+_MOST_REPEATS = 2**16
 
 
 class OpenTensor(NamedTuple):
@@ -66,7 +68,8 @@ def _open_safetensors(path: Path, key: str | None) -> OpenTensor:
         raise BadInputError(f"{path}: is no whole .safetensors file ({error})") from None
     name = _choose(path, key, file.keys())
     tensor = file.get_slice(name)
-    if tensor.get_dtype().startswith(("F4", "F6", "F8")):  # Its NumPy reader lacks these.
+    # safetensors cannot read these dtypes into NumPy.
+    if tensor.get_dtype().startswith(("F4", "F6", "F8")):
         _library(path, "torch")
         return _viewed(path, safetensors.safe_open(path, "pt").get_tensor(name))
     return OpenTensor(tuple(tensor.get_shape()), tensor.__getitem__)

@@ -19,12 +19,12 @@ def explain(error: Exception) -> str:
 
 
 def _printable(line: str) -> str:
-    """Keep a name or a cell from acting on the terminal."""
+    """Escape control characters, so that text from a file cannot send commands to the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
 
 
 def say(*lines: str) -> None:
-    if sys.stdout is None:  # It has been closed.
+    if sys.stdout is None:  # The process was started with no standard output.
         return
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
@@ -36,7 +36,7 @@ def complain(error: Exception) -> None:
 
 
 def progress_bar(elements: int) -> Any:
-    """It shows only on a terminal, and only once the work has taken a second."""
+    """Return a bar that shows only on a terminal, and only once the work has taken a second."""
     return tqdm(
         total=elements, unit=" elements", unit_scale=True, disable=None, delay=1, leave=False
     )

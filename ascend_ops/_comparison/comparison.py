@@ -26,7 +26,7 @@ class LogitsComparison:
     kl, reverse_kl : array
         KL(reference || model) and KL(model || reference), in nats.
     same_top : array of bool
-        Whether the first maximum of each is the same class. False for a row that gives NaN.
+        Whether both have the same top class (the first, in a tie). False for a row that gives NaN.
     nll, target_nll : array or None
         With labels, minus the log-probability that the model and the reference give the label.
     """
@@ -50,7 +50,7 @@ class LogitsComparison:
         """Return the statistics of the table, as a dict that is strict JSON.
 
         Each statistic is over the rows in which its quantity is finite, and is None if there are
-        too few. If there are others, ``"non_finite"`` counts them.
+        too few. ``"non_finite"`` counts the rows that were left out, if there are any.
         """
         found = statistics.summarise(
             self.kl, self.reverse_kl, self.same_top, self.nll, self.target_nll
@@ -58,7 +58,7 @@ class LogitsComparison:
         return found | ({"note": self._note} if self._note else {})
 
     def plot(self) -> "Figure":
-        """Draw the distribution of KL and, with labels, of the change in their probability."""
+        """Draw the distribution of KL and, with labels, of the change in p(label)."""
         from .plot import draw
 
         return draw(self)

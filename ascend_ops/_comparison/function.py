@@ -31,8 +31,8 @@ def compare_logits(
     target_logits : array_like
         The reference's logits. Broadcasts against `logits`.
     labels : array_like of int, optional
-        The class that each row should predict; nothing is shifted. With them the comparison also
-        has perplexities.
+        The class that each row should predict; labels are not shifted by one position. With them
+        the comparison also has perplexities.
     ignore_index, axis, where
         As in `cross_entropy_with_logits`. Rows that do not count are left out of the result.
 

@@ -18,7 +18,7 @@ _BINS = 60
 
 
 class _Figure(Figure):
-    """Shows in a notebook although pyplot, which would keep it alive, does not know of it."""
+    """A figure that a notebook can show without pyplot, which would keep it alive."""
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
@@ -40,7 +40,7 @@ def draw(comparison: LogitsComparison) -> Figure:
 
 
 def _draw_divergences(axes: Axes, comparison: LogitsComparison) -> None:
-    """A logarithmic axis has no place for some rows, so the legend counts them."""
+    """Draw histograms of both KLs. The legend counts rows that a logarithmic axis cannot show."""
     series = {"KL": comparison.kl, "reverse KL": comparison.reverse_kl}
     shown = {name: finite(values[values > 0]) for name, values in series.items()}
     logs = np.log10(np.concatenate([*shown.values()])).clip(-300, 300)

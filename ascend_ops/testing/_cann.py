@@ -10,7 +10,7 @@ from ._floats import Array
 
 
 def cann_weights(mode: Any, coeff: Any) -> Array | None:
-    """CANN holds `coeff` in float32, and ignores it unless it sums."""
+    """Return `coeff` as CANN reads it: rounded to float32, and ignored unless the mode is sum."""
     if coeff is None or mode not in ("sum", EltwiseMode.SUM):
         return None
     if np.asarray(coeff).dtype.kind not in "iuf":

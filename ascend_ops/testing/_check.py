@@ -11,9 +11,10 @@ from ._report import Report
 def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: Any) -> Report:
     """Judge another implementation's result for ``function(*args, **kwargs)``.
 
-    Each element is held against the float64 result. Its allowance comes from the operator and the
-    inputs, and is what a sound kernel can need: the plain formula in float32 with a 1-ULP library,
-    sums in blocks or pairwise, and one last rounding to `actual`'s dtype. Integers must be equal.
+    Each element is compared with the float64 result. Its allowance, the error that it may have,
+    depends on the operator and the inputs. It covers a sound kernel: one that uses the plain
+    formula in float32 with a 1-ULP math library, sums in blocks or pairwise, and rounds once at the
+    end to `actual`'s dtype. Integers must be equal.
 
     Parameters
     ----------

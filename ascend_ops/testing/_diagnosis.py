@@ -19,7 +19,8 @@ def diagnose(
     failures = evidence.failures.elements()
     size = int(np.prod(shape))
     with np.errstate(all="ignore"):
-        # Each of these would often imply the next, which would then say no more.
+        # A tail or a band along an axis often implies a stretch, and a stretch a period. So a later
+        # pattern is reported only if no earlier one was found.
         places = [*_tail(evidence, size), *_along_axes(failures.positions, shape)]
         places = places or [*_stretch(evidence, size)] or [*_period(failures.positions)]
         inputs = [*_inputs(failures, evidence.neighbours.elements(), input_names)]
@@ -98,7 +99,7 @@ def _inputs(failures: Elements, neighbours: Elements, names: list[str]) -> Itera
         if np.isnan(high) or len(failed) < 3:
             continue
         inside = np.mean((passed >= low) & (passed <= high))
-        # The passing elements between each failure and the next larger one.
+        # The share of passing elements whose input lies between each failure's and the next's.
         between = np.diff(np.searchsorted(np.sort(passed), failed)) / len(passed)
         if _is_unlikely(inside, len(failed) - 2, len(failed) * len(names)):
             yield f"{name} is in the range [{low:.4g}, {high:.4g}] at each"

@@ -16,7 +16,7 @@ class Elements(NamedTuple):
 
 
 class Worst(NamedTuple):
-    excess: float  # its error over its allowance
+    excess: float  # the element's error divided by the error that is allowed
     element: Elements
     allowed: float
 

@@ -51,7 +51,7 @@ def require_floats(name: str, array: Array, allowed: tuple[type, ...] = FLOATS) 
 
 
 def widened(array: Array) -> Array:
-    """Convert to float64. NumPy takes several times as long over a half type."""
+    """Convert to float64. From a half type, `astype` would take several times as long."""
     return np.asarray(eltwise([array], dtype=np.float64))
 
 
@@ -61,7 +61,7 @@ def rounded(array: Array, dtype: type) -> Array:
 
 
 def spacing(values: Array, dtype: type) -> Array:
-    """Return the ULP of `dtype` at each float64 or long double value, which has an axis."""
+    """Return the ULP of `dtype` at each of `values`: float64 or long double, and not 0-d."""
     limits = format_of(dtype)
     if values.dtype == np.float64 and dtype is not np.longdouble:
         powers = (values.view(np.uint64) & _EXPONENT_BITS).view(np.float64)
@@ -78,7 +78,8 @@ def overflowed(values: Array, dtype: type) -> Array:
     """Replace the values that are too large for `dtype` with what they round to."""
     beyond = np.abs(values) - format_of(dtype).largest
     half_ulp = spacing(values, dtype) / 2
-    if dtype is ml_dtypes.float8_e4m3fn:  # It has no infinity, and its largest value is even.
+    # This dtype overflows to NaN, and a tie rounds down to its largest value, which is even.
+    if dtype is ml_dtypes.float8_e4m3fn:
         return np.where(beyond > half_ulp, np.nan, values)
     return np.where(beyond >= half_ulp, values * np.inf, values)
 
@@ -88,7 +89,7 @@ def are_same(a: Array, b: Array) -> Array:
 
 
 def ulps_beyond(actual: Array, reference: Array, dtype: type, atol: Array | float = 0.0) -> Array:
-    """Return what is left of the distance between widened values after `atol`, in ULPs."""
+    """Return by how many ULPs of `dtype` the distance exceeds `atol`. Both arrays are widened."""
     ulp = spacing(reference, dtype)
     # Large values are scaled down first, so that their difference cannot overflow.
     unit = np.maximum(ulp, 1)
@@ -112,6 +113,6 @@ def quick_ulps(
 ) -> Array:
     """Return distances in ULPs, in C order, with -1 for two NaNs or two equal infinities.
 
-    Where it gives NaN or an infinity, ask `ulps_beyond`.
+    A distance that is NaN or infinite is not reliable, and must be redone with `ulps_beyond`.
     """
     raise NotImplementedError

@@ -1,4 +1,7 @@
-"""What the checker must know of an operator: how far a sound kernel's terms can be off."""
+"""What the checker must know of an operator: how far a sound kernel's terms can be off.
+
+A sound kernel is a correct one that uses the plain formula; `check` has the full definition.
+"""
 
 import functools
 import math
@@ -12,18 +15,20 @@ from ._floats import Array, format_of
 
 Choice = TypeVar("Choice", bound=IntEnum)
 
-# The most additions in a row that a sound kernel is taken to make, in a block or over the blocks.
+# The most sequential additions that a sound kernel is assumed to make, within a block or across the
+# blocks.
 _LONGEST_RUN = 2**14
 
 
 class Sample(NamedTuple):
-    """Some of a call's terms. The arrays have one shape, but for a row's axis, which is whole."""
+    """Some of a call's terms, in whole rows. The arrays differ in shape only along the rows."""
 
     inputs: list[Array]
     exact: Array
-    upstream: Array  # over any divisor; a lone 1 for a value
+    upstream: Array  # divided by the reduction's divisor; a 0-d 1 unless the terms are a gradient's
     item: int  # the position in its list of the argument whose gradient this is
-    arguments: dict[str, Any]  # Labels and entries are those of these rows, with every axis.
+    # Labels and sparse targets are cut to these rows, and have every axis of the data.
+    arguments: dict[str, Any]
     precision: type  # of the kernel's arithmetic
 
     @property
@@ -47,7 +52,8 @@ class Formula(NamedTuple):
 
     # The most that a term can be off before its last rounding, from inputs in float64.
     error: Callable[[Sample], Array]
-    # Quite other terms that a sound kernel may give. Each is `exact` where it has no other.
+    # Wholly different values that a sound kernel may give, such as NaN after an overflow. Each
+    # array equals `exact` at the terms that have no such alternative.
     others: Callable[[Sample], list[Array]] = lambda sample: []
 
 
@@ -63,29 +69,33 @@ def specials_of(plain: Callable[[Sample], list[Array]]) -> Callable[[Sample], li
 
 
 def overflows_of_sum(exact: Array, gains: Array, losses: Array, precision: type) -> list[Array]:
-    """Return what a sum may give in some order, from the totals of its terms of each sign."""
+    """Return the infinities and NaN that a sum may overflow to, in some order of addition.
+
+    `gains` and `losses` are the totals of its positive and its negative terms.
+    """
     largest = format_of(precision).largest
     up, down = np.where(gains > largest, np.inf, 0), np.where(losses < -largest, -np.inf, 0)
     return [exact + up, exact + down, exact + up + down]
 
 
 def unit_roundoff(precision: type) -> float:
-    # In float64 the reference errs as much as the kernel.
+    # In float64 the reference errs as much as the kernel, so the roundoff is doubled.
     return 2.0**-52 if precision is np.float64 else 2.0**-24
 
 
 def summing_error(count: int) -> float:
-    """Return how far a sum of `count` terms can be off, in `u` times the sum of their sizes.
+    """Bound the error of a sum of `count` terms, in units of `u * sum(abs(terms))`.
 
-    The roundings of n additions in a row walk at random, with a standard deviation of up to
-    sqrt(n) / 4. Five of those are allowed, and one rounding for each level of a pairwise sum.
+    The rounding errors of n sequential additions are a random walk, with a standard deviation of up
+    to sqrt(n) / 4. The bound allows five standard deviations, and one rounding for each level of a
+    pairwise sum.
     """
     walk = 1.25 * math.sqrt(min(count, _LONGEST_RUN))
     return min(count - 1, 8 + math.log2(count) + walk) if count else 0
 
 
 def drift_error(count: int, smallest: Array, largest: Array) -> Array:
-    """Return the further error, in the same unit, of terms so close that all round alike."""
+    """Return what to add to `summing_error` if the terms are so close that all round one way."""
     run = min(count, _LONGEST_RUN)
     return np.where(largest - smallest <= largest * run * 2.0**-23, run / 2, 0)
 

@@ -1,4 +1,4 @@
-"""The allowance of each operator and gradient. docs/testing.md gives these as a table."""
+"""The error allowed to each operator and gradient. docs/testing.md gives these as a table."""
 
 from collections.abc import Callable
 
@@ -122,7 +122,7 @@ def _eltwise_gradient_error(s: Sample) -> Array:
 
 
 def _shares_of_max(s: Sample) -> list[Array]:
-    """We give a tie's gradient to its first input. PyTorch shares it out, in one of two ways."""
+    """Return PyTorch's two ways to split a tie's gradient, which we give to the first input."""
 
     def share(own: Array, other: Array) -> Array:
         return np.where(own == other, 0.5, ~(own < other))

@@ -1,7 +1,7 @@
-"""Holds a kernel's result against the reference, one piece at a time.
+"""Compares a kernel's result with the reference, one piece at a time.
 
 Most elements of a sound half-precision result are the reference correctly rounded. One pass sets
-those aside, and an allowance is worked out only for the rest.
+those aside, and the allowance (the error that an element may have) is worked out only for the rest.
 """
 
 import numpy as np
@@ -33,13 +33,13 @@ class Judge:
         self._is_whole = dtype.kind in "biu"
 
     def shortfalls(self) -> dict[str, str]:
-        """Say how the result misses each of CANN's standards; with "" if it meets it."""
-        if self._is_whole:  # The kit wants integers equal, whichever standard is named.
+        """Say how the result misses each of CANN's standards, with "" for one that it meets."""
+        if self._is_whole:  # CANN's test kit wants integers equal, under every standard.
             return dict.fromkeys(STANDARDS, "integers differ" if self.evidence.count else "")
         return self._standards.shortfalls(self.size, self.finite)
 
     def add(self, actual: Array, reference: Reference) -> None:
-        """Judge a result. The positions of a second one follow on from the first's."""
+        """Judge one array. If several are added, their flat positions follow one another."""
         actual = actual.reshape(reference.terms.result_shape)
         is_wide = self.dtype == reference.terms.plan.precision == np.float64
         precision = np.float64 if is_wide else np.float32
@@ -60,7 +60,7 @@ class Judge:
         ulps = quick_ulps(piece.actual, piece.exact, *format_of(self.dtype.type))
         self.finite += ulps.size - int(np.count_nonzero(ulps < 0))
         is_settled = ulps < 0.5
-        if (is_tie := ulps == 0.5).any():  # The golden is the even neighbour.
+        if (is_tie := ulps == 0.5).any():  # A tie is correctly rounded only if it went to even.
             bits = piece.actual.view(f"{piece.actual.dtype.byteorder}u{self.dtype.itemsize}")
             is_settled |= is_tie & (bits & 1 == 0)
         doubtful = np.flatnonzero(~is_settled)
@@ -89,7 +89,10 @@ class Judge:
     def _hold_to_allowance(
         self, piece: "_Piece", chosen: Array, actual: Array, exact: Array
     ) -> Array:
-        """Note which of the chosen elements fail, and return which are excused."""
+        """Record which chosen elements fail, and return which are excused.
+
+        An element is excused if it misses the reference but matches one of `Allowance.others`.
+        """
         error, others = piece.allowance(chosen)
         excess, allowed = self._excess(actual, exact, error)
         is_excused = np.zeros(len(chosen), bool)
@@ -104,10 +107,13 @@ class Judge:
         return is_excused
 
     def _excess(self, actual: Array, exact: Array, error: Array) -> tuple[Array, Array]:
-        """Return each distance over what is allowed, and that: `error` and the last rounding."""
+        """Return each distance divided by the distance allowed, and the distance allowed.
+
+        The distance allowed is `error` plus half an ULP for the last rounding.
+        """
         furthest = exact + np.copysign(error, exact)
         ulp = spacing(furthest, self.dtype.type)
-        # In ULPs, because half of float64's smallest one is no float64.
+        # The division is done in ULPs, because half of float64's smallest ULP would underflow.
         excess = (np.abs(actual - exact) / ulp) / (error / ulp + 0.5)
         if not np.isfinite(excess).all():
             matches = ~np.isfinite(actual) & are_same(actual, overflowed(furthest, self.dtype.type))

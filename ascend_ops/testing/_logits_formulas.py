@@ -27,7 +27,7 @@ MODEL, TARGET = 0, 1
 
 
 def _pair(s: Sample, base: int = TARGET) -> tuple[Softmax, Softmax]:
-    """Return the q and p of a KL whose terms are weighed by input `base`."""
+    """Return q and p for KL(p || q), where p comes from input number `base`."""
     return softmax(s, s.inputs[1 - base]), softmax(s, s.inputs[base])
 
 
@@ -53,7 +53,7 @@ def _kl_gradient(base: int, side: int) -> Formula:
 
 
 def _mixture(s: Sample) -> tuple[Softmax, list[tuple[float, Softmax]]]:
-    """Return it, and each input's share and distribution."""
+    """Return the Jensen-Shannon mixture, and each input's share of it and distribution."""
     beta = option(s, "beta")
     parts = [*zip([1 - beta, beta], _pair(s), strict=True)]
     logs = [part.log + np.log(share).item() for share, part in parts]
@@ -124,7 +124,7 @@ def _cross_entropy_gradient_error(s: Sample) -> Array:
 
 
 def _against_one(s: Sample) -> tuple[Softmax, Softmax]:
-    """The entropy is minus the KL from a weight of 1 on every class."""
+    """Return a q of all ones, and the model's p, so that the entropy is -KL(p || q)."""
     zero = np.zeros((), s.inputs[0].dtype)
     return Softmax(zero, zero + 1, zero), softmax(s, s.inputs[0])
 

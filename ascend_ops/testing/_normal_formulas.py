@@ -1,7 +1,8 @@
-"""The allowances for the normal distribution's functions, but for `ndtri`'s value.
+"""The allowances for the normal distribution's functions, except `ndtri`'s value.
 
-Usual kernels round x / sqrt(2) or x^2, which a tail magnifies x^2 times. They also take the lower
-tail as (1 + erf) / 2, and the upper logarithm as log(ndtr), each of which errs by a few u.
+Usual kernels round x / sqrt(2) or x^2, and a tail magnifies that error x^2 times. They also compute
+the lower tail as (1 + erf) / 2, and `log_ndtr`'s upper tail as log(ndtr). Each of these has an
+absolute error of a few u, the unit roundoff.
 """
 
 import numpy as np
@@ -24,12 +25,12 @@ def _log_ndtr_error(s: Sample) -> Array:
 
 
 def _ndtri_exp_error(s: Sample) -> Array:
-    # Near the zero, the rounding of exp(log_p) counts for more than the result's own size.
+    # Where the result is near 0, the rounding of exp(log_p) outweighs any relative error.
     return _relative(s, np.array(16)) + 8 * s.u
 
 
 def _slope_error(s: Sample, x: Array, magnification: int) -> Array:
-    """The slope is an exponential of x^2 / 2."""
+    """The slope is an exponential of x^2 / 2, so its relative error grows with x^2."""
     return _relative(s, 16 + magnification * x**2) + s.tiny * np.abs(s.upstream)
 
 

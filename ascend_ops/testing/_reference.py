@@ -13,16 +13,18 @@ from ._formula import Sample, drift_error, overflows_of_sum, summing_error, unit
 from ._formulas import formula_of
 from ._terms import Terms
 
-# Told how many more terms have been computed. A sum may be gone through twice.
+# A callback that is told how many more terms have been computed. The terms of a sum may be
+# computed, and so counted, twice.
 Progress = Callable[[int], object]
 
-# Only two temporaries are this large, and each piece costs the same many calls of NumPy.
+# An elementwise value is computed in larger pieces, to spread the fixed cost of a piece's many
+# NumPy calls. Only two temporaries have the piece's full size.
 _ELEMENTWISE_PIECE = 4 * PIECE
 
 
 class Allowance(NamedTuple):
     error: Array  # the most that a sound kernel is off before its last rounding
-    others: list[Array]  # quite other values that it may give, such as NaN where we have 0
+    others: list[Array]  # wholly different values that it may give, such as NaN where we have 0
 
 
 class Reference:
@@ -42,7 +44,7 @@ class Reference:
                 yield index, self._result(index)
 
     def _parts(self, index: Index, most: int = PIECE) -> Iterator[Index]:
-        """Cut the terms that sum to a piece of the result."""
+        """Cut into parts the terms whose sums are one piece of the result."""
         terms = self.terms
         if terms.count == 0:
             return
@@ -63,7 +65,7 @@ class Reference:
         total = np.zeros(shape_of(index, self.terms.result_shape))
         lost = total.copy()
         for part in self._parts(index):
-            # Neumaier's sum, so that a float64 kernel is not held to a worse one than its own.
+            # Neumaier's compensated sum, so that the reference is no worse than a float64 kernel.
             addend = self._exact(part).sum(self.terms.summed, keepdims=True)
             before, total = total, total + addend
             is_larger = np.abs(before) >= np.abs(addend)
@@ -76,7 +78,7 @@ class Reference:
         return sums
 
     def inputs_at(self, index: Index, chosen: Array) -> list[Array]:
-        """Return the data behind some flat positions of a piece, if each has one term."""
+        """Return the inputs at some flat positions of a piece; none unless it is elementwise."""
         arrays = self.terms.data.values() if self._is_elementwise else ()
         return [widened(_take(array[index], chosen)) for array in arrays]
 

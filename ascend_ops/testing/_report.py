@@ -10,7 +10,7 @@ class Report:
     Attributes
     ----------
     passed : bool
-        Every element is within its allowance.
+        Every element is within its allowance, the error that `check` allows it.
     size, failures : int
         The number of elements, and of those beyond their allowance.
     excused : int

@@ -35,7 +35,7 @@ def row_summing_error(s: Sample) -> float:
 
 
 def softmax(s: Sample, logits: Array, given_error: Array | float = 0) -> Softmax:
-    """`given_error` is that which the logits, over T, already have."""
+    """Return a softmax and its error. `given_error` is any error already in `logits / T`."""
     scaled = logits / option(s, "temperature")
     shifted = scaled - scaled.max(axis=s.arguments["axis"], keepdims=True, initial=-np.inf)
     log = shifted - np.log(row_sum(s, np.exp(shifted)))
@@ -52,22 +52,22 @@ def kl_error(s: Sample, q: Softmax, p: Softmax) -> Array:
 
 
 def difference_error(s: Sample, q: Softmax, p: Softmax) -> Array:
-    """Return that of q - p."""
-    # Autograd multiplies q by the sum of p, which it takes as it comes.
+    """Return the error of q - p, the gradient of KL(p || q) with respect to q's logits."""
+    # Autograd multiplies q by the computed sum of p, which is not exactly 1.
     total_error = row_sum(s, weigh(p, p.error)) + row_summing_error(s)
     error = weigh(q, q.error + total_error + 4 * s.u) + weigh(p, p.error + 4 * s.u)
     return np.asarray(error + 2 * s.tiny)
 
 
 def pull_error(s: Sample, q: Softmax, p: Softmax) -> Array:
-    """Return that of p (log(p / q) - KL)."""
+    """Return the error of the "pull", p (log(p / q) - KL): KL's gradient for p's logits."""
     gap = np.abs(p.log - q.log)
     size = 3 + gap + row_sum(s, weigh(p, gap))
     return weigh(p, (p.error + q.error) * size + 2 * kl_error(s, q, p))
 
 
 def gradient_error(s: Sample, error: Array, *small_factors: Array) -> Array:
-    """Return the error of a gradient, from that for an upstream gradient of T."""
+    """Return a gradient's error: `error` times |upstream| / T, plus any loss to flushing."""
     lost = s.flushed(s.upstream, *small_factors)
     return np.asarray(np.abs(s.upstream) / option(s, "temperature") * error + lost)
 

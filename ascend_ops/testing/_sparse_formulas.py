@@ -1,7 +1,8 @@
-"""The allowances for sparse KL: those of a KL over the listed classes and, last, the bucket.
+"""The allowances for sparse KL: those of a KL over the listed classes and then the bucket.
 
-A usual kernel takes a bucket's mass as 1 less the listed ones, which cancels when it is small.
-That is allowed for as long as a few digits are left.
+The bucket holds all the unlisted classes. A usual kernel computes its mass as 1 less the listed
+masses, which cancels when the bucket is small. That error is allowed, up to `_WORST_LOG_ERROR` in
+the mass's logarithm.
 """
 
 from typing import NamedTuple
@@ -96,7 +97,8 @@ def _outcomes(s: Sample) -> _Outcomes:
 
 def value_error(s: Sample) -> Array:
     found = _outcomes(s)
-    # A mass that should be 0 has a logarithm above -20, and is weighed against the model's.
+    # Rounding may give the target's bucket a mass m where it should have none. That adds m (log m -
+    # log q) to the KL, where -log m is taken to be at most 20.
     from_nothing = _mass_error(s) * (20 - _split(s, found.q.log)[1])
     return np.asarray(kl_error(s, found.q, found.p) + from_nothing)
 

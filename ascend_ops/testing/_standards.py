@@ -1,6 +1,6 @@
 """The standards of CANN's test kit, as in hicann/ops-test-kit at commit 3675093.
 
-They compare with the golden: the reference rounded to the result's dtype.
+Each compares a result with the golden: the reference rounded to the result's dtype.
 """
 
 import math
@@ -21,7 +21,7 @@ class _Limits(NamedTuple):
     close_rtol_and_share: float
 
 
-# The kit holds any other dtype to float32's.
+# The kit applies float32's limits to any other dtype.
 _LIMITS = {
     "float32": _Limits(2**-10, 2**-16, 0.01, 2**-13, 1e-4),
     "float16": _Limits(2**-9, 2**-9, 0.1, 2**-10, 1e-3),
@@ -35,12 +35,12 @@ class CloseTolerance(NamedTuple):
     """What a case list may set for `close`. None stands for the dtype's default."""
 
     rtol: float | None = None
-    share: float | None = None  # of the elements, that may miss
+    share: float | None = None  # the share of the elements that may be outside the tolerance
     atol: float = 1e-8
 
 
 class Standards:
-    """Adds up what the verdicts need. An element that equals its golden need not be shown."""
+    """Adds up what the verdicts need. `add` need not be given elements that equal their golden."""
 
     def __init__(self, dtype: np.dtype[np.generic], close: CloseTolerance) -> None:
         self._limits = limits = _LIMITS.get(dtype.name, _LIMITS["float32"])

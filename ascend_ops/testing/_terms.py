@@ -1,7 +1,7 @@
 """A call's value or gradient as terms, any piece of which can be computed alone in float64.
 
-A result is those terms, perhaps summed along some axes and divided. Here it keeps every axis, with
-a length of 1 where it is summed.
+A result is those terms, perhaps summed along some axes and divided. In this module a result keeps
+every axis, with a length of 1 along the summed ones.
 """
 
 import math
@@ -21,7 +21,7 @@ from ._formula import choice
 
 
 class Terms:
-    """Those of the call's value or, with an `operand` and `upstream`, of its gradient."""
+    """The terms of a call's value or, given `operand` and `upstream`, of a gradient."""
 
     def __init__(self, call: Call, operand: str | None = None, upstream: Any = None) -> None:
         self.operator, self.operand = call.operator, operand
@@ -71,7 +71,7 @@ class Terms:
         return data
 
     def _read_targets(self, call: Call) -> dict[str, Array]:
-        """Return any labels and entries, with every axis."""
+        """Return any labels and sparse target, each with as many axes as the data."""
         labels = call.operator.named(Role.LABELS)
         return {
             name: np.expand_dims(
@@ -97,20 +97,20 @@ class Terms:
         is_mean = self.plan.sums and choice(Reduction, call.options["reduction"]) is Reduction.MEAN
         if is_mean and self.mask is not None:
             ones = np.broadcast_to(1.0, self.mask.shape)
-            # Only as large as the mask was before it was broadcast.
+            # Undo the mask's broadcasting, so that `!= 0` makes no array of the full size.
             compact = self.mask[tuple(slice(None if step else 1) for step in self.mask.strides)]
             return np.asarray(ones.sum(self.plan.summed, keepdims=True, where=compact != 0))
         return np.array(math.prod(self.shape[axis] for axis in self.plan.counted), float)
 
     def piece_of(self, array: Array, index: Index) -> Array:
-        """Cut an array that has this shape, but for some axes of length 1."""
+        """Take a piece of an array that has the terms' shape, except for axes of length 1."""
         cuts = zip(index, array.shape, strict=True)
         return array[tuple(slice(None) if size == 1 else cut for cut, size in cuts)]
 
     def upstream_of(
         self, index: Index, select: Callable[[Array], Array] = lambda array: array
     ) -> Array:
-        """Return a piece's upstream gradient over its divisor, or the part that `select` takes."""
+        """Return a piece's upstream gradient divided by its divisor, after `select` of each."""
         if self.upstream is None:
             return np.ones(())
         upstream, divisor = (self.piece_of(each, index) for each in (self.upstream, self.divisor))
@@ -121,7 +121,7 @@ class Terms:
         try:
             return self._compute(index)
         except ValueError:
-            self.original.run()  # raises the same, with the position in the caller's array
+            self.original.run()  # Raises the same error, with its position in the whole array.
             raise
 
     def targets_of(self, index: Index) -> dict[str, Array]:
@@ -132,7 +132,7 @@ class Terms:
         operands |= self.targets_of(index)
         for name in self.operator.named(Role.LABELS):
             operands[name] = operands[name].squeeze(self.plan.classes)
-        if self.operand is not None:  # A gradient has its argument's dtype.
+        if self.operand is not None:  # Float64 inputs are needed for a float64 gradient.
             operands = {
                 name: piece if name in self.operator.selectors else widened(piece)
                 for name, piece in operands.items()
@@ -150,13 +150,14 @@ class Terms:
 
 
 class EncodingTerms(Terms):
-    """An encoding's terms lie along the axes of its result, not of its indices."""
+    """The terms of `one_hot`, which lie along the axes of its result, not of its indices."""
 
     def _full_shape(self) -> Shape:
         return self.plan.result_shape
 
     def _whole_axes(self) -> Shape:
-        # Only plain indices can be shifted to a part of the classes, as a very long row needs.
+        # A very long row is cut into ranges of classes by shifting the indices. That is valid only
+        # if no index can raise, wrap or be ignored.
         options = self.call.options
         is_plain = options["out_of_range"] == "off" and options["ignore_index"] is None
         return () if is_plain and self.shape[self._axis] > PIECE else (self._axis,)

@@ -28,7 +28,7 @@ def check_call(
     actual: Any,
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
-    close: CloseTolerance = CloseTolerance(),  # noqa: B008 (it cannot be changed)
+    close: CloseTolerance = CloseTolerance(),  # noqa: B008 (the default is immutable)
     progress: Progress = lambda count: None,
 ) -> Report:
     if function is backward:
@@ -100,7 +100,8 @@ def _read_actual(name: str, actual: Any, usual: np.dtype[Any], may_be_whole: boo
     if may_be_whole and array.dtype.kind in "biu":
         return array
     require_floats(name, array, FLOATS[:-1])
-    # Python's floats have no dtype, so those that the result's dtype can hold are taken as that.
+    # Python floats have no dtype of their own, so they are given the result's if it holds them all
+    # exactly.
     if not hasattr(actual, "dtype") and array.dtype == np.float64 and usual.type in FLOATS:
         narrow = rounded(array, usual.type)
         return narrow if np.array_equal(widened(narrow), array, equal_nan=True) else array

@@ -1,7 +1,8 @@
-"""Goldens for CANN's test kit, with no PyTorch or TensorFlow. Pass this file to its `--plugin`.
+"""Goldens (expected results) for CANN's test kit, with no PyTorch or TensorFlow.
 
-The kit finds each class by its name, and calls `golden` with the operator's inputs in order and its
-attributes by keyword. Each result is computed in float64 and rounded once.
+Pass this file to the kit's `--plugin`. The kit finds each class by its name, and calls `golden`
+with the operator's inputs in order and its attributes by keyword. Each result is computed in
+float64 and rounded once.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ Array = NDArray[Any]
 def _as_output(result: Any, like: Array, context: dict[str, Any]) -> list[Array]:
     dtype = np.dtype(context.get("output_dtypes", [like.dtype])[0])
     rounded = np.asarray(ascend_ops.eltwise([result], dtype=dtype))
-    # The kit writes into a golden through a mask, and holds one number in shape (1,).
+    # The kit assigns to a golden through a boolean mask, and expects a scalar in shape (1,).
     return [np.atleast_1d(rounded)]
 
 
@@ -45,7 +46,8 @@ class KlDivLossGradTestSpec:
         log_target: bool = False,
         **context: Any,
     ) -> list[Array]:
-        # Unlike `backward`, it broadcasts all three and sums nothing, but divides as `input` asks.
+        # Unlike `backward`, CANN's kernel broadcasts all three arrays, and does not sum the result
+        # back to `input`'s shape. Its divisor still comes from that shape.
         divisors = {"none": 1, "sum": 1, "mean": input.size, "batchmean": len(np.atleast_1d(input))}
         if reduction not in divisors:
             raise ValueError(f"reduction must be one of {', '.join(divisors)}, not {reduction!r}")

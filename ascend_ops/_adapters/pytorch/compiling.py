@@ -1,4 +1,4 @@
-"""What torch.compile reads in place of an operator, so it keeps to Python that it can follow."""
+"""What torch.compile traces in place of an operator. This code must itself be traceable."""
 
 # torch.compiler has no annotations.
 # mypy: allow-untyped-calls
@@ -15,12 +15,13 @@ from .. import graphs
 from .registration import OPERATORS
 
 _BREAK_TAKES_A_REASON = bool(inspect.signature(torch._dynamo.graph_break).parameters)
-# The compiler cannot store these classes as a call's argument, so `dtype` takes their names.
+# torch.compile cannot store a class as an argument in its graph, so a `dtype` that is one of these
+# is replaced by its name.
 _DTYPES_OF_CLASSES = ((bfloat16, "bfloat16"), (bool, "bool"), (int, "int64"), (float, "float64"))
 
 
 def add_to_graph(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Leave a call that cannot be in the graph to run outside it, which fullgraph=True refuses."""
+    """Add a call to the graph, or else break the graph for it, which fullgraph=True refuses."""
     args, kwargs = tuple(map(_listed, args)), {key: _listed(each) for key, each in kwargs.items()}
     operator = OPERATORS[name]
     size = {**dict(zip(operator.names, args)), **kwargs}.get(operator.size)  # noqa: B905
@@ -57,6 +58,6 @@ def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:
     return OPERATORS[name].function(*args, **kwargs)
 
 
-# The compiler runs this on fake tensors, and so meets the registered operator.
+# torch.compile runs `_call` on fake tensors, which the adapter sends to the registered operator.
 _call_in_graph = torch.compiler.allow_in_graph(_call)
 _call_outside_graph = never_compiled(lambda *args, **kwargs: _call(*args, **kwargs))

@@ -1,7 +1,7 @@
 """Runs a call on views of its tensors, and records it for autograd.
 
-This takes a fraction of the time of PyTorch's dispatcher, but nothing in PyTorch can watch it. So
-a call that is being traced or transformed goes on to its registered operator.
+This takes a fraction of the time of PyTorch's dispatcher, but PyTorch's tracers cannot see it. So
+a call that is being traced or transformed goes to its registered operator instead.
 """
 
 # Parts of torch.autograd and torch.fx have no annotations.
@@ -60,7 +60,11 @@ def unwrap(call: Call) -> Call:
 
 
 def _is_being_recorded() -> bool:
-    """torch.jit.trace and make_fx pass tensors that have memory, and so would get a constant."""
+    """Tell whether torch.jit.trace or make_fx is tracing.
+
+    Both pass tensors that have memory, so a call on views would succeed, and its result would be
+    recorded as a constant.
+    """
     if is_in_torch_dispatch_mode():
         from torch.fx.experimental.proxy_tensor import get_innermost_proxy_mode
 
@@ -94,13 +98,14 @@ def _run_on_views(call: Call) -> Any:
         return to_tensor(on_views.run())
     for name in tracked:
         transforms.refuse_gradient(call, name)
-    # Autograd saves no inference tensor, because it could not tell if that changed afterwards.
+    # Autograd refuses to save an inference tensor, as it cannot detect later changes to one.
     saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
     # Only save_for_backward may hold the tensors, so that autograd can check and free them.
     emptied = with_own_parameters(Call(operator, others, on_views.options))
     try:
         return _record((emptied, [*tensors], on_views.values()), *saved)
-    except RuntimeError as error:  # Any other cause comes up again on the traced path.
+    # Probably a torch.func transform. Any other error recurs in `traced.run`.
+    except RuntimeError as error:
         raise _TransformError from error
 
 
@@ -159,14 +164,15 @@ class _Operator(torch.autograd.Function):
         transforms.refuse_forward_mode(ctx.call.name)
 
 
-# `_Operator.apply` spends microseconds on the torch.func transforms. Under one this raises.
+# `_Operator.apply` spends microseconds on support for torch.func, so this calls the base class's
+# `apply` directly. Under a torch.func transform, `_record` raises RuntimeError.
 _record = super(torch.autograd.Function, _Operator).apply
 
 
 def _gradients_on_views(
     ctx: Any, tensors: Sequence[Tensor], wanted: tuple[str, ...], upstream: Tensor
 ) -> Sequence[Tensor] | None:
-    """None if the backward pass alone is being transformed."""
+    """Return None if a tensor has no memory, as when only the backward pass is transformed."""
     operands = ctx.call.operands.copy()
     try:
         view = to_numpy("the gradient", upstream)
@@ -175,7 +181,8 @@ def _gradients_on_views(
     except UnreadableTensorError:
         return None
     call = Call(ctx.call.operator, operands, ctx.call.options)
-    # Autograd adds in place to a gradient that it alone holds, so shared memory must be one tensor.
+    # Autograd accumulates in place into a gradient that nothing else refers to. A second tensor on
+    # `upstream`'s memory would look like one, so `upstream` itself is returned.
     return [
         upstream if gradient is view else to_tensor(gradient)
         for gradient in gradients(call, view, wanted, ctx.summary)

@@ -38,15 +38,15 @@ def backward(
     if node.batch_ndim:
         return _backward_batch(node, upstream, wanted, tensors)
     view, kept = to_numpy("the gradient", upstream), to_numpy("summary", summary)
-    # Zeros stand for no summary, and its start is enough to tell. A real one that starts with so
-    # many zeros is only worked out again.
+    # A summary of zeros means that the forward pass saved none, and its first 64 numbers are enough
+    # to tell. Mistaking a real summary for none only costs the time to compute it again.
     found = gradients(
         _on_arrays(node, _views(node, tensors)),
         view,
         tuple(chosen(wanted, [*node.call.operands])),
         kept if kept[:64].any() else None,
     )
-    # An operator may not return its input.
+    # PyTorch forbids an operator to return one of its inputs, so `upstream` is cloned.
     return [
         _as_promised(upstream.clone() if each is view else to_tensor(each).to(model.dtype), model)
         for each, model in zip(found, chosen(wanted, tensors), strict=True)
@@ -63,7 +63,10 @@ def _on_arrays(node: Node, arrays: Sequence[NDArray[Any]]) -> Call:
 
 
 def _as_promised(output: Tensor, model: Tensor | None) -> Tensor:
-    """Compiled code relies on the strides that shapes.py gives. They rarely differ from ours."""
+    """Give `output` the strides that shapes.py declares, which compiled code relies on.
+
+    They rarely differ from the extension's, so a copy is rare.
+    """
     if output.is_contiguous() and (model is None or model.is_contiguous()):
         return output
     promise = shapes.empty_in_order_of(model, output.shape, output.dtype, "meta")
@@ -106,7 +109,7 @@ def _for_each_example(array: NDArray[Any], batch: Index) -> NDArray[Any]:
 def _examples(
     node: Node, tensors: Sequence[Tensor], batch: Index, wanted: int
 ) -> Iterator[tuple[Index, Call]]:
-    """Yield each example's place and call, or one call on them all if that gives the same bits."""
+    """Yield each vmap example's index and call, or one call for all if the bits are the same."""
     arrays = [_for_each_example(each, batch) for each in _views(node, tensors)]
     if all(batch) and _can_join(node, tensors, wanted):
         yield (), _joined(node, arrays)
@@ -116,7 +119,7 @@ def _examples(
 
 
 def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
-    """csrc/bindings/xla/handler.c decides the same for JAX."""
+    """Tell whether one call can serve the batch. csrc/bindings/xla/handler.c does so for JAX."""
     plan, call = shapes.forecast(node, tensors).plan, node.with_operands(tensors)
     return not (plan.sums or plan.classes) and all(
         (tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1)

@@ -5,7 +5,7 @@ Each function has a forward and a backward operator. Beside its own parameters t
     weak        a bit for each tensor that stands for a Python number, whose dtype does not promote
     batch_ndim  the number of axes that torch.vmap has put in front of every tensor's own. A tensor
                 that is the same for each example has a length of 1 along them.
-    summary     what the forward operator left to shorten the backward one; zeros if nothing
+    summary     row statistics that the forward operator saved for the backward one; zeros if none
     wanted      a bit for each tensor whose gradient the backward operator returns
 
 Exported programs store these names and arguments, so a later release may only add to them.
@@ -88,7 +88,7 @@ class Node:
         return bool(self.weak >> position & 1)
 
     def in_place_of_tensors(self, items: Sequence[Any]) -> tuple[Any, ...]:
-        """Lay one item for each tensor out like the arguments, with None for the others."""
+        """Return the operator's arguments with `items` for the tensors, and None for the rest."""
         arguments = self.with_operands(items).arguments()
         is_tensor = [
             _TYPES[role].startswith("Tensor") for role in self.call.operator.roles.values()

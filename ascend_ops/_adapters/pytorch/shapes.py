@@ -15,7 +15,7 @@ from .views import NUMPY_DTYPES, numpy_dtype_of, to_torch_dtype, with_numpy_dtyp
 
 
 def forecast(node: Node, tensors: Sequence[Tensor]) -> Forecast:
-    """Describe the result of one example."""
+    """Describe the result of one example, without the batch axes of torch.vmap."""
     placeholders = {
         name: Placeholder(
             tuple(tensor.shape[node.batch_ndim :]),

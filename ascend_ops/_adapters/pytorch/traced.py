@@ -36,10 +36,10 @@ def run(call: Call) -> Any:
 def gradients(
     call: Call, tensors: dict[str, Tensor], wanted: tuple[str, ...], upstream: Tensor
 ) -> tuple[Tensor, ...]:
-    """Differentiate a call that ran without its operator, by making it again."""
+    """Differentiate a call that ran on views, by repeating it through the registered operator."""
     keeps_graph = torch.is_grad_enabled()
     with torch.enable_grad():
-        # A tensor that was passed twice has a gradient for each place.
+        # Separate views give a tensor that was passed twice a gradient for each argument.
         views = {name: tensor.view_as(tensor) for name, tensor in tensors.items()}
         result = run(call.with_operands(views))
     inputs = [views[name] for name in wanted]
@@ -86,7 +86,7 @@ def _check_devices(call: Call) -> None:
 
 
 def _fixed(option: Any) -> Any:
-    """With dynamic=True even an axis may be a symbol. The graph is for its present value."""
+    """Replace symbolic options, such as an axis under dynamic=True, with their current values."""
     if isinstance(option, tuple):
         return tuple(map(_fixed, option))
     return operator.index(option) if isinstance(option, torch.SymInt) else option
@@ -106,7 +106,7 @@ def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if isinstance(value, SYMBOLS):
-        # A product is one of the few uses of a symbolic float that do not fix its value.
+        # Multiplying is one of the few uses of a symbolic float that do not specialise the graph.
         dtype = torch.float64 if isinstance(value, torch.SymFloat) else torch.int64
         return torch.ones((), dtype=dtype, device="cpu").mul(value)
     array = np.array(value, np.asarray(value).dtype.type)

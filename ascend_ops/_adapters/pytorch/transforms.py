@@ -39,9 +39,10 @@ def refuse_forward_mode(name: str) -> NoReturn:
 
 
 def refuse_unseen_tangents(name: str) -> None:
-    """PyTorch drops the tangents of an operator that is called directly, as if they were zero.
+    """Refuse forward mode in a direct call of an operator, whose tangents PyTorch would zero.
 
-    `Forward` sees its own, and turns forward mode off while it calls the operator.
+    A call through `Forward` does not raise here: PyTorch turns forward mode off inside it, and
+    gives any tangents to `Forward.jvp`.
     """
     if forward_ad._current_level >= 0 and forward_ad._is_fwd_grad_enabled():
         refuse_forward_mode(name)
@@ -67,7 +68,7 @@ def differentiate(
         if is_needed:
             refuse_gradient(node.call, name)
     found = iter(_Backward.apply(node, as_bits(needed), upstream, summary, *tensors))
-    # Each example has a gradient, even for a tensor that they share.
+    # Under vmap each example gets its own gradient, so those of a shared tensor are summed.
     return [
         next(found).sum_to_size(tensor.shape) if is_needed else None
         for tensor, is_needed in zip(tensors, needed, strict=True)
@@ -105,7 +106,11 @@ class Forward(torch.autograd.Function):
 
 
 class _Backward(torch.autograd.Function):
-    """It depends on the inputs too, so that a gradient penalty cannot count as a constant."""
+    """The backward operator as an autograd node, which refuses to be differentiated.
+
+    It depends on the inputs as well as `upstream`, so a gradient penalty raises rather than
+    counting as a constant.
+    """
 
     @staticmethod
     def forward(

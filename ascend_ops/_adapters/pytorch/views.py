@@ -26,7 +26,7 @@ NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
 
 
 class UnreadableTensorError(TypeError):
-    """It may be one that PyTorch is tracing or transforming, which a registered operator takes."""
+    """A tensor cannot be viewed. If it is being traced, the registered operator can take it."""
 
 
 def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
@@ -42,7 +42,8 @@ def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
             view = tensor.numpy(force=True)
     except (TypeError, RuntimeError) as error:
         raise _unreadable(name, tensor) from error
-    # Under torch.func.functionalize there is no memory, and NumPy has just made some up.
+    # Under torch.func.functionalize a tensor has no memory, and the view is of a new, unfilled
+    # buffer.
     if not tensor.data_ptr() and view.size:
         raise _unreadable(name, tensor)
     return view
@@ -55,7 +56,7 @@ def refuse_device(name: str, tensor: torch.Tensor) -> NoReturn:
 
 
 def numpy_dtype_of(name: str, tensor: torch.Tensor) -> np.dtype[Any]:
-    """Check a tensor without its memory."""
+    """Check a tensor's dtype and layout without touching its memory, and return NumPy's dtype."""
     if tensor.dtype not in NUMPY_DTYPES or tensor.layout is not torch.strided or tensor.is_nested:
         raise _unreadable(name, tensor)
     return NUMPY_DTYPES[tensor.dtype]
