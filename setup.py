@@ -57,7 +57,7 @@ def windows_compiler() -> Any:
 
 def find_back_ends(compiler: list[str]) -> list[str]:
     """Ask the compiler which instruction sets its target has, or say which compiler to use."""
-    probe = [*compiler, "-E", "-P", "-Icsrc", "-x", "c", "csrc/platform/probe.h"]
+    probe = [*compiler, "-w", "-E", "-P", "-Icsrc", "-x", "c", "csrc/platform/probe.h"]
     try:
         answer = subprocess.run(probe, capture_output=True, text=True, errors="replace")
         names = answer.stdout.partition("back ends:")[2].split()

@@ -19,6 +19,9 @@ ARM=$WORK/arm64
 # qemu's default CPU has pointer authentication, which is slow to emulate.
 QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 
+# AVX-512 if this CPU cannot run it, and otherwise nothing.
+UNAVAILABLE=$(grep -q avx512vl /proc/cpuinfo || echo avx512)
+
 # The tests that need only the `test` extra and little memory.
 CORE_TESTS=(--ignore=tests/libraries -m "not large")
 
@@ -63,10 +66,14 @@ enter_copy() {
 }
 
 # Writes ./compile, which runs the compiler $1 with the extra flags $2, and $3 too for the kernels.
-# CFLAGS would come before the -O3 of setup.py, and lose to it.
+# CFLAGS would come before the -O3 of setup.py, and lose to it. Back ends that the stage does not
+# test, which it names in UNTESTED, get none of these flags: sanitizers compile slowly.
 write_compiler() {
     cat >compile <<END
 #!/bin/sh
+for back_end in ${UNTESTED-}; do
+    case "\$*" in *"-DBACK_END=\$back_end "*) exec $1 "\$@" -O1 -g0 -w ;; esac
+done
 case "\$*" in *"/kernels.c "*) kernel_flags="${3-}" ;; esac
 exec $1 "\$@" $(printf '%q ' $WARNINGS ${2-}) \$kernel_flags
 END

@@ -80,8 +80,14 @@ def call_everything(rounds):
     gc.collect()
 
 
+def references_to(item):
+    """Count an immortal object as 0. Its count drifts, harmlessly, under code built for 3.11."""
+    count = sys.getrefcount(item)
+    return count if count < 2**30 else 0
+
+
 def reference_counts():
-    return [sys.getrefcount(item) for item in SHARED + DTYPES]
+    return [references_to(item) for item in SHARED + DTYPES]
 
 
 @linux_only
@@ -90,7 +96,7 @@ def reference_counts():
 def test_a_million_calls_leak_nothing():
     rounds = 1 + 10**6 // len(SUCCEEDING + FAILING)
     call_everything(1000)  # fills the interpreter's and NumPy's caches
-    references, nones = reference_counts(), sys.getrefcount(None)
+    references, nones = reference_counts(), references_to(None)
     blocks, resident = sys.getallocatedblocks(), memory_in_use("VmRSS")
 
     call_everything(rounds)
@@ -98,5 +104,5 @@ def test_a_million_calls_leak_nothing():
     # One object, or one 16-byte malloc, lost by any one call in each round would exceed these.
     assert (lost := sys.getallocatedblocks() - blocks) < rounds // 10, f"{lost} objects"
     assert (lost := memory_in_use("VmRSS") - resident) < rounds * 16, f"{lost} bytes"
-    assert abs(sys.getrefcount(None) - nones) < rounds // 10
+    assert abs(references_to(None) - nones) < rounds // 10
     assert reference_counts() == references, (references, reference_counts())

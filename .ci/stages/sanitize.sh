@@ -1,5 +1,8 @@
 # The suite under AddressSanitizer and UBSan.
 
+# The portable back end runs the same kernel source, so its repeats are left out for time.
+UNTESTED="portable $UNAVAILABLE"
+
 # Python's default -fwrapv would hide signed overflow. GCC warns that it cannot unroll loops whose
 # bounds UBSan checks, and has no switch for that warning alone. The unrolled kernels get every check
 # in a compact form, which compiles a third faster; there UBSan traps without a message.
@@ -11,5 +14,4 @@ build_copy sanitize gcc \
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
 # The interpreter never frees some memory; tests/test_leaks.py looks for our own leaks.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
-# The portable back end runs the same kernel source, so its repeats are left out for time.
 run_tests --capture=sys --ignore=tests/libraries -m "not large and not uninstrumented" -k "not portable"

@@ -1,5 +1,6 @@
 # The pool's tests under ThreadSanitizer.
 
+UNTESTED="portable $UNAVAILABLE"
 build_copy threads gcc "-O1 -g1 -fsanitize=thread"
 
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0

@@ -19,6 +19,8 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:At pre-dispatch tracing",
     "ignore:.*get_attr",
     "ignore:.*does not reference an nn.Module",
+    # After a reset, collecting code that was compiled earlier has PyTorch delete a global twice.
+    "ignore:Exception ignored in.*ExactWeakKeyDictionary",
 )
 
 assert_equal = functools.partial(torch.testing.assert_close, rtol=0, atol=0)
