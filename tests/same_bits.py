@@ -145,7 +145,7 @@ def kl_div_calls(dtype):
 
 def logits_calls(dtype):
     kl = call(kl_div_with_logits, reduction="none")
-    for shape in (41, 1), (41, 3), (37, 10), SMALL, (3, 4099):
+    for shape in (41, 1), (41, 3), (37, 10), SMALL, (5, 211), (3, 4099):
         logits, target = uniform(shape, 1, dtype, 16), uniform(shape, 2, dtype, 16)
         near = narrow(target.astype(np.float64) + 3 + uniform(shape, 3, np.float64, 2**-6), dtype)
         top_k = np.where(integers(shape, 4, 3) > 0, target, dtype.type(-np.inf))

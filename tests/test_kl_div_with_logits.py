@@ -22,7 +22,7 @@ from tests.checks import assert_same_bits, check_kl_div_with_logits
 pytestmark = pytest.mark.usefixtures("isa")
 each_reduction = pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
 # Short rows are vectorised across rows, longer ones along the row, the longest in segments.
-each_row_length = pytest.mark.parametrize("length", [3, 10, 131, 40_001])
+each_row_length = pytest.mark.parametrize("length", [3, 10, 211, 40_001])
 
 
 def logit_pair(shape, dtype):
@@ -54,7 +54,8 @@ def test_the_second_argument_is_the_teacher_and_the_default_is_the_mean():
 @each_float
 @pytest.mark.parametrize("axis", [0, 1])
 def test_every_short_row_length_and_row_count(dtype, axis):
-    for length in SHORT_LENGTHS[2:]:
+    # From 193 up a row is folded into 16 columns, and these lengths leave it every remainder.
+    for length in [*SHORT_LENGTHS[2:], *range(191, 210)]:
         for shape in [(length, 3), (3, length)]:
             check_kl_div_with_logits(*logit_pair(shape, dtype), axis=axis)
 

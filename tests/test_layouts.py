@@ -2,11 +2,12 @@
 
 import array
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 
-from ascend_ops import eltwise, ndtri, one_hot
+from ascend_ops import eltwise, kl_div, ndtri, one_hot
 from ascend_ops.testing import assert_within_ulp
 from tests.arrays import LAYOUTS, LENGTHS, coin_flips, each_float, special_values, uniform
 from tests.calls import CALLS, ELEMENTWISE, REDUCING, each_call
@@ -174,3 +175,58 @@ def test_an_input_that_is_constant_through_many_tiles(dtype, shape, count, threa
     for middle in x, x[:, ::-1]:
         actual = eltwise([first, middle, last], "sum", [1, 1, 2], broadcast=True)
         assert np.array_equal(actual, first + middle + 2 * last)
+
+
+PAIRWISE = {
+    **{mode: partial(eltwise, mode=mode, broadcast=True) for mode in ("sum", "product", "max")},
+    "weighted_sum": partial(eltwise, coeff=[0.3, -2], broadcast=True),
+    "kl_div": lambda pair, **options: kl_div(*pair, "none", **options),
+    "kl_div_log_target": lambda pair, **options: kl_div(*pair, "none", True, **options),
+}
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("call", PAIRWISE.values(), ids=PAIRWISE)
+@each_float
+def test_an_input_with_one_value_to_a_line_gives_the_bits_of_its_full_copy(call, dtype):
+    values = special_values(dtype)[:, None]
+    swapped = LAYOUTS["byte_swapped"](values)
+    for length in 64, 77, 4099:
+        full = uniform((len(values), length), dtype)
+        for column in values, swapped, values[::-1], values.astype(np.float64), values[4:5]:
+            spread = np.broadcast_to(column, full.shape).copy()
+            for other in full, LAYOUTS["reversed"](full), LAYOUTS["fortran"](full):
+                assert_same_bits(call([other, column]), call([full, spread]))
+                assert_same_bits(call([column, other]), call([spread, full]))
+        target = full.copy()
+        expected = call([full, values])
+        assert_same_bits(call([target, values], out=target), expected)
+
+
+@pytest.mark.parametrize("call", PAIRWISE.values(), ids=PAIRWISE)
+@pytest.mark.parametrize("shape", [(1, 200_003), (3001, 70), (70, 3001)])
+def test_one_value_to_a_line_over_many_tiles(call, shape, threads):
+    threads(3)
+    full, column = uniform(shape, np.float32), uniform((shape[0], 1), np.float16, seed=1)
+    expected = call([full, np.broadcast_to(column, shape).copy()])
+    for layout in LAYOUTS.values():
+        assert_same_bits(call([layout(full), column]), expected)
+        assert_same_bits(call([full, column], out=layout(np.zeros_like(full))), expected)
+
+
+@pytest.mark.parametrize("call", PAIRWISE.values(), ids=PAIRWISE)
+def test_a_repeated_line_that_needs_converting(call):
+    full, row = uniform((301, 130), np.float32), uniform(130, np.float16, seed=1)
+    spread = np.broadcast_to(row, full.shape).copy()
+    for layout in LAYOUTS.values():
+        assert_same_bits(call([layout(full), layout(row)]), call([full, spread]))
+        assert_same_bits(call([layout(row), layout(full)]), call([spread, full]))
+
+
+@pytest.mark.parametrize("call", PAIRWISE.values(), ids=PAIRWISE)
+@pytest.mark.parametrize("length", [5, 77, 50_021])
+def test_reversed_arrays_in_place(call, length):
+    a, b = uniform(length, np.float32), uniform(length, np.float32, seed=1)
+    expected = call([a, b])
+    call([a[::-1], b[::-1]], out=a[::-1])
+    assert_same_bits(a, expected)

@@ -57,7 +57,7 @@ enum operator_kind {
 
 struct call;
 
-/* Each of the three functions returns false only by way of FAIL. */
+/* Each of the three functions returns false only by way of FAIL, or if the call is stopped. */
 struct operator_description {
     const char *name;
     enum operator_kind kind;

@@ -243,6 +243,7 @@ static struct rows_total visit_rows(struct row_job *job, panel_visitor *visit,
         .storage = shared_storage(layout, 2 * call->data_count, call->precision),
         .inputs = call->data_count,
         .accumulators = job->function->accumulators,
+        .several_passes = true,
         .nanoseconds = job->function->nanoseconds[call->precision == DTYPE_FLOAT64],
         .most_rows = call->entries ? rows_at_a_time(call) : 0};
     return rows_run(&work, call->scratch);

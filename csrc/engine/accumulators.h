@@ -14,7 +14,7 @@ static inline int accumulator_count(const struct pass *pass) {
 
 INLINE void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitch) {
     const int count = accumulator_count(pass);
-    memset(totals, 0, 2 * pitch * count * sizeof *totals);
+    memset(totals, 0, for_the_c_library(2 * pitch * count * (ptrdiff_t)sizeof *totals));
     for (int k = 0; k < count; k++, totals += 2 * pitch) {
         for (ptrdiff_t i = 0; pass->accumulators[k] != SUM && i < pitch; i++) {
             totals[i] = -INFINITY;
@@ -55,18 +55,53 @@ static inline void join_first_maxima(double *to, ptrdiff_t to_pitch, const doubl
     }
 }
 
+INLINE void join_one_kind(enum accumulator kind, enum dtype storage, double *restrict to,
+                          ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
+                          ptrdiff_t count) {
+    if (kind == SUM) {
+        join_sums(storage, to, to_pitch, from, from_pitch, count);
+    } else if (kind == MAXIMUM) {
+        join_maxima(to, from, count);
+    } else {
+        join_first_maxima(to, to_pitch, from, from_pitch, count);
+    }
+}
+
 /* Joins the totals of `count` rows into those of others. */
 INLINE void join_totals(const struct pass *pass, enum dtype storage, double *restrict to,
                         ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
                         ptrdiff_t count) {
     const int accumulators = accumulator_count(pass);
     for (int k = 0; k < accumulators; k++, to += 2 * to_pitch, from += 2 * from_pitch) {
-        if (pass->accumulators[k] == SUM) {
-            join_sums(storage, to, to_pitch, from, from_pitch, count);
-        } else if (pass->accumulators[k] == MAXIMUM) {
-            join_maxima(to, from, count);
+        join_one_kind(pass->accumulators[k], storage, to, to_pitch, from, from_pitch, count);
+    }
+}
+
+/* Works on a copy, which the compiler keeps in registers if the kind and storage are constants. */
+INLINE void fold_one_kind(enum accumulator kind, enum dtype storage, double *to, ptrdiff_t to_pitch,
+                          const double *from, ptrdiff_t from_pitch) {
+    double columns[2 * WIDEST_VECTOR];
+    memcpy(columns, from, sizeof columns / 2);
+    memcpy(columns + WIDEST_VECTOR, from + from_pitch, sizeof columns / 2);
+#pragma GCC unroll 4
+    for (ptrdiff_t half = WIDEST_VECTOR / 2; half > 0; half /= 2) {
+        join_one_kind(kind, storage, columns, WIDEST_VECTOR, columns + half, WIDEST_VECTOR, half);
+    }
+    join_one_kind(kind, storage, to, to_pitch, columns, WIDEST_VECTOR, 1);
+}
+
+/* Joins the totals of WIDEST_VECTOR columns, half onto half, into those of one row. */
+INLINE void fold_totals(const struct pass *pass, enum dtype storage, double *to, ptrdiff_t to_pitch,
+                        const double *from, ptrdiff_t from_pitch) {
+    const int accumulators = accumulator_count(pass);
+    for (int k = 0; k < accumulators; k++, to += 2 * to_pitch, from += 2 * from_pitch) {
+        const enum accumulator kind = pass->accumulators[k];
+        if (kind == MAXIMUM) {
+            fold_one_kind(MAXIMUM, storage, to, to_pitch, from, from_pitch);
+        } else if (kind == SUM && storage != DTYPE_FLOAT64) {
+            fold_one_kind(SUM, DTYPE_FLOAT32, to, to_pitch, from, from_pitch);
         } else {
-            join_first_maxima(to, to_pitch, from, from_pitch, count);
+            fold_one_kind(kind, storage, to, to_pitch, from, from_pitch);
         }
     }
 }

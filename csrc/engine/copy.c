@@ -7,19 +7,26 @@
 
 enum { SHORT_AXIS = 8 };
 
+/* Given constant steps, the compiler moves whole vectors. */
+INLINE void copy_by_steps(const char *restrict from, ptrdiff_t from_step, char *restrict to,
+                          ptrdiff_t to_step, ptrdiff_t size, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        memcpy(to + i * to_step, from + i * from_step, size);
+    }
+}
+
 INLINE void copy_line(const char *restrict from, char *restrict to, ptrdiff_t size,
                       struct copy_axis line) {
     if (line.to_stride == size && line.from_stride == size) {
         memcpy(to, from, line.size * size);
     } else if (line.to_stride == size && line.from_stride == 0) {
-        for (ptrdiff_t i = 0; i < line.size; i++) {
-            memcpy(to + i * size, from, size);
-        }
+        copy_by_steps(from, 0, to, size, size, line.size);
     } else if (line.to_stride == size && line.from_stride == -size) {
-        /* With a constant step, the compiler moves whole vectors. */
-        for (ptrdiff_t i = 0; i < line.size; i++) {
-            memcpy(to + i * size, from - i * size, size);
-        }
+        copy_by_steps(from, -size, to, size, size, line.size);
+    } else if (line.to_stride == -size && line.from_stride == size) {
+        copy_by_steps(from, size, to, -size, size, line.size);
+    } else if (line.to_stride == size && line.from_stride == 2 * size) {
+        copy_by_steps(from, 2 * size, to, size, size, line.size);
     } else {
 #pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < line.size; i++) {

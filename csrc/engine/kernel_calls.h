@@ -28,9 +28,16 @@ struct map_call {
     char *const *data; /* the inputs, then the outputs; NULL for one that is absent */
     ptrdiff_t count;   /* at least one batch, and whole batches if the output is an input */
     bool streams;      /* the kernel may write with v_stream, and the driver finishes streaming */
+    /* If bit i is set, input i has one value throughout, and only a batch of it is in memory. At
+     * most one bit is set, and only one that the operator has offered in `may_be_constant`. */
+    unsigned constant;
     struct workspace *workspace;
 };
 typedef void map_kernel(const struct map_call *call);
+
+static inline bool is_constant(unsigned constant, int input) {
+    return constant != 0 && __builtin_ctz(constant) == input;
+}
 
 enum { LARGEST_BATCH_BYTES = 256 };
 

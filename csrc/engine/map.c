@@ -11,37 +11,16 @@ struct map_job {
     struct map_plan plan;
 };
 
-/* What an input's buffer still holds from the tile before. */
-struct held_value {
-    const char *buffer;
-    ptrdiff_t offset, length;
-};
-
-static bool is_constant(const struct block *block, int operand) {
-    bool constant = true;
-    for (int axis = 0; axis <= block->cut; axis++) {
-        constant &= block_size(block, axis) == 1 || block->axes[axis].stride[operand] == 0;
-    }
-    return constant;
+/* Stages one element for each line of the tile. */
+static struct lines stage_constant(const struct tile *tile, int operand, enum dtype as,
+                                   char *buffer, char *spare) {
+    struct block first = UNIT_BLOCK;
+    first.offset[operand] = tile->line->offset[operand];
+    return stage_input(&(struct tile){tile->layout, &first, tile->lines}, operand, as, buffer,
+                       spare);
 }
 
-/* An input that has one value throughout consecutive tiles, as a scalar has, is spread out once. */
-static struct lines stage_unless_held(const struct tile *tile, int operand, enum dtype as,
-                                      char *buffer, char *spare, struct held_value *held) {
-    const struct held_value wanted = {
-        buffer, tile->line->offset[operand] + tile->lines->offset[operand], tile->line->count};
-    const bool may_hold = tile->lines->count == 1 && is_constant(tile->line, operand);
-    if (may_hold && held->buffer == buffer && held->offset == wanted.offset &&
-        held->length == wanted.length) {
-        return (struct lines){buffer, wanted.length * dtype_size(as)};
-    }
-    const struct lines staged = stage_padded_input(tile, operand, as, buffer, spare);
-    *held = may_hold && staged.data == buffer ? wanted : (struct held_value){0};
-    return staged;
-}
-
-static void run_tile(const struct map_job *job, const struct tile *tile, struct held_value *held,
-                     struct scratch *scratch) {
+static void run_tile(const struct map_job *job, const struct tile *tile, struct scratch *scratch) {
     const struct map *map = job->map;
     const struct layout *layout = job->layout;
     char *spare = scratch->tiles;
@@ -54,18 +33,24 @@ static void run_tile(const struct map_job *job, const struct tile *tile, struct 
     lines.operands = layout->operand_count;
     lines.streams = job->plan.streams;
     lines.memoises = job->plan.memoises;
+    lines.constant = job->plan.constant;
     for (int i = 0; i < layout->operand_count; i++) {
         const enum dtype as = operand_type(map->storage, map->mask, i);
         struct lines staged = {NULL, 0};
-        if (layout->operands[i].data) {
-            staged = i < map->inputs ? stage_unless_held(tile, i, as, buffer, spare, &held[i])
+        if (is_constant(lines.constant, i)) {
+            staged = stage_constant(tile, i, as, buffer, spare);
+        } else if (layout->operands[i].data) {
+            staged = i < map->inputs ? stage_loose_input(tile, i, as, buffer, spare)
                                      : stage_output(tile, i, as, buffer);
         }
         lines.data[i] = staged.data;
         lines.steps[i] = staged.step;
         buffers[i] = buffer;
         if (staged.data == buffer) {
-            buffer += round_up(lines.count * staged.step, LARGEST_BATCH_BYTES);
+            /* A step of 0 means that one line stands for all. */
+            const ptrdiff_t bytes =
+                staged.step ? lines.count * staged.step : lines.length * dtype_size(as);
+            buffer += round_up(bytes, LARGEST_BATCH_BYTES);
             lines.streams = lines.streams && i < map->inputs;
         }
     }
@@ -84,15 +69,11 @@ static void run_tiles(void *context, ptrdiff_t task, struct scratch *scratch) {
     struct block line;
     struct block lines;
     const struct tile tile = {job->layout, &line, &lines};
-    struct held_value held[MAX_OPERANDS];
-    for (int i = 0; i < job->map->inputs; i++) {
-        held[i].buffer = NULL;
-    }
     for (ptrdiff_t index = share_start(tiles, job->plan.tasks, task);
          index < end && !is_stopped(scratch); index++) {
         tiling_block(&job->plan.line, index % job->plan.line.blocks, &line);
         tiling_block(&job->plan.lines, index / job->plan.line.blocks, &lines);
-        run_tile(job, &tile, held, scratch);
+        run_tile(job, &tile, scratch);
     }
 }
 
@@ -110,6 +91,7 @@ static inline void run_range(void *context, ptrdiff_t task, struct scratch *scra
     }
     line.streams = job->plan.streams;
     line.memoises = false;
+    line.constant = 0;
     run_map_lines(job->map, &line, scratch);
 }
 

@@ -9,12 +9,13 @@ struct map {
     const void *options;
     ptrdiff_t batch; /* the kernel takes multiples of this many elements */
     enum dtype storage;
-    int inputs;         /* the operands after these are outputs */
-    int mask;           /* the input that the kernel reads as bytes, or NO_MASK */
-    bool memoises;      /* the kernel gains from a memo */
-    double nanoseconds; /* a rough cost per element */
+    int inputs;               /* the operands after these are outputs */
+    int mask;                 /* the input that the kernel reads as bytes, or NO_MASK */
+    bool memoises;            /* the kernel gains from a memo */
+    unsigned may_be_constant; /* bit i: the kernel can take input i as a map_call's `constant` */
+    double nanoseconds;       /* a rough cost per element */
 };
 
-/* Runs over the scratch's layout, whose axes it may reorder. A sole output may be an input exactly;
- * otherwise no output overlaps anything. */
+/* Runs over the scratch's layout, whose axes it may reorder and reverse. A sole output may be an
+ * input exactly; otherwise no output overlaps anything. */
 void map_run(const struct map *map, struct scratch *scratch);

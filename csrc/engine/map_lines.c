@@ -5,6 +5,7 @@
 
 struct line_scratch {
     char batches[MAX_OPERANDS][LARGEST_BATCH_BYTES];
+    char constant[LARGEST_BATCH_BYTES];
     struct workspace workspace;
     char *data[MAX_OPERANDS];
 };
@@ -32,16 +33,20 @@ static void run_one_batch(const struct map *map, const struct map_call *line, ch
     map->kernel(&batch);
 }
 
+static void fill_batch(char *batch, const char *element, ptrdiff_t size) {
+    const uint64_t pattern = repeat_in_word(element, size);
+    for (ptrdiff_t at = 0; at < LARGEST_BATCH_BYTES; at += sizeof pattern) {
+        memcpy(batch + at, &pattern, sizeof pattern);
+    }
+}
+
 /* A line shorter than one batch is padded with copies of its first element. */
 static void run_padded(const struct map *map, const struct map_call *line, int operands,
                        struct line_scratch *scratch) {
     for (int i = 0; i < operands; i++) {
         char *padded = scratch->data[i] = line->data[i] ? scratch->batches[i] : NULL;
         if (padded && i < map->inputs) {
-            const uint64_t pattern = repeat_in_word(line->data[i], element_size(map, i));
-            for (ptrdiff_t at = 0; at < LARGEST_BATCH_BYTES; at += sizeof pattern) {
-                memcpy(padded + at, &pattern, sizeof pattern);
-            }
+            fill_batch(padded, line->data[i], element_size(map, i));
             memcpy(padded, line->data[i], line->count * element_size(map, i));
         }
     }
@@ -59,7 +64,8 @@ static void run_in_place(const struct map *map, const struct map_call *line, int
     const int output = operands - 1;
     const ptrdiff_t last = line->count - map->batch;
     for (int i = 0; i < output; i++) {
-        scratch->data[i] = line->data[i] ? line->data[i] + last * element_size(map, i) : NULL;
+        const ptrdiff_t skipped = is_constant(line->constant, i) ? 0 : last * element_size(map, i);
+        scratch->data[i] = line->data[i] ? line->data[i] + skipped : NULL;
     }
     scratch->data[output] = scratch->batches[output];
     run_one_batch(map, line, scratch->data);
@@ -78,8 +84,17 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
                                   .data = lines->data,
                                   .count = lines->length,
                                   .streams = lines->streams,
+                                  .constant = lines->constant,
                                   .workspace = &scratch->workspace};
     const int operands = lines->operands;
+    struct lines values = {NULL, 0};
+    if (lines->constant) {
+        const int input = __builtin_ctz(lines->constant);
+        values = (struct lines){lines->data[input], lines->steps[input]};
+        lines->data[input] = scratch->constant;
+        lines->steps[input] = 0;
+        fill_batch(scratch->constant, values.data, dtype_size(map->storage));
+    }
     run(map, &line, operands, scratch);
     if (lines->count == 1) {
         return;
@@ -97,6 +112,10 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
             if (scattered && i < prefetched) {
                 prefetch_line(lines->data[i], bytes, lines->steps[i]);
             }
+        }
+        if (values.step != 0) {
+            fill_batch(scratch->constant, values.data + done * values.step,
+                       dtype_size(map->storage));
         }
         run(map, &line, operands, scratch);
     }

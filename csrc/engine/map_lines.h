@@ -10,8 +10,9 @@ struct map_lines {
     int operands;
     char *data[MAX_OPERANDS]; /* NULL for an operand that is absent */
     ptrdiff_t steps[MAX_OPERANDS];
-    bool streams;  /* as in a map_call */
-    bool memoises; /* the last input suits a memo */
+    bool streams;      /* as in a map_call */
+    bool memoises;     /* the last input suits a memo */
+    unsigned constant; /* as in a map_call, but that input has one element for each line */
 };
 
 /* Moves `data` on as it goes, and takes over the scratch's `rows`. */

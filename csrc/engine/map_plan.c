@@ -28,8 +28,34 @@ enum {
 enum { STREAMED_CALL_BYTES = 32 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
 
 _Static_assert(MAP_BUFFER_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO +
+                                       TRANSPOSED_BYTES / SHORTEST_LINE +
                                        MAX_OPERANDS * LARGEST_BATCH_BYTES,
                "the largest tile must fit, padded and aligned");
+
+/* Each operand that runs backwards has to be copied, so lines go the way that most operands do. */
+static void follow_most_operands(struct layout *layout) {
+    struct axis *line = &layout->axes[0];
+    int forwards = 0;
+    for (int i = 0; i < layout->operand_count; i++) {
+        forwards += (line->stride[i] > 0) - (line->stride[i] < 0);
+    }
+    for (int i = 0; forwards < 0 && i < layout->operand_count; i++) {
+        if (line->stride[i] != 0) {
+            layout->operands[i].data += (line->size - 1) * line->stride[i];
+            line->stride[i] = -line->stride[i];
+        }
+    }
+}
+
+/* Picks the last input that is broadcast along the lines, if the kernel can take it so. */
+static unsigned choose_constant(const struct map *map, const struct layout *layout) {
+    unsigned constant = 0;
+    for (int i = 0; map->may_be_constant >> i && layout->axes[0].size >= SHORTEST_LINE; i++) {
+        constant =
+            layout->axes[0].stride[i] == 0 && (map->may_be_constant >> i & 1) ? 1U << i : constant;
+    }
+    return constant;
+}
 
 static int count_staged(const struct map *map, const struct layout *layout) {
     int staged = 0;
@@ -85,7 +111,7 @@ static void plan_tiles(const struct map *map, struct layout *layout, int staged,
                               capacity / layout->axes[1].size);
         longest_line = larger(longest_line / SHORTEST_LINE, 1) * SHORTEST_LINE;
     }
-    if (map->memoises && last_input_repeats(map, layout)) {
+    if (map->memoises && !plan->constant && last_input_repeats(map, layout)) {
         plan->memoises = true;
         longest_line = smaller(longest_line, MEMO_ELEMENTS);
     }
@@ -127,31 +153,19 @@ static bool should_stream(const struct map *map, const struct layout *layout) {
     return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
 }
 
-/* The tiles of one task share the buffer of an input that is constant along them. */
-static ptrdiff_t count_tile_tasks(const struct map *map, const struct layout *layout,
-                                  ptrdiff_t tiles) {
-    enum { TILES_SHARING = 16, FEWEST_TASKS_PER_THREAD = 2 };
-    bool has_constant = false;
-    for (int i = 0; i < map->inputs; i++) {
-        has_constant |= layout->operands[i].data && layout->axes[0].stride[i] == 0;
-    }
-    const ptrdiff_t fewest = FEWEST_TASKS_PER_THREAD * (ptrdiff_t)ascend_ops_get_num_threads();
-    const ptrdiff_t wanted = has_constant ? larger(tiles / TILES_SHARING, fewest) : tiles;
-    return smaller(smaller(wanted, tiles), MOST_TASKS);
-}
-
-OUT_OF_LINE void plan_tasks(const struct map *map, struct layout *layout, int staged,
-                            struct map_plan *plan) {
-    plan->streams = should_stream(map, layout);
+OUT_OF_LINE void plan_tasks(const struct map *map, struct layout *layout, struct map_plan *plan) {
     if (plan->tiled) {
-        plan_tiles(map, layout, staged, plan);
-        plan->tasks = count_tile_tasks(map, layout, plan->line.blocks * plan->lines.blocks);
+        follow_most_operands(layout);
+        plan->constant = choose_constant(map, layout);
+        plan_tiles(map, layout, count_staged(map, layout) - (plan->constant != 0), plan);
+        plan->tasks = smaller(plan->line.blocks * plan->lines.blocks, MOST_TASKS);
     } else {
         const ptrdiff_t elements = layout->axes[0].size;
         plan->range =
             round_up(larger(direct_tile(map, layout), elements / MOST_TASKS), SMALLEST_TILE);
         plan->tasks = divide_up(elements, plan->range);
     }
+    plan->streams = should_stream(map, layout);
 }
 
 void plan_map(const struct map *map, struct layout *layout, struct map_plan *plan) {
@@ -160,9 +174,10 @@ void plan_map(const struct map *map, struct layout *layout, struct map_plan *pla
     plan->nanoseconds = (double)elements * (map->nanoseconds + 0.1 * staged);
     plan->tiled = layout->axis_count > 1 || staged > 0;
     plan->streams = plan->memoises = false;
+    plan->constant = 0;
     plan->range = elements;
     plan->tasks = 1;
     if (plan->tiled || plan->nanoseconds >= 2 * TASK_NANOSECONDS) {
-        plan_tasks(map, layout, staged, plan);
+        plan_tasks(map, layout, plan);
     }
 }

@@ -13,6 +13,7 @@ struct map_plan {
     double nanoseconds; /* a rough cost of the whole */
     bool streams;       /* the result is better written past the caches */
     bool memoises;      /* the last input is the same in every line of a tile */
+    unsigned constant;  /* as in a map_call, but the value may change from line to line */
 
     /* A call that is one line and needs no staging has no tiles, and a task is a `range` of
      * elements. */
@@ -21,5 +22,5 @@ struct map_plan {
     struct tiling line, lines;
 };
 
-/* May reorder the layout's axes. */
+/* May reorder and reverse the layout's axes. */
 void plan_map(const struct map *map, struct layout *layout, struct map_plan *plan);

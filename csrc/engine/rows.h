@@ -14,8 +14,9 @@
 
 enum { PANEL_ROWS = 1024 };
 
-/* Up to here, folding a row into columns would leave too many lanes idle. */
-enum { SHORT_ROW = 48 };
+/* Rows up to this long are transposed, so that each is a column: folding one would leave too many
+ * lanes idle. Work of several passes transposes once but folds for each, so its limit is higher. */
+enum { SHORT_ROW = 48, SHORT_ROW_OF_SEVERAL_PASSES = 192 };
 
 struct panel;
 
@@ -28,9 +29,10 @@ struct row_work {
     panel_visitor *visit;
     const void *context;
     enum dtype storage;
-    int inputs;          /* the first operands, whose strides decide how rows are walked */
-    int mask;            /* the one among them that kernels read as bytes, or NO_MASK */
-    int accumulators;    /* the most that any pass has */
+    int inputs;       /* the first operands, whose strides decide how rows are walked */
+    int mask;         /* the one among them that kernels read as bytes, or NO_MASK */
+    int accumulators; /* the most that any pass has */
+    bool several_passes;
     double nanoseconds;  /* a rough cost per term, of all passes together */
     ptrdiff_t most_rows; /* in a panel; 0 for as many as suit the driver */
 };

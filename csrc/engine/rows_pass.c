@@ -27,11 +27,7 @@ INLINE void join_columns(const struct pass *pass, const struct column_call *call
     for (ptrdiff_t column = WIDEST_VECTOR; column < pitch; column += WIDEST_VECTOR) {
         join_totals(pass, call->storage, totals, pitch, totals + column, pitch, WIDEST_VECTOR);
     }
-#pragma GCC unroll 4
-    for (ptrdiff_t half = WIDEST_VECTOR / 2; half > 0; half /= 2) {
-        join_totals(pass, call->storage, totals, pitch, totals + half, pitch, half);
-    }
-    join_totals(pass, call->storage, row_totals, row_pitch, totals, pitch, 1);
+    fold_totals(pass, call->storage, row_totals, row_pitch, totals, pitch);
 }
 
 /* Runs the kernel on each line of a tile, which is a part of one row, folded into columns. */
@@ -139,8 +135,9 @@ static struct lines stage_operand(const struct pass_job *job, const struct tile 
     if (has_operand(panel->staged, operand)) {
         return panel->inputs[operand];
     }
-    const struct lines lines =
-        stage_input(tile, operand, type_for_kernel(job, operand), buffer, (char *)scratch->spare);
+    /* make_holes needs its lines end to end. */
+    const struct lines lines = (operand == 0 ? stage_input : stage_loose_input)(
+        tile, operand, type_for_kernel(job, operand), buffer, (char *)scratch->spare);
     if (job->plan->tiles == 1) {
         panel->staged |= 1U << operand;
         panel->inputs[operand] = lines;
@@ -196,8 +193,8 @@ static void run_rectangle(const struct pass_job *job, ptrdiff_t index, double *t
         struct lines staged = {NULL, 0};
         if (has_operand(job->reads, i)) {
             lines.offset[i] += job->panel->rows.offset[i];
-            staged = stage_padded_input(&tile, i, type_for_kernel(job, i),
-                                        (char *)scratch->buffers[i], (char *)scratch->spare);
+            staged = stage_loose_input(&tile, i, type_for_kernel(job, i),
+                                       (char *)scratch->buffers[i], (char *)scratch->spare);
         }
         set_operand(&call, job, i, staged);
     }

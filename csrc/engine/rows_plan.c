@@ -44,7 +44,7 @@ static struct tile_size choose_strategy(struct layout *layout, struct rows_plan 
     const ptrdiff_t most_rows = plan->work->most_rows ? plan->work->most_rows : PANEL_ROWS;
     const ptrdiff_t fastest = layout->axes[0].size;
     const ptrdiff_t side_by_side = layout->axes[layout->row_axes].size;
-    if (length <= SHORT_ROW) {
+    if (length <= (plan->work->several_passes ? SHORT_ROW_OF_SEVERAL_PASSES : SHORT_ROW)) {
         plan->strategy = ROWS_AS_COLUMNS;
         const ptrdiff_t rows = PANEL_TERMS / length / WIDEST_VECTOR * WIDEST_VECTOR;
         return (struct tile_size){smaller(smaller(rows, most_rows), PANEL_ROWS / 2), length};

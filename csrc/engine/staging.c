@@ -106,8 +106,14 @@ struct lines stage_input(const struct tile *tile, int operand, enum dtype as, ch
     return stage(tile, operand, as, false, buffer, spare);
 }
 
-struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
-                                char *spare) {
+struct lines stage_loose_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                               char *spare) {
+    if (tile->lines->count > 1 && is_evenly_spaced(tile->lines, operand, 0)) {
+        struct block first = UNIT_BLOCK;
+        first.offset[operand] = tile->lines->offset[operand];
+        const struct tile top = {tile->layout, tile->line, &first};
+        return (struct lines){stage(&top, operand, as, true, buffer, spare).data, 0};
+    }
     return stage(tile, operand, as, true, buffer, spare);
 }
 

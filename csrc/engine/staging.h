@@ -20,10 +20,11 @@ struct lines {
 struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                          char *spare);
 
-/* The same, but long lines in both may be padded, by at most one part in MOST_PADDING_RATIO. */
+/* The same for a caller that takes any step. A line that repeats is staged once, with a step of 0,
+ * and long lines in both buffers may be padded, by at most one part in MOST_PADDING_RATIO. */
 enum { MOST_PADDING_RATIO = 8 };
-struct lines stage_padded_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
-                                char *spare);
+struct lines stage_loose_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
+                               char *spare);
 
 /* Like stage_input, but always into `buffer`, with the lines end to end. */
 void gather_input(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);

@@ -187,10 +187,10 @@ void workers_start(int count) {
 
 unsigned workers_fork_count(void) { return pool.forks; }
 
-int workers_add_callers(int change) {
+void workers_add_callers(int change) {
     static once_state once = NOT_YET_RUN;
     run_once(&once, watch_for_forks);
-    return atomic_fetch_add(&pool.callers, change) + change;
+    atomic_fetch_add(&pool.callers, change);
 }
 
 int workers_callers(void) { return pool.callers; }

@@ -32,6 +32,6 @@ bool spin(unsigned step);
 /* Goes up by one in a forked child, which starts with no workers. */
 unsigned workers_fork_count(void);
 
-/* Adds `change` to the number of calls that are using the pool, and returns the new number. */
-int workers_add_callers(int change);
+/* Adds `change` to the number of calls that are using the pool. */
+void workers_add_callers(int change);
 int workers_callers(void);

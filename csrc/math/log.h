@@ -65,11 +65,18 @@ INLINE vreal log_of_exponent_minus(struct log_parts x, vreal y) {
     return v_fma(x.exponent, v_splat(LN2_LOW), v_fma(x.exponent, v_splat(LN2_HIGH), -y));
 }
 
-/* log(1 + x) for finite x > -1, with a relative error of a few units. */
+/* log(1 + x) for finite x > -1, with a relative error of a few units. `logs` may be `x`. */
+INLINE void logs_of_one_plus(int count, const vreal *x, vreal *logs) {
+    struct log_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        parts[k] = log_split(x[k] + 1, 0);
+        parts[k].fraction = v_select(v_equal(parts[k].exponent, v_zero()), x[k], parts[k].fraction);
+        logs[k] = parts[k].exponent * LN2;
+    }
+    add_log_of_fraction(count, parts, logs);
+}
+
 INLINE vreal log_of_one_plus(vreal x) {
-    struct log_parts parts = log_split(x + 1, 0);
-    parts.fraction = v_select(v_equal(parts.exponent, v_zero()), x, parts.fraction);
-    vreal logarithm = parts.exponent * LN2;
-    add_log_of_fraction(1, &parts, &logarithm);
-    return logarithm;
+    logs_of_one_plus(1, &x, &x);
+    return x;
 }

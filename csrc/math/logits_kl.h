@@ -25,6 +25,8 @@
 #define STEEP_SHIFT BY_PRECISION(64.0F, 256.0)
 #define STEEP_UNSHIFT BY_PRECISION(0x1p-64F, 0x1p-256)
 #define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
+/* Up to this offset between the rows' maxima, over T, uncentred_gap errs by less than 2^14 u^2. */
+#define FARTHEST_OFFSET 0x1p12F
 
 /* What a vector of classes needs to know about their rows. */
 struct row_frame {
@@ -44,13 +46,26 @@ struct class_logs {
     vreal log_weight, gap;
 };
 
+/* The gap for a centre of 0, as the logits' difference less that of their maxima. The second is the
+ * same for a whole row, so a class needs one exact difference where gap_between needs two. The
+ * error grows with the offset between the maxima, so rows that lie far apart give NaN. */
+INLINE vreal uncentred_gap(const struct row_frame *row, vreal model_logit, vreal target_logit) {
+    const vreal scale = row->inverse_temperature;
+    const struct exact offset = exact_difference(row->model_max, row->target_max);
+    const vmask is_near = v_less(v_abs(offset.high * scale), v_splat(FARTHEST_OFFSET));
+    const vreal offset_low = v_select(is_near, offset.low, v_splat(NAN));
+    const struct exact difference = exact_difference(model_logit, target_logit);
+    return ((difference.high - offset.high) + (difference.low - offset_low)) * scale;
+}
+
 INLINE struct class_logs class_logs(const struct row_frame *row, bool recentred, vreal model_logit,
                                     vreal target_logit) {
     const struct exact model = exact_difference(model_logit, row->model_max);
     const struct exact target = exact_difference(target_logit, row->target_max);
     const vreal scale = row->inverse_temperature;
     return (struct class_logs){target.high * scale,
-                               gap_between(model, target, scale, row->centre, recentred)};
+                               recentred ? gap_between(model, target, scale, row->centre, true)
+                                         : uncentred_gap(row, model_logit, target_logit)};
 }
 
 /* False if the gap is NaN, as it is when either logit is not finite. */
@@ -70,7 +85,7 @@ INLINE void ordinary_class_terms(int count, const struct class_logs *logs,
         powers[k] = logs[k].log_weight;
         powers[count + k] = logs[k].gap;
     }
-    exp_split(2 * count, powers, parts);
+    exp_split_with(SHORT_LN2, 2 * count, powers, EXPONENT_BIAS, parts);
     UNROLLED_FOR (k, count) {
         const vreal weight = exp_join_shifted(parts[k], v_splat(WEIGHT_SHIFT));
         const struct exp_remainders growth = exp_remainders(logs[k].gap, parts[count + k]);
@@ -87,7 +102,11 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
     const vreal scale = v_splat(row->coldness.inverse);
     const struct exact model = scaled_difference(row->coldness, model_logit, row->model_max);
     const struct exact target = scaled_difference(row->coldness, target_logit, row->target_max);
-    const vreal fine_gap = gap_between(model, target, scale, row->centre, recentred);
+    vreal fine_gap = gap_between(model, target, scale, row->centre, recentred);
+    if (!recentred) {
+        const vreal ordinary_gap = uncentred_gap(row, model_logit, target_logit);
+        fine_gap = v_select(v_is_finite(ordinary_gap), ordinary_gap, fine_gap);
+    }
     /* For a logit that is -inf, or so near it that the low part overflows. Still NaN if both are
      * -inf; that class has no weight, so it does no harm. */
     const vreal coarse_gap = v_fma(model.high - target.high, scale, -row->centre);
@@ -103,7 +122,7 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
     const vreal powers[] = {v_max(log_mass, floor),
                             v_min(v_max(gap, v_splat(NEGLIGIBLE_LOG)), v_splat(MODEL_ONLY_GAP))};
     struct exp_parts parts[2];
-    exp_split(2, powers, parts);
+    exp_split_with(SHORT_LN2, 2, powers, EXPONENT_BIAS, parts);
     vreal mass = exp_join_shifted(parts[0], shift);
     const struct exp_remainders growth = exp_remainders(gap, parts[1]);
     vreal second = mass * growth.second;
@@ -135,18 +154,26 @@ struct row_estimate {
     vmask cancelled;
 };
 
-/* `first` is Y / W and `second` is G / W. */
-INLINE struct row_estimate estimate_row(vreal first, vreal second) {
-    /* Near -1 the first is mostly rounding noise, but a step this long is still progress. */
-    const vreal centre_error = log_of_one_plus(v_max(v_splat(0x1p-16F - 1), first));
-    struct exp_parts parts;
-    exp_split(1, &centre_error, &parts);
-    const vreal off_centre = exp_remainders(centre_error, parts).second;
-    const vreal kl = v_max(v_zero(), second - off_centre);
-    /* The constant is where rounding errors in `off_centre` sink below the absolute bound. */
-    const vreal tolerated = v_fma(kl, v_splat(4), v_splat(BY_PRECISION(5e-8F, 2e-15)));
-    /* 1 + first loses digits as it shrinks, and W misses more model-only classes as it grows. */
-    const vmask lopsided = v_less(v_splat(1.5F), v_abs(centre_error));
-    return (struct row_estimate){kl, centre_error,
-                                 v_less(v_select(lopsided, v_zero(), tolerated), off_centre)};
+/* For a batch of vectors of rows. `firsts` are Y / W and `seconds` are G / W. */
+INLINE void estimate_rows(int count, const vreal *firsts, const vreal *seconds,
+                          struct row_estimate *estimates) {
+    vreal centre_errors[BATCH];
+    struct exp_parts parts[BATCH];
+    UNROLLED_FOR (k, count) {
+        /* Near -1 the first is mostly rounding noise, but a step this long is still progress. */
+        centre_errors[k] = v_max(v_splat(0x1p-16F - 1), firsts[k]);
+    }
+    logs_of_one_plus(count, centre_errors, centre_errors);
+    exp_split(count, centre_errors, parts);
+    UNROLLED_FOR (k, count) {
+        const vreal off_centre = exp_remainders(centre_errors[k], parts[k]).second;
+        const vreal kl = v_max(v_zero(), seconds[k] - off_centre);
+        /* The constant is where rounding errors in `off_centre` sink below the absolute bound. */
+        const vreal tolerated = v_fma(kl, v_splat(4), v_splat(BY_PRECISION(5e-8F, 2e-15)));
+        /* 1 + first loses digits as it shrinks, and W misses more model-only classes as it grows.
+         */
+        const vmask lopsided = v_less(v_splat(1.5F), v_abs(centre_errors[k]));
+        estimates[k] = (struct row_estimate){
+            kl, centre_errors[k], v_less(v_select(lopsided, v_zero(), tolerated), off_centre)};
+    }
 }

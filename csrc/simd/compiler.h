@@ -44,6 +44,10 @@ INLINE int64_t read_once(int64_t value) {
     return value;
 }
 
+/* For a memset or memcpy of a few hundred bytes or less. If GCC can tell that the size is small, it
+ * writes x86's `rep` instructions, which take several times as long as the C library to start. */
+INLINE size_t for_the_c_library(ptrdiff_t bytes) { return (size_t)read_once(bytes); }
+
 enum { CACHE_LINE = 64 };
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

@@ -35,13 +35,20 @@ def near_equal(rng, info):
 
 def shifted(rng, info):
     for shift, noise in itertools.product(
-        [0.3, -1e2, 1e4, -1e7, 1e14, 1e30], [0, 1e-12, 1e-6, 1e-3, 1]
+        [0.3, -1e2, 4090, 4100, 1e4, -1e7, 1e14, 1e30], [0, 1e-12, 1e-6, 1e-3, 1]
     ):
         target = _noise(rng, 3)
         logits = target + shift + _noise(rng, noise)
         yield logits, target, 1
         yield target, logits, 0.7
         yield logits + shift, target + shift, 3
+
+
+def level_beside_uneven(rng, info):
+    """The logits' differences round by more than the rows differ."""
+    for level, noise in itertools.product([30, -4090, 4100, 1e9], [1e-8, 1e-5, 1e-3]):
+        yield FLAT + level, _noise(rng, noise), 1
+        yield _noise(rng, noise), FLAT + level, 1
 
 
 def far_apart(rng, info):
@@ -109,6 +116,7 @@ FAMILIES = {
     for family in (
         near_equal,
         shifted,
+        level_beside_uneven,
         far_apart,
         one_outlier,
         rare_class,

@@ -160,7 +160,7 @@ def kl_rows_near_equal(dtype):
 
 
 def kl_rows_hard(dtype):
-    for seed, length in enumerate([2, 3, 4, 7, 10, 17, 33, 131, 1000, 50_257]):
+    for seed, length in enumerate([2, 3, 4, 7, 10, 17, 33, 195, 1000, 50_257]):
         for family in hard_rows.FAMILIES:
             for *pair, temperature, exact in hard_rows.batches(family, dtype, length, seed):
                 result = ascend_ops.kl_div_with_logits(*pair, "none", temperature=temperature)
@@ -202,7 +202,7 @@ def _all_sweeps():
             yield f"rows-{name}-{kind}", Sweep(title, "bounds", 1, partial(rows, dtype))
     for operator, measure, size in [
         ("kl_div", gradients.kl_terms, 500_000),
-        ("kl_div_with_logits", gradients.kl_rows, [2, 3, 4, 7, 10, 17, 33, 131, 1000]),
+        ("kl_div_with_logits", gradients.kl_rows, [2, 3, 4, 7, 10, 17, 33, 195, 1000]),
         *((name, partial(gradients.of_normal, name), 3000) for name in normal.MAX_ULP),
     ]:
         for dtype in WORKING:
@@ -212,7 +212,7 @@ def _all_sweeps():
     for operator in "cross_entropy", "entropy", "js_div", "sparse_kl_div":
         function = getattr(ascend_ops, f"{operator}_with_logits")
         for dtype in WORKING:
-            name, lengths = np.dtype(dtype).name, [4, 7, 33, 131, 1000]
+            name, lengths = np.dtype(dtype).name, [4, 7, 33, 195, 1000]
             batches = partial(gradient_batches, losses.errors, function, dtype, lengths)
             title = f"`{function.__name__}` and its gradients, {name}"
             yield f"losses-{operator}-{name}", Sweep(title, "bounds", 1, batches)

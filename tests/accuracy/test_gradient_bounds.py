@@ -15,7 +15,7 @@ from tests.normal import MAX_ULP
     ("measure", "size"),
     [
         (gradients.kl_terms, 5000),
-        (gradients.kl_rows, [3, 131]),
+        (gradients.kl_rows, [3, 195]),
         *((partial(gradients.of_normal, name), 60) for name in MAX_ULP),
     ],
 )

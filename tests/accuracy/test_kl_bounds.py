@@ -57,7 +57,7 @@ def check_rows(dtype, family, length, seed=0):
 @pytest.mark.parametrize("family", hard_rows.FAMILIES)
 @pytest.mark.parametrize(
     ("dtype", "length"),
-    [(np.float32, 3), (np.float32, 131), (np.float64, 3), (np.float64, 131), (bfloat16, 10)],
+    [(np.float32, 3), (np.float32, 195), (np.float64, 3), (np.float64, 195), (bfloat16, 10)],
 )
 def test_rows(family, dtype, length):
     check_rows(dtype, family, length)

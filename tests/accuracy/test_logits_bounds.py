@@ -23,7 +23,7 @@ def hard_cases(name, dtype, length):
 @pytest.mark.uninstrumented
 @pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("name", LOSSES)
-@pytest.mark.parametrize(("dtype", "length"), [(np.float32, 131), (np.float64, 7)])
+@pytest.mark.parametrize(("dtype", "length"), [(np.float32, 195), (np.float64, 7)])
 def test_hard_rows(name, dtype, length):
     for case in hard_cases(name, dtype, length):
         check_rows(LOSSES[name], *case)

@@ -27,7 +27,16 @@ def repetitive_pair(rows, length, dtype):
 @each_float
 @one_of_each
 def test_rows_of_every_kind_of_length(loss, dtype):
-    for rows, length in [(2, 1), (19, 2), (3, 17), (35, 49), (2, 275), (2, 8200)]:
+    for rows, length in [
+        (2, 1),
+        (19, 2),
+        (3, 17),
+        (35, 49),
+        (17, 192),
+        (18, 193),
+        (2, 275),
+        (2, 8200),
+    ]:
         logits, teacher = repetitive_pair(rows, length, dtype)
         check_rows(loss, logits, loss.targets(teacher), 1.5)
 
@@ -69,7 +78,7 @@ def test_masks_and_reductions(loss, shape):
 
 @pytest.mark.usefixtures("isa")
 @each_loss("cross_entropy", "smoothed", "entropy", "js", "bucket", "zero")
-@pytest.mark.parametrize("length", [5, 100])
+@pytest.mark.parametrize("length", [5, 200])
 def test_a_row_with_nan_inf_or_no_finite_logit_is_nan_alone(loss, length):
     logits, teacher = pair((8, length))
     expected = loss(logits, teacher)

@@ -88,13 +88,16 @@ static bool put(unsigned slot, void *data) {
 void *block_reused(size_t size) {
     for (unsigned slot = 0; slot < MOST_KEPT; slot++) {
         void *data = take(slot);
-        const size_t capacity = data ? header_of(data)->capacity : 0;
+        if (!data) {
+            continue;
+        }
+        const size_t capacity = header_of(data)->capacity;
         if (capacity >= size && capacity - size <= size / MOST_WASTED) {
             header_of(data)->size = size;
             header_of(data)->was_reused = true;
             return data;
         }
-        if (data && !put(slot, data)) {
+        if (!put(slot, data)) {
             give_back(data);
         }
     }

@@ -75,6 +75,7 @@ static void run_kernel(struct call *call, bool is_backward, const ascend_ops_arr
         .batch = kernels->batch,
         .storage = shared_storage(layout, layout->operand_count, call->precision),
         .inputs = call->data_count + is_backward,
+        .may_be_constant = !is_backward && call->data_count == 2 ? 0x3 : 0,
         .nanoseconds = 0.014 * (double)(layout->operand_count * dtype_size(call->precision)),
     };
     finish_map(call, &map, out);

@@ -15,18 +15,27 @@ struct recipe {
     enum dtype storage;
     ascend_ops_eltwise_mode mode;
     bool weighted;
+    bool has_constant; /* one of two inputs is a map_call's `constant` */
 };
 
 /* One group's work on one tile. */
 struct group {
     int count;
     const char *inputs[GROUP_INPUTS];
+    /* ANDed with each input's offset: 0 for a constant input, which has only one batch, else -1. */
+    ptrdiff_t offset_masks[2];
     const real *weights;
     bool continues; /* from `so_far` */
     bool finishes;  /* into `out`; otherwise into `so_far` */
     bool streams;
     char *so_far, *out;
 };
+
+INLINE const char *batch_of(struct recipe recipe, const struct group *group, int input,
+                            ptrdiff_t offset) {
+    return group->inputs[input] +
+           (recipe.has_constant ? offset & group->offset_masks[input] : offset);
+}
 
 INLINE vreal eltwise_step(struct recipe recipe, const struct group *group, int input, vreal so_far,
                           vreal x) {
@@ -47,7 +56,7 @@ INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff
     const ptrdiff_t at = i * dtype_size(recipe.storage);
     char *so_far = group->so_far + i * sizeof(real);
     vreal result[BATCH];
-    load_batch(recipe.storage, group->inputs[0] + at, result);
+    load_batch(recipe.storage, batch_of(recipe, group, 0, at), result);
     if (group->continues) {
         UNROLLED_FOR (k, BATCH) {
             result[k] =
@@ -61,7 +70,7 @@ INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff
 #pragma GCC unroll 8
     for (int input = 1; input < group->count; input++) {
         vreal x[BATCH];
-        load_batch(recipe.storage, group->inputs[input] + at, x);
+        load_batch(recipe.storage, batch_of(recipe, group, input, at), x);
         UNROLLED_FOR (k, BATCH) {
             result[k] = eltwise_step(recipe, group, input, result[k], x[k]);
         }
@@ -76,13 +85,14 @@ INLINE void join_floats(struct recipe recipe, const struct group *group, ptrdiff
 }
 
 #if PRECISION == 32
-INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrdiff_t i) {
+INLINE void join_half_maxima(struct recipe recipe, const struct group *group, ptrdiff_t i) {
     enum { VECTORS = BATCH / 2 };
+    const enum dtype storage = recipe.storage;
     const ptrdiff_t at = i * dtype_size(storage);
     char *so_far = group->so_far + at;
     struct extremes all[VECTORS];
     UNROLLED_FOR (k, VECTORS) {
-        all[k] = extremes_of(load_halves(group->inputs[0] + at, k));
+        all[k] = extremes_of(load_halves(batch_of(recipe, group, 0, at), k));
         if (group->continues) {
             all[k] = extremes_with(all[k], load_halves(so_far, k));
         }
@@ -90,7 +100,7 @@ INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrd
 #pragma GCC unroll 8
     for (int input = 1; input < group->count; input++) {
         UNROLLED_FOR (k, VECTORS) {
-            all[k] = extremes_with(all[k], load_halves(group->inputs[input] + at, k));
+            all[k] = extremes_with(all[k], load_halves(batch_of(recipe, group, input, at), k));
         }
     }
     const uint16_t minus_infinity = storage == DTYPE_BFLOAT16 ? 0xff80 : 0xfc00;
@@ -104,7 +114,7 @@ INLINE void join_half_maxima(enum dtype storage, const struct group *group, ptrd
 INLINE void join_batch(struct recipe recipe, const struct group *group, ptrdiff_t i) {
 #if PRECISION == 32
     if (recipe.mode == ASCEND_OPS_ELTWISE_MAX && dtype_is_half(recipe.storage)) {
-        join_half_maxima(recipe.storage, group, i);
+        join_half_maxima(recipe, group, i);
         return;
     }
 #endif
@@ -119,7 +129,12 @@ INLINE void join_group(struct recipe recipe, const struct map_call *call, const 
     group.count = count;
 #pragma GCC unroll 8
     for (int input = 0; input < GROUP_INPUTS; input++) {
-        group.inputs[input] = input < count ? call->data[first + input] + tile.start * size : NULL;
+        const bool stays = recipe.has_constant && is_constant(call->constant, input);
+        group.inputs[input] =
+            input < count ? call->data[first + input] + (stays ? 0 : tile.start * size) : NULL;
+    }
+    UNROLLED_FOR (input, 2) {
+        group.offset_masks[input] = is_constant(call->constant, (int)input) ? 0 : -1;
     }
     group.weights = recipe.weighted ? weights + first : NULL;
     group.continues = first > 0;
@@ -135,9 +150,16 @@ INLINE void join_group(struct recipe recipe, const struct map_call *call, const 
 /* The usual counts are constants, which keeps every input's address in a register. */
 INLINE void eltwise_loop(enum dtype storage, ascend_ops_eltwise_mode mode, bool weighted,
                          const real *weights, const struct map_call *call) {
-    const struct recipe recipe = {storage, mode, weighted};
+    const struct recipe recipe = {storage, mode, weighted, false};
     const int total = call->inputs;
 
+    if (call->constant) {
+        FOR_BATCHES (line, call->count, call->count) {
+            join_group((struct recipe){storage, mode, weighted, true}, call, weights, 0, 2, 2,
+                       line);
+        }
+        return;
+    }
     if (total == 2) {
         FOR_BATCHES (line, call->count, call->count) {
             join_group(recipe, call, weights, 0, 2, 2, line);

@@ -62,6 +62,7 @@ static void write_terms(struct call *call, const ascend_ops_array *out) {
         .inputs = 2 + masked,
         .mask = masked ? KL_MASK : NO_MASK,
         .memoises = !masked,
+        .may_be_constant = masked ? 0 : 1 << KL_TARGET,
         .nanoseconds = nanoseconds_per_term(call),
     };
     finish_map(call, &map, out);

@@ -111,7 +111,38 @@ INLINE void prepared_terms_loop(enum dtype storage, bool log_target, const struc
     }
 }
 
+INLINE void terms_of_one_target(enum dtype storage, bool log_target, const struct map_call *call) {
+    const ptrdiff_t size = dtype_size(storage);
+    const vreal target = load_vector(storage, call->data[KL_TARGET]);
+    const char *xs = call->data[KL_X];
+    char *out = call->data[call->inputs];
+    const bool streams = call->streams;
+    if (!kl_targets_are_ordinary(log_target, 1, &target)) {
+        FOR_EACH_BATCH (i, call->count) {
+            const struct kl_line batch = {xs + i * size, call->data[KL_TARGET], NULL,
+                                          out + i * size, streams};
+            store_terms_carefully((struct kl_form){storage, log_target, false}, batch, 0,
+                                  BATCH_ELEMENTS);
+        }
+        return;
+    }
+    struct kl_target prepared;
+    kl_prepare_targets(log_target, 1, &target, &prepared);
+    FOR_EACH_BATCH (i, call->count) {
+        vreal values[BATCH];
+        load_batch(storage, xs + i * size, values);
+        UNROLLED_FOR (k, BATCH) {
+            values[k] = kl_prepared_term(log_target, &prepared, values[k]);
+        }
+        store_or_stream_batch(storage, streams, out + i * size, values);
+    }
+}
+
 INLINE void unmasked_terms(enum dtype storage, bool log_target, const struct map_call *call) {
+    if (call->constant) {
+        terms_of_one_target(storage, log_target, call);
+        return;
+    }
     if (call->workspace->memo == MEMO_EMPTY) {
         call->workspace->memo = prepare_targets(storage, log_target, call);
     }

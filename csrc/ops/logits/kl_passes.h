@@ -48,7 +48,10 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
                     load_vector(storage, cursor_line(at, input, line + k % count)));
         }
     }
-    general_classes(row, recentred, logits, general);
+    /* Passing the frame itself would keep it in memory, and the compiler could then not work out
+     * what depends on the rows alone before the loop. */
+    const struct row_frame copy = *row;
+    general_classes(&copy, recentred, logits, general);
     UNROLLED_FOR (k, count) {
         terms[k] = general[k];
     }
@@ -107,35 +110,63 @@ INLINE vreal sum_over_weight(const double *totals, ptrdiff_t pitch, ptrdiff_t su
     return load_doubles(ratios);
 }
 
-static void kl_finish_kernel(const struct kl_finish_call *call) {
+INLINE void record_estimate(const struct kl_finish_call *call, ptrdiff_t row,
+                            struct row_estimate estimate) {
     const ptrdiff_t pitch = call->pitch;
-    for (ptrdiff_t row = 0; row < call->rows; row += LANES) {
-        const vmask pending = m_not(v_bytes_equal(call->pending + row, 0));
-        if (!m_any(pending)) {
-            continue;
-        }
-        double *parameters = call->parameters + row;
-        const struct row_estimate estimate =
-            estimate_row(sum_over_weight(call->totals + row, pitch, SUM_FIRST),
-                         sum_over_weight(call->totals + row, pitch, SUM_SECOND));
-        const vmask defined = m_and(v_is_finite(load_doubles(parameters + ROW_MODEL_MAX * pitch)),
-                                    v_is_finite(load_doubles(parameters + ROW_TARGET_MAX * pitch)));
-        const vreal kl = v_select(defined, estimate.kl, v_splat(NAN));
-        double *kls = parameters + ROW_KL * pitch;
-        double *centres = parameters + ROW_CENTRE * pitch;
-        store_doubles(kls, v_select(pending, kl, load_doubles(kls)));
-        double *weights = parameters + ROW_WEIGHT * pitch;
-        const vreal weight = load_doubles(call->totals + 2 * pitch * SUM_WEIGHT + row);
-        store_doubles(weights, v_select(pending, weight, load_doubles(weights)));
-        store_doubles(centres,
-                      load_doubles(centres) + v_select(pending, estimate.centre_error, v_zero()));
+    double *parameters = call->parameters + row;
+    const vmask pending = m_not(v_bytes_equal(call->pending + row, 0));
+    const vmask defined = m_and(v_is_finite(load_doubles(parameters + ROW_MODEL_MAX * pitch)),
+                                v_is_finite(load_doubles(parameters + ROW_TARGET_MAX * pitch)));
+    const vreal kl = v_select(defined, estimate.kl, v_splat(NAN));
+    double *kls = parameters + ROW_KL * pitch;
+    double *centres = parameters + ROW_CENTRE * pitch;
+    store_doubles(kls, v_select(pending, kl, load_doubles(kls)));
+    double *weights = parameters + ROW_WEIGHT * pitch;
+    const vreal weight = load_doubles(call->totals + 2 * pitch * SUM_WEIGHT + row);
+    store_doubles(weights, v_select(pending, weight, load_doubles(weights)));
+    store_doubles(centres,
+                  load_doubles(centres) + v_select(pending, estimate.centre_error, v_zero()));
 
+    const vmask is_pending_again = m_and(m_and(pending, defined), estimate.cancelled);
+    uint8_t *flags = call->pending + row;
+    memset(flags, 0, LANES);
+    if (m_any(is_pending_again)) {
         real again[LANES];
-        v_store(again,
-                v_select(m_and(m_and(pending, defined), estimate.cancelled), v_splat(1), v_zero()));
-        uint8_t *flags = call->pending + row;
+        v_store(again, v_select(is_pending_again, v_splat(1), v_zero()));
         FOR_EACH_LANE {
             flags[lane] = again[lane] != 0;
         }
+    }
+}
+
+INLINE void finish_vectors(const struct kl_finish_call *call, ptrdiff_t row, int count) {
+    vreal firsts[BATCH];
+    vreal seconds[BATCH];
+    struct row_estimate estimates[BATCH];
+    uint8_t any_pending = 0;
+    for (ptrdiff_t k = 0; k < count * (ptrdiff_t)LANES; k++) {
+        any_pending |= call->pending[row + k];
+    }
+    if (!any_pending) {
+        return;
+    }
+    UNROLLED_FOR (k, count) {
+        firsts[k] = sum_over_weight(call->totals + row + k * LANES, call->pitch, SUM_FIRST);
+        seconds[k] = sum_over_weight(call->totals + row + k * LANES, call->pitch, SUM_SECOND);
+    }
+    estimate_rows(count, firsts, seconds, estimates);
+    UNROLLED_FOR (k, count) {
+        record_estimate(call, row + k * LANES, estimates[k]);
+    }
+}
+
+static void kl_finish_kernel(const struct kl_finish_call *shared_call) {
+    const struct kl_finish_call call = *shared_call;
+    ptrdiff_t row = 0;
+    for (; row + BATCH_ELEMENTS <= call.rows; row += BATCH_ELEMENTS) {
+        finish_vectors(&call, row, BATCH);
+    }
+    for (; row < call.rows; row += LANES) {
+        finish_vectors(&call, row, 1);
     }
 }

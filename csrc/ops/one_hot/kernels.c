@@ -58,7 +58,7 @@ INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *on, ptrdif
         move_vectors(to + i * row_bytes, on - classes[i] * size, moved);
     }
     for (; i < count; i++) {
-        memcpy(to + i * row_bytes, on - classes[i] * size, row_bytes);
+        memcpy(to + i * row_bytes, on - classes[i] * size, for_the_c_library(row_bytes));
     }
 }
 

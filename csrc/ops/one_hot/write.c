@@ -236,7 +236,8 @@ static void write_striped_blocks(void *context, ptrdiff_t task, struct scratch *
         count += block.count;
     }
     write_stripes(job, task, classes, count, to);
-    for (ptrdiff_t index = blocks.first; has_rows_to_zero(job) && index < blocks.end; index++) {
+    for (ptrdiff_t index = blocks.first;
+         has_rows_to_zero(job) && index < blocks.end && !is_stopped(scratch); index++) {
         struct block block;
         tiling_block(&job->plan.blocks, index, &block);
         WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, job->one_hot,
