@@ -4,10 +4,10 @@ from collections import Counter
 from statistics import geometric_mean
 
 from .results import (
-    COMPILERS,
     FLOOR,
     LIMITS,
     OURS,
+    SPECIALISTS,
     Result,
     duration,
     mean_ratio,
@@ -30,7 +30,7 @@ def line(result: Result) -> str:
     for name in (FLOOR, *LIMITS):
         if multiple := result.multiple_of(name):
             parts.append(f"{multiple:.2f} of {name}")
-    for name in COMPILERS:
+    for name in SPECIALISTS:
         if multiple := result.multiple_of(name):
             parts.append(f"{1 / multiple:.2f}x {name}")
     parts += [f"{name} peak {peak / 2**20:.0f} MiB" for name, peak in result.peak_bytes.items()]

@@ -13,13 +13,13 @@ import numpy as np
 from . import data, floor, memory, ours, reference
 from .results import (
     BASELINE,
-    COMPILERS,
     FLOOR,
     FLOOR_FROM_SIZE,
     NP_ADD,
     ONE_THREAD,
     OUR_KL,
     OURS,
+    SPECIALISTS,
     Result,
 )
 from .rows import Array, Call, Idioms, Row, Suite
@@ -32,6 +32,9 @@ _MODULES = {
     "torch.compile": "torch_compile",
     "Numba": "numba_parallel",
     "MKL": "mkl_vector_math",
+    "NumKong": "numkong_vectors",
+    "oneDNN": "onednn_sum",
+    "ONNX Runtime": "onnx_runtime",
 }
 _SCRATCH_BYTES = 16 * 2**20
 
@@ -51,7 +54,8 @@ def _contenders(operator: str, call: Call, libraries: tuple[str, ...]) -> list[C
     contenders = [Contender(OURS, "", ours.bind(operator, call), race=OURS)]
     for library in libraries:
         if prepare := getattr(_peer(library), operator, None):
-            race = library if library in COMPILERS else "peers"
+            # A specialist has a column of its own, and so is timed however far behind it is.
+            race = library if library in SPECIALISTS else "peers"
             idioms = prepare(*call.args, **call.options)
             contenders += [Contender(library, *idiom, race) for idiom in idioms.items()]
     return contenders
@@ -106,9 +110,7 @@ def _forward(suite: Suite, row: Row, settings: Settings) -> tuple[list[Contender
     operator = row.case.operator
     call = row.case.build(row.dtype, row.size)
     libraries = settings.libraries if row.with_peers else ()
-    contenders = _contenders(
-        operator, call, (suite.only_peer,) if libraries and suite.only_peer else libraries
-    )
+    contenders = _contenders(operator, call, libraries and (suite.only_peers or libraries))
     if suite.against_one_thread:
         contenders.insert(1, Contender(ONE_THREAD, "", contenders[0].run, OURS, ours.one_thread))
     if settings.baseline and hasattr(package := ours.other_build(settings.baseline), operator):
@@ -147,6 +149,7 @@ def measure(suite: Suite, row: Row, settings: Settings) -> Result:
     take_turns(contenders, settings.rounds)
 
     result = Result(suite.name, case.operator, case.name, row.dtype, row.size, row.target, {})
+    result.floor_margin = suite.floor_margin
     for contender in contenders:
         result.samples.setdefault(contender.library, {})[contender.idiom] = contender.samples
     if suite.peak_memory and needed_bytes > _SCRATCH_BYTES:

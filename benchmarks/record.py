@@ -12,7 +12,17 @@ import ascend_ops
 
 from .results import Result
 
-_PACKAGES = ("numpy", "scipy", "ml_dtypes", "torch", "jax", "numba", "dask")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "ml_dtypes",
+    "torch",
+    "jax",
+    "numba",
+    "dask",
+    "numkong",
+    "onnxruntime",
+)
 
 
 @dataclass

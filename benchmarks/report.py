@@ -1,4 +1,4 @@
-"""Put the results of one or more runs into the tables and the chart of docs/performance.md.
+"""Put the results of one or more runs into docs/performance.md and its appendix of tables.
 
 Of a row that is in several runs, the last counts. A table with no rows in any run stays as it is.
 """
@@ -9,11 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import chart, record, tables
-from .results import COMPILERS, Result
+from .results import Result
 
 _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "main": tables.by_operator,
     "shapes": tables.across_dtypes,
+    "row-lengths": tables.across_dtypes,
+    "specialists": tables.specialists,
     "normal": tables.across_sizes,
     "mkl-avx512": tables.across_dtypes,
     "mkl-avx2": tables.across_dtypes,
@@ -34,19 +36,20 @@ def _latest(results: list[Result]) -> list[Result]:
     return list({(r.suite, r.case, r.dtype, r.size): r for r in results}.values())
 
 
-def _provenance(runs: list[record.Run]) -> str:
-    machines = "; ".join(dict.fromkeys(run.machine for run in runs))
-    versions = dict.fromkeys(" ".join(pair) for run in runs for pair in run.versions.items())
-    commands = "\n".join(dict.fromkeys(run.command for run in runs))
-    return f"Measured on {machines}, with {', '.join(versions)}:\n\n```sh\n{commands}\n```"
+def _versions(runs: list[record.Run]) -> str:
+    pairs = dict.fromkeys(" ".join(pair) for run in runs for pair in run.versions.items())
+    return f"The latest run had {', '.join(pairs)}."
 
 
-def _replace(page: str, name: str, text: str) -> str:
-    begin, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    page, count = re.subn(f"{begin}.*?{end}", lambda _: f"{begin}\n{text}\n{end}", page, flags=re.S)
-    if count != 1:
-        raise SystemExit(f"the page must have one part from {begin} to {end}, not {count}")
-    return page
+def _rewrite(page: Path, parts: dict[str, str]) -> None:
+    content = page.read_text()
+    for name, text in parts.items():
+        begin, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+        found = re.fullmatch(f"(.*{begin}).*({end}.*)", content, re.DOTALL)
+        if not found:
+            raise SystemExit(f"{page} has no part from {begin} to {end}")
+        content = f"{found[1]}\n{text}\n{found[2]}"
+    page.write_text(content)
 
 
 def main() -> None:
@@ -58,23 +61,26 @@ def main() -> None:
     for path, run in zip(options.runs, runs, strict=True):
         if "--no-peers" in run.command or not run.results:
             parser.error(f"{path} has no ratios: it comes from `{run.command}`")
-    results = [result for run in runs for result in run.results]
+    machine = runs[0].machine
+    if other := next((run.machine for run in runs if run.machine != machine), None):
+        parser.error(f"the runs must come from one machine, not from {machine} and {other}")
 
-    suites = tables.grouped(_latest(results), lambda result: result.suite)
-    parts = {name: _TABLES[name](rows) for name, rows in suites.items()}
-    parts["machine"] = _provenance(runs)
-    if compiled := [result for result in results if result.samples.keys() & COMPILERS]:
-        parts["compilers"] = tables.compilers(_latest(compiled))
+    results = _latest([result for run in runs for result in run.results])
+    suites = tables.grouped(results, lambda result: result.suite)
+    caption = f"*{machine}*\n\n"
+    parts = {name: caption + _TABLES[name](rows) for name, rows in suites.items()}
     if "main" in suites:
+        # Each instruction set keeps a main table and a summary of its own.
+        isa = re.findall(r"(\w+) kernels", machine)[0]
+        parts[f"main-{isa}"] = parts.pop("main")
+        _rewrite(options.page, {f"summary-{isa}": caption + tables.summary(suites["main"])})
+    if "main" in suites and "sweep" in suites:
         picture = options.page.with_suffix(".png")
         chart.draw(picture, suites["main"], suites["sweep"])
         figure = f"![Ratios over the fastest peer, and time per element]({picture.name})"
-        parts["summary"] = f"{tables.summary(suites['main'])}\n\n{figure}"
-
-    page = options.page.read_text()
-    for name, text in parts.items():
-        page = _replace(page, name, text)
-    options.page.write_text(page)
+        parts["chart"] = caption + figure
+    appendix = options.page.with_stem(f"{options.page.stem}_tables")
+    _rewrite(appendix, parts | {"versions": _versions(runs)})
 
 
 if __name__ == "__main__":

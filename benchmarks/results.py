@@ -11,8 +11,9 @@ ONE_THREAD = "one thread"
 NP_ADD = "np.add"
 OUR_KL = "our KL"
 BASELINE = "baseline"
-PEERS = ("NumPy", "PyTorch", "JAX", "Dask", "MKL")
 COMPILERS = ("torch.compile", "Numba")
+SPECIALISTS = (*COMPILERS, "NumKong", "oneDNN", "ONNX Runtime")
+PEERS = ("NumPy", "PyTorch", "JAX", "Dask", "MKL", *SPECIALISTS)
 
 FLOOR_FROM_SIZE = 250_000
 FLOOR_MARGIN = 1.2
@@ -33,6 +34,7 @@ class Result:
     """Seconds per call, by library and idiom."""
     peak_bytes: dict[str, int] = field(default_factory=dict)
     allowed_bytes: int | None = None
+    floor_margin: float = FLOOR_MARGIN
 
     def _fastest_samples(self, library: str) -> list[float]:
         return min(self.samples[library].values(), key=median)
@@ -68,7 +70,7 @@ class Result:
         if self.ratio is not None and self.ratio >= self.target:
             return "pass"
         floor = self.multiple_of(FLOOR)
-        if floor is not None and floor <= FLOOR_MARGIN:
+        if floor is not None and floor <= self.floor_margin:
             return "floor"
         return "" if self.ratio is None else "short"
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .results import FLOOR_MARGIN
+
 Array = NDArray[Any]
 Idioms = dict[str, Callable[[], Any]]
 
@@ -67,10 +69,11 @@ class Suite:
     rows: list[Row]
     # Libraries read these once, so such a suite runs in a process of its own.
     environment: dict[str, str] = field(default_factory=dict)
-    only_peer: str | None = None
+    only_peers: tuple[str, ...] = ()
     against_one_thread: bool = False
     against_np_add: bool = False
     against_kl: bool = False  # kl_div_with_logits, on the same logits
     after_pytorch: bool = False
     against_floor: bool = False
+    floor_margin: float = FLOOR_MARGIN
     peak_memory: bool = False

@@ -7,6 +7,7 @@ from math import prod
 import ascend_ops
 
 from . import cases
+from .results import SPECIALISTS
 from .rows import Case, Row, Suite
 
 FLOATS = ("bfloat16", "float16", "float32", "float64")
@@ -47,12 +48,20 @@ def _shapes() -> list[Row]:
     rows = []
     for shape, axis in [*product(along_last, [-1]), *product(along_first, [0])]:
         chosen = [cases.kl_div_along(shape, axis, masked) for masked in (False, True)]
-        if shape != TOKENS:  # the main suite has that one
-            chosen.append(cases.logits_along(shape, axis, masked=False))
-        if shape in (TOKENS, (10**6, 10)):
-            chosen.append(cases.logits_along(shape, axis, masked=True))
-        rows += _rows(chosen, ("bfloat16", "float32"), [prod(shape)])
+        rows += _rows(chosen, FLOATS[::2], [prod(shape)])
     return rows
+
+
+def _row_lengths() -> list[Row]:
+    shapes = [((10**6, 3), -1), ((10**6, 10), -1)]
+    shapes += [((2**22 // length, length), -1) for length in (32, 64, 100, 256, 1024, 4096)]
+    shapes += [((1, LARGE), -1), ((10, 10**6), 0), (TOKENS[::-1], 0)]
+    ways = [(*way, False) for way in shapes] + [((10**6, 10), -1, True), (TOKENS, -1, True)]
+    return [
+        row
+        for way in ways
+        for row in _rows([cases.logits_along(*way)], FLOATS[::2], [prod(way[0])], 2.5)
+    ]
 
 
 def _logits() -> list[Row]:
@@ -80,6 +89,20 @@ def _beside_mkl() -> list[Row]:
         for (name, target), tails in product({"ndtri": 1.2, "ndtr": 1.0}.items(), (False, True))
         for row in _rows([cases.of_normal(name, tails)], FLOATS[2:], [MEDIUM], target)
     ]
+
+
+def _beside_specialists() -> list[Row]:
+    blends = [cases.eltwise("weighted sum", count) for count in (2, 8)]
+    chosen = [NDTRI, KL_TERMS, KL_SUM, cases.kl_div("sum", "log_target", "log-probabilities")]
+    chosen += [cases.eltwise(*how) for how in product(("product", "sum", "max"), (2, 8))]
+    chosen += [*blends, cases.eltwise("weighted sum", 32)]
+    chosen += [cases.one_hot(*how, zero_off=False) for how in product((16, 1024), (-1, 0))]
+    rows = _rows(chosen, ["float32"], SIZES)
+    rows += _rows([KL_SUM, *blends], ("bfloat16", "float16", "float64"), SIZES)
+    for shape in (TOKENS, (4096, 1024), (10**6, 10)):
+        case = cases.logits_along(shape, -1, masked=False)
+        rows += _rows([case], ["float32"], [prod(shape)], 3 if shape == TOKENS else 1)
+    return rows
 
 
 def _cliffs() -> list[Row]:
@@ -127,9 +150,17 @@ def suites() -> list[Suite]:
     found = [
         Suite("main", _main(), against_floor=True),
         Suite("shapes", _shapes()),
+        Suite("row-lengths", _row_lengths()),
         Suite("normal", _normal(), against_floor=True),
         Suite("logits", _logits()),
         Suite("comparison", _rows([comparison], FLOATS, [prod(TOKENS)]), against_kl=True),
+        Suite(
+            "specialists",
+            _beside_specialists(),
+            only_peers=SPECIALISTS,
+            against_floor=True,
+            floor_margin=1.1,
+        ),
         Suite("cliffs", _cliffs()),
         Suite("tiny", _rows(ONE_OF_EACH, ["float32"], [8]), against_np_add=True),
         Suite("sweep", sweep, against_one_thread=True),
@@ -140,7 +171,7 @@ def suites() -> list[Suite]:
     isas = ascend_ops.runtime_info()["available_isas"]
     for isa in [isa for isa in isas if isa.startswith("avx")]:
         environment = {"ASCEND_OPS_NUM_THREADS": "1", "ASCEND_OPS_ISA": isa}
-        found.append(Suite(f"mkl-{isa}", _beside_mkl(), environment, only_peer="MKL"))
+        found.append(Suite(f"mkl-{isa}", _beside_mkl(), environment, only_peers=("MKL",)))
     if "avx512" in isas:
         found.append(Suite("avx2", overview, environment={"ASCEND_OPS_ISA": "avx2"}))
     return found

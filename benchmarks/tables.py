@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import TypeVar
 
 from .results import (
-    COMPILERS,
     FLOOR,
     NP_ADD,
     ONE_THREAD,
     OUR_KL,
     OURS,
+    SPECIALISTS,
     Result,
     duration,
     mean_ratio,
@@ -131,14 +131,15 @@ def with_memory(results: list[Result]) -> str:
     return table(["dtype", "time", "our peak memory", "the peer's"], map(line, results))
 
 
-def compilers(results: list[Result]) -> str:
-    def line(label: tuple[str, int], rows: list[Result]) -> list[str]:
+def specialists(results: list[Result]) -> str:
+    def line(label: tuple[str, str], rows: list[Result]) -> list[str]:
         cells = []
-        for library in COMPILERS:
+        for library in SPECIALISTS:
             ratios = sorted(1 / multiple for row in rows if (multiple := row.multiple_of(library)))
             cells.append(" to ".join(dict.fromkeys(map(_times, ratios[:1] + ratios[-1:]))))
-        return [label[0], size_name(label[1]), str(len(rows)), *cells]
+        short = sum(row.verdict == "short" for row in rows)
+        return [*label, *cells, f"{short} of {len(rows)}"]
 
-    groups = grouped(results, lambda result: (result.operator, result.size))
+    groups = grouped(results, lambda result: (result.operator, size_name(result.size)))
     lines = (line(label, groups[label]) for label in sorted(groups))
-    return table(["operator", "size", "rows", *COMPILERS], lines)
+    return table(["operator", "size", *SPECIALISTS, "rows short"], lines)
