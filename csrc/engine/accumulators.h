@@ -22,7 +22,7 @@ INLINE void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitc
     }
 }
 
-/* Totals of float32 runs have so many spare digits that they need no low part. */
+/* Only float64 needs the low part: a double has enough spare digits for sums of float32. */
 INLINE void join_sums(enum dtype storage, double *restrict to, ptrdiff_t to_pitch,
                       const double *restrict from, ptrdiff_t from_pitch, ptrdiff_t count) {
     if (storage != DTYPE_FLOAT64) {
@@ -67,7 +67,7 @@ INLINE void join_one_kind(enum accumulator kind, enum dtype storage, double *res
     }
 }
 
-/* Joins the totals of `count` rows into those of others. */
+/* Joins the totals of `count` columns of `from` into the same columns of `to`. */
 INLINE void join_totals(const struct pass *pass, enum dtype storage, double *restrict to,
                         ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
                         ptrdiff_t count) {
@@ -90,7 +90,8 @@ INLINE void fold_one_kind(enum accumulator kind, enum dtype storage, double *to,
     join_one_kind(kind, storage, to, to_pitch, columns, WIDEST_VECTOR, 1);
 }
 
-/* Joins the totals of WIDEST_VECTOR columns, half onto half, into those of one row. */
+/* Joins the totals of WIDEST_VECTOR columns into those of one row, in a tree: the upper half of the
+ * columns into the lower, until one is left. */
 INLINE void fold_totals(const struct pass *pass, enum dtype storage, double *to, ptrdiff_t to_pitch,
                         const double *from, ptrdiff_t from_pitch) {
     const int accumulators = accumulator_count(pass);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { STEP = 256 }; /* elements, of a conversion that goes by way of another dtype */
+enum { STEP = 256 }; /* elements at a time, in a conversion by way of a third dtype */
 
 #define INTEGER_CASE(dtype, From)                                                                  \
     case dtype:                                                                                    \
@@ -52,7 +52,8 @@ static void convert_in_two_steps(enum dtype from_type, const char *from, enum dt
     }
 }
 
-/* Callers have checked that the values are whole, but another thread may have changed them. */
+/* Callers have checked that the values are whole numbers, but another thread may have changed them
+ * since, so any value must be safe to convert. */
 static void convert_floats_to_integers(enum dtype from_type, const char *from, enum dtype to_type,
                                        char *to, ptrdiff_t count) {
     double values[STEP];
@@ -116,7 +117,7 @@ void read_element(const ascend_ops_array *array, ptrdiff_t offset, enum dtype as
         element = (const char *)&native;
     }
     if (type == as && dtype_size(type) == sizeof native) {
-        memcpy(to, element, sizeof native); /* a Python number */
+        memcpy(to, element, sizeof native); /* quicker, for a Python int or float */
     } else {
         convert(type, element, as, to, 1);
     }

@@ -3,9 +3,10 @@
 
 #include "engine/dtype.h"
 
-/* Converts contiguous, native-endian elements of any dtype to a float one with a single rounding
- * (integers and float8 only to float32 and float64), or to DTYPE_BOOL or DTYPE_INT64. The last
- * keeps the bits of a uint64, and gives a float beyond its range the nearest limit. */
+/* Converts contiguous, native-endian elements of any dtype to a float dtype, DTYPE_BOOL or
+ * DTYPE_INT64. A float result is rounded once, and cannot be a half type if the source is an
+ * integer or float8. As DTYPE_INT64, a uint64 keeps its bits, and a float out of range becomes the
+ * nearest limit. */
 void convert(enum dtype from_type, const char *from, enum dtype to_type, char *to, ptrdiff_t count);
 
 void swap_bytes(char *data, ptrdiff_t size, ptrdiff_t count);

@@ -93,7 +93,8 @@ static void copy_axes(const char *from, char *to, ptrdiff_t size, const struct c
     }
 }
 
-/* Lower is a better innermost loop: a long one, with no long jumps on either side. */
+/* The axis of lowest cost becomes the innermost loop. It should not be short, and should have small
+ * strides in both source and destination. */
 static ptrdiff_t inner_cost(struct copy_axis axis) {
     const ptrdiff_t jump = larger(distance_of(axis.from_stride), distance_of(axis.to_stride));
     return axis.size < SHORT_AXIS ? PTRDIFF_MAX - axis.size : jump;

@@ -10,17 +10,17 @@ struct copy_axis {
     ptrdiff_t from_stride, to_stride;
 };
 
-/* Elements are 1, 2, 4 or 8 bytes. The axes, of which there may be none, are reordered. */
+/* Elements are 1, 2, 4 or 8 bytes. `count` may be 0, for one element. Reorders `axes`. */
 void copy_box(const char *from, char *to, ptrdiff_t element_size, struct copy_axis *axes,
               int count);
 
-/* Whether lines of `bytes`, `step` apart, end before a hardware prefetcher locks on to them. */
+/* Whether lines of `bytes`, `step` apart, are too short and far apart for a hardware prefetcher. */
 static inline bool are_scattered(ptrdiff_t bytes, ptrdiff_t step) {
     enum { LONGEST = 2048 };
     return bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes);
 }
 
-/* For a walk over scattered lines, asks for one that comes a little later. */
+/* If the lines are scattered, prefetches the one a few steps after `line`. */
 static inline void prefetch_line(const char *line, ptrdiff_t bytes, ptrdiff_t step) {
     enum { LONG = 512 };
     if (are_scattered(bytes, step)) {

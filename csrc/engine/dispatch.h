@@ -1,4 +1,4 @@
-/* Which back end's kernels run. */
+/* Chooses which back end's kernels run. A back end is the code for one instruction set (ISA). */
 #pragma once
 
 #include "engine/dtype.h"
@@ -7,7 +7,8 @@
 /* The name of the nth best back end that this CPU can run, or NULL past the last. */
 const char *isa_available(int n);
 
-/* False, with nothing changed, unless `name` is available. Until then the best one is in use. */
+/* Selects a back end, in place of the default, which is the best. False, with nothing changed, if
+ * `name` is not available. */
 bool isa_select(const char *name);
 
 const char *isa_selected(void);
@@ -15,7 +16,7 @@ const char *isa_selected(void);
 /* The position of the selected one in FOR_EACH_BACK_END. */
 int isa_number(void);
 
-/* Follows the definition of `struct <family>_kernels`, and defines `<family>_kernels(precision)`,
+/* Goes after the definition of `struct <family>_kernels`. Defines `<family>_kernels(precision)`,
  * which gives the selected back end's table for DTYPE_FLOAT32 or DTYPE_FLOAT64. */
 #define DECLARE_KERNELS(family)                                                                    \
     FOR_EACH_BACK_END(DECLARE_TABLES, family)                                                      \

@@ -42,7 +42,7 @@ static inline ptrdiff_t dtype_size(enum dtype type) {
     return sizes[type];
 }
 
-/* One of the four that a result can have, so not float8. */
+/* Whether it is one of the four float dtypes that a result can have. Float8 is not among them. */
 static inline bool dtype_is_float(enum dtype type) { return type <= DTYPE_FLOAT64; }
 static inline bool dtype_is_half(enum dtype type) { return type <= DTYPE_FLOAT16; }
 static inline bool dtype_is_float8(enum dtype type) { return type >= DTYPE_FLOAT8_E4M3FN; }

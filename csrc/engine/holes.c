@@ -42,7 +42,8 @@ INLINE void punch(ptrdiff_t size, const struct holes *holes, struct punched_tile
                   const char *filling) {
     const struct hole *items = holes->items;
     if (tile.positions == holes->row_length) {
-        /* The ends of the bins' lists are branches that no CPU can predict. */
+        /* The tile has whole rows, and so every hole. Going through them in order avoids the
+         * mispredicted branch at the end of each bin's list. */
         for (int32_t i = 0, count = holes->count; i < count; i++) {
             punch_one(size, items[i], tile, filling);
         }

@@ -1,6 +1,7 @@
-/* Elements of a panel that a pass must leave out. It sees -inf in their place.
+/* Holes are elements of a panel that a pass must leave out. The kernel gets a copy of each tile
+ * with -inf punched in at those places.
  *
- * They are filed in bins by their position along the row, so that a tile looks only at those
+ * Holes are kept in bins by their position along the row, so that a tile need only look at those
  * near it. */
 #pragma once
 
@@ -11,7 +12,7 @@ enum { HOLE_BINS = 256, NO_HOLE = -1 };
 struct hole {
     int64_t position;
     int32_t row;  /* in the panel */
-    int32_t next; /* in the same bin */
+    int32_t next; /* index of the next hole in the same bin, or NO_HOLE */
 };
 
 struct holes {
@@ -25,10 +26,10 @@ struct holes {
 /* `items` has room for all that will be added. */
 void holes_begin(struct holes *holes, struct hole *items, ptrdiff_t row_length);
 
-/* Adds one hole for each row whose position is not negative. It must lie within the row. */
+/* Adds a hole in each row at positions[row], which is within the row, or negative for no hole. */
 void holes_add(struct holes *holes, const int64_t *positions, ptrdiff_t rows);
 
-/* A copy of some positions of every row of a panel. */
+/* The copy to punch: `positions` consecutive elements of every row of a panel. */
 struct punched_tile {
     char *data;
     enum dtype type;

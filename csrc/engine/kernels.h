@@ -7,14 +7,15 @@
 /* What `sums` adds up, of operand 0 and perhaps operand 1. */
 enum summed {
     SUM_OF_VALUES,
-    SUM_OF_PRODUCTS, /* a product is 0 where operand 0 is, even if operand 1 is not finite */
+    SUM_OF_PRODUCTS, /* a product is 0 where operand 0 is 0, even if operand 1 is not finite */
     COUNT_OF_NONZEROS,
-    SUMS_BY_GROUP, /* two sums: where operand 1, a byte, is 1 and where it is 2 */
+    SUMS_BY_GROUP, /* two sums of operand 0: where operand 1, a byte, is 1, and where it is 2 */
 };
 
 struct engine_kernels {
-    /* Contiguous conversions between this precision and an integer or narrower float dtype. The
-     * float64 table leaves the half types to the float32 one, by way of float32. */
+    /* Contiguous conversions: `widen` from any other `type` to this precision, and `narrow` from
+     * this precision to a narrower float. The float64 table neither reads nor writes a half type:
+     * convert.c goes by way of float32. */
     void (*widen)(enum dtype type, const void *from, void *to, ptrdiff_t count);
     void (*narrow)(enum dtype type, const void *from, void *to, ptrdiff_t count);
 

@@ -1,6 +1,6 @@
 #include "engine/layout.h"
 
-/* The `origin` of an axis of length 1 that stands in where there would be none. */
+/* The `origin` of an axis of length 1 that is added to a group of axes that would be empty. */
 enum { STAND_IN = -1 };
 
 static void append_axes(struct layout *layout, const struct shape *shape, axis_set chosen) {
@@ -56,7 +56,7 @@ void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set l
     layout->operands[number] =
         array ? (struct operand){array->data, dtype_of(array), array->flags & ASCEND_OPS_SWAPPED}
               : (struct operand){NULL, NO_DTYPE, false};
-    /* Small calls are mostly of vectors, and the general way would be a tenth of their time. */
+    /* Small calls are mostly 1-D, and set_strides would be a tenth of their time. */
     if (array && array->ndim == 1 && layout->ndim == 1 && layout->axis_count == 1 && lacks == 0 &&
         array->shape[0] > 1) {
         layout->axes[0].stride[number] = stride_of(array, 0);
@@ -81,8 +81,8 @@ void layout_swap_axes(struct layout *layout, int first, int second) {
 
 enum verdict { NO_OPINION, FASTER, NOT_FASTER };
 
-/* Whether axis `a` is faster than `b` in each of the first `voters` operands that moves along
- * both. */
+/* Whether axis `a` has a shorter stride than `b` in each of the first `voters` operands. An operand
+ * that is broadcast along either axis has no opinion. */
 static enum verdict compare_axes(const struct layout *layout, int voters, int a, int b) {
     enum verdict verdict = NO_OPINION;
     for (int i = 0; i < voters; i++) {
@@ -125,7 +125,8 @@ static bool continues(const struct layout *layout, const struct axis *fast,
     return true;
 }
 
-/* Moves axes [first, end) down to `place`, merged. Returns the place after them. */
+/* Merges axes [first, end) where it can, and packs them from index `place` on. Returns the index
+ * after the last. */
 static int merge_axes(struct layout *layout, int first, int end, int place) {
     for (int axis = first; axis < end; axis++) {
         if (axis > first && continues(layout, &layout->axes[place - 1], &layout->axes[axis])) {

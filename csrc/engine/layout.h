@@ -1,4 +1,5 @@
-/* The arrays of one job as the drivers see them: pointers, and strides along shared axes. */
+/* A layout describes the operands of one job, which are its input and output arrays, as the drivers
+ * (map.h, rows.h) see them: pointers, and strides along shared axes. */
 #pragma once
 
 #include "engine/dtype.h"
@@ -37,34 +38,34 @@ struct axis {
     ptrdiff_t stride[MAX_OPERANDS]; /* in bytes; 0 where an operand is broadcast or absent */
 };
 
-/* Operands walked together. Axes run from the fastest to the slowest, and none is empty: a caller
- * with no elements has nothing to ask of a driver. */
+/* Axes are listed from the fastest (innermost) to the slowest. None has size 0: a caller with no
+ * elements must not run a driver. */
 struct layout {
     int operand_count;
     struct operand operands[MAX_OPERANDS];
     bool fresh_pages; /* the result lies on pages that nothing has touched */
     int ndim;         /* of the shape */
     int axis_count;   /* at least 1 */
-    int row_axes;     /* for the row driver: this many leading axes run along a row */
+    int row_axes;     /* for the row driver: the first this many axes are reduced */
     struct axis axes[MAX_AXES + 1];
 };
 
-/* A layout is made by one of the first two, layout_add for each operand, and layout_finish. */
+/* To build a layout: one of these two, then layout_add for each operand, then layout_finish. */
 void layout_begin(struct layout *layout, const struct shape *shape);
 void layout_begin_rows(struct layout *layout, const struct shape *shape, axis_set along_rows);
 
-/* The array, which may be NULL, must broadcast to the shape less the axes that it `lacks`. */
+/* The array, which may be NULL, must broadcast to the shape with the axes in `lacks` removed. */
 void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set lacks);
 
-/* Merges the axes that step like a single one. MEMORY_ORDER first sorts them by their strides. */
+/* layout_finish merges neighbouring axes that every operand can walk with a single stride.
+ * MEMORY_ORDER first sorts the axes by their strides. */
 enum axis_order {
     MEMORY_ORDER,
     C_ORDER,
-    INPUTS_ORDER /* as MEMORY_ORDER, but the last operand is a small result, and has no say */
+    INPUTS_ORDER /* as MEMORY_ORDER, but the sort ignores the last operand, a small result */
 };
 void layout_finish(struct layout *layout, enum axis_order order);
 
-/* Exchanges the places of two axes. */
 void layout_swap_axes(struct layout *layout, int first, int second);
 
 static inline enum dtype dtype_of(const ascend_ops_array *array) {
@@ -83,8 +84,8 @@ static inline ptrdiff_t stride_of(const ascend_ops_array *array, int axis) {
     return stride;
 }
 
-/* An array's own axis for one of a shape's `ndim`; negative if it has none. As in broadcasting,
- * axes are matched from the last. */
+/* Which of the array's axes matches `axis` of a shape with `ndim` axes; negative if none does. As
+ * in broadcasting, axes are matched from the last. */
 static inline int own_axis(const ascend_ops_array *array, axis_set lacks, int ndim, int axis) {
     if (lacks == 0) {
         return array->ndim - (ndim - axis);
@@ -96,11 +97,11 @@ static inline int own_axis(const ascend_ops_array *array, axis_set lacks, int nd
 
 static inline ptrdiff_t distance_of(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
-/* These count pieces, of which there is always at least one. */
+/* divide_up counts pieces, so it gives at least 1, even if `a` is 0. */
 static inline ptrdiff_t divide_up(ptrdiff_t a, ptrdiff_t b) { return a <= b ? 1 : (a - 1) / b + 1; }
 static inline ptrdiff_t round_up(ptrdiff_t a, ptrdiff_t b) { return divide_up(a, b) * b; }
 
-/* Where share `index` of `shares` nearly equal ones starts, among `count` things. */
+/* Where share `index` starts, if `count` things are cut into `shares` nearly equal shares. */
 static inline ptrdiff_t share_start(ptrdiff_t count, ptrdiff_t shares, ptrdiff_t index) {
     if (index == 0 || index == shares) {
         return index == 0 ? 0 : count;
@@ -135,7 +136,7 @@ static inline ptrdiff_t element_count(const struct axis *axes, int count) {
     return elements;
 }
 
-/* The first operand is never a mask, so a description that leaves its `mask` out has none. */
+/* Operand 0 is never a mask, so a struct whose `mask` is left at 0 has none. */
 enum { NO_MASK = 0 };
 
 /* The dtype in which a kernel sees an operand, if operand number `mask` is read as bytes. */

@@ -11,7 +11,7 @@ struct map_job {
     struct map_plan plan;
 };
 
-/* Stages one element for each line of the tile. */
+/* A constant input has one value along each line, so only the first element of each is staged. */
 static struct lines stage_constant(const struct tile *tile, int operand, enum dtype as,
                                    char *buffer, char *spare) {
     struct block first = UNIT_BLOCK;
@@ -47,7 +47,7 @@ static void run_tile(const struct map_job *job, const struct tile *tile, struct 
         lines.steps[i] = staged.step;
         buffers[i] = buffer;
         if (staged.data == buffer) {
-            /* A step of 0 means that one line stands for all. */
+            /* With a step of 0, the buffer holds a single line, which repeats. */
             const ptrdiff_t bytes =
                 staged.step ? lines.count * staged.step : lines.length * dtype_size(as);
             buffer += round_up(bytes, LARGEST_BATCH_BYTES);

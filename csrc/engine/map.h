@@ -7,11 +7,11 @@
 struct map {
     map_kernel *kernel;
     const void *options;
-    ptrdiff_t batch; /* the kernel takes multiples of this many elements */
+    ptrdiff_t batch; /* elements in the kernel's batch; a power of two */
     enum dtype storage;
     int inputs;               /* the operands after these are outputs */
     int mask;                 /* the input that the kernel reads as bytes, or NO_MASK */
-    bool memoises;            /* the kernel gains from a memo */
+    bool memoises;            /* the kernel can use a memo (see struct workspace) */
     unsigned may_be_constant; /* bit i: the kernel can take input i as a map_call's `constant` */
     double nanoseconds;       /* a rough cost per element */
 };

@@ -58,7 +58,8 @@ static void run_padded(const struct map *map, const struct map_call *line, int o
     }
 }
 
-/* The overlapping last batch must read its inputs before the rest overwrites them. */
+/* For an output that is also an input, and a line that is not whole batches. The last batch
+ * overlaps the one before, which would overwrite its inputs, so it runs first, into scratch. */
 static void run_in_place(const struct map *map, const struct map_call *line, int operands,
                          struct line_scratch *scratch) {
     const int output = operands - 1;
@@ -100,7 +101,7 @@ INLINE void run_each_line(line_runner *run, const struct map *map, struct map_li
         return;
     }
     const ptrdiff_t bytes = lines->length * dtype_size(map->storage);
-    /* Prefetching a streamed output would bring it into the cache after all. */
+    /* A streamed output is meant to stay out of the cache, so it is not prefetched. */
     const int prefetched = lines->streams ? map->inputs : operands;
     bool scattered = false;
     for (int i = 0; i < prefetched; i++) {
@@ -134,7 +135,7 @@ void run_map_lines(const struct map *map, struct map_lines *lines, struct scratc
     const bool ragged = (lines->length & (map->batch - 1)) != 0;
     const bool split = ragged && is_in_place(map, lines);
     own->workspace.memo = lines->memoises && !split ? MEMO_EMPTY : NO_MEMO;
-    /* An overlapping last batch would send its cache lines to memory twice. */
+    /* Streaming an overlapping last batch would send its cache lines to memory twice. */
     lines->streams = lines->streams && !ragged;
     if (lines->length < map->batch) {
         run_each_line(run_padded, map, lines, own);

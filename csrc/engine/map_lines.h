@@ -11,9 +11,9 @@ struct map_lines {
     char *data[MAX_OPERANDS]; /* NULL for an operand that is absent */
     ptrdiff_t steps[MAX_OPERANDS];
     bool streams;      /* as in a map_call */
-    bool memoises;     /* the last input suits a memo */
+    bool memoises;     /* the last input is the same line throughout, and fits a memo */
     unsigned constant; /* as in a map_call, but that input has one element for each line */
 };
 
-/* Moves `data` on as it goes, and takes over the scratch's `rows`. */
+/* Advances `lines->data` as it goes, and overwrites the scratch's `rows`. */
 void run_map_lines(const struct map *map, struct map_lines *lines, struct scratch *scratch);

@@ -4,18 +4,19 @@
 #include "simd/streaming.h"
 
 enum {
-    SHORTEST_LINE = 64,      /* shorter runs cost less copied together than visited one by one */
+    SHORTEST_LINE = 64,      /* shorter lines are cheaper to copy end to end than to run singly */
     STAGED_BYTES = 16 << 10, /* of all buffers together, so that they stay in the L1 cache */
     SMALLEST_TILE = 256,
     LARGEST_TILE = 32768,
     TASK_NANOSECONDS = 2000,
     TASKS_PER_THREAD = 16,
     MOST_TASKS = 1024,
-    FEWEST_REPEATS = 4, /* of a line that is worth a memo */
+    FEWEST_REPEATS = 4, /* how often a line must repeat to be worth a memo */
 };
 
-/* With a transposed operand, a tile is a rectangle. Memory wants long runs along both of its sides,
- * so its buffers may take up much of the L2 cache. */
+/* With a transposed operand, some operands are contiguous along a tile's lines and others across
+ * them. Memory is fast only in long stretches, so the tile is large both ways, and its buffers may
+ * take up much of the L2 cache. */
 enum {
     TRANSPOSED_LINE = 1024,
     FEWEST_TRANSPOSED_LINES = 32,
@@ -23,8 +24,8 @@ enum {
     SMALLEST_TRANSPOSED_TILE = 16384
 };
 
-/* Streaming pays where a call's arrays overflow the last cache, and the result is a good part of
- * them. */
+/* Streaming pays where a call's arrays overflow the last-level cache, and are so few that the
+ * result is a good part of the traffic. */
 enum { STREAMED_CALL_BYTES = 32 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
 
 _Static_assert(MAP_BUFFER_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO +
@@ -32,7 +33,8 @@ _Static_assert(MAP_BUFFER_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PA
                                        MAX_OPERANDS * LARGEST_BATCH_BYTES,
                "the largest tile must fit, padded and aligned");
 
-/* Each operand that runs backwards has to be copied, so lines go the way that most operands do. */
+/* An operand with a negative stride along the lines has to be copied, so axis 0 is reversed if more
+ * operands run backwards than forwards. */
 static void follow_most_operands(struct layout *layout) {
     struct axis *line = &layout->axes[0];
     int forwards = 0;
@@ -47,7 +49,8 @@ static void follow_most_operands(struct layout *layout) {
     }
 }
 
-/* Picks the last input that is broadcast along the lines, if the kernel can take it so. */
+/* Gives the bit of the last input that is broadcast along axis 0 and that the kernel can take as a
+ * constant, or 0. Short lines get none, because they are copied end to end into one. */
 static unsigned choose_constant(const struct map *map, const struct layout *layout) {
     unsigned constant = 0;
     for (int i = 0; map->may_be_constant >> i && layout->axes[0].size >= SHORTEST_LINE; i++) {
@@ -68,7 +71,8 @@ static int count_staged(const struct map *map, const struct layout *layout) {
     return staged;
 }
 
-/* With no buffers to fit, a tile is as large as leaves enough tasks to share. */
+/* The elements in a tile when nothing is staged, so that no buffer limits it: few enough to give
+ * each thread several tasks, but enough to be worth a task. */
 static ptrdiff_t direct_tile(const struct map *map, const struct layout *layout) {
     const ptrdiff_t elements = element_count(layout->axes, layout->axis_count);
     const ptrdiff_t shared =
@@ -129,7 +133,8 @@ static ptrdiff_t bytes_touched(const struct layout *layout, int operand) {
     return bytes;
 }
 
-/* Memory that an input shares, or that the system has just zeroed, is in the cache already. */
+/* Streaming gains nothing if the result is in the cache already: because it is also an input, or
+ * lies on fresh pages, which the system zeroes as they are first touched. */
 static bool should_stream(const struct map *map, const struct layout *layout) {
     const int output = map->inputs;
     const struct operand *result = &layout->operands[output];

@@ -5,7 +5,7 @@
 #include "engine/scratch.h"
 #include "engine/tiling.h"
 
-/* What a tile may take of the scratch for staged operands, and again for a conversion. */
+/* One half of the scratch's `tiles` holds the staged operands. The other is staging's `spare`. */
 enum { MAP_BUFFER_BYTES = SCRATCH_TILE_BYTES / 2 };
 
 struct map_plan {
@@ -15,8 +15,8 @@ struct map_plan {
     bool memoises;      /* the last input is the same in every line of a tile */
     unsigned constant;  /* as in a map_call, but the value may change from line to line */
 
-    /* A call that is one line and needs no staging has no tiles, and a task is a `range` of
-     * elements. */
+    /* A call with a single axis and nothing to stage is not tiled: each task is `range` elements of
+     * it. Otherwise a tile is one block of `line` by one block of `lines`. */
     bool tiled;
     ptrdiff_t range;
     struct tiling line, lines;

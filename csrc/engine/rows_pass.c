@@ -10,7 +10,7 @@ struct pass_job {
     struct panel *panel;
     const struct pass *pass;
     const struct rows_plan *plan;
-    unsigned reads, writes; /* the pass's, as the layout counts them, less the absent ones */
+    unsigned reads, writes; /* in the layout's numbering, without absent operands */
 };
 
 static bool has_operand(unsigned operands, int operand) { return (operands >> operand & 1) != 0; }
@@ -30,7 +30,8 @@ INLINE void join_columns(const struct pass *pass, const struct column_call *call
     fold_totals(pass, call->storage, row_totals, row_pitch, totals, pitch);
 }
 
-/* Runs the kernel on each line of a tile, which is a part of one row, folded into columns. */
+/* Each line of the tile is a part of a different row. Folds each in turn into WIDEST_VECTOR
+ * columns, runs the kernel on those, and joins their totals into the row's. */
 static void fold_rows(const struct pass_job *job, const struct column_call *tile) {
     const struct pass *pass = job->pass;
     double parameters[MOST_PARAMETERS][WIDEST_VECTOR];
@@ -67,13 +68,14 @@ static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdif
     if (job->plan->strategy != FOLDED_ROWS) {
         return RUN_LINES * step;
     }
-    /* While a pass computes on rows that are in the cache, the next panel's can be on their way. */
+    /* A pass over rows that are already in the cache can prefetch the next panel instead. */
     const ptrdiff_t next_panel = job->panel->rows.count * job->plan->panels.axes[0].stride[input];
     const bool fits = next_panel > PREFETCH_BYTES && next_panel <= CACHED_PANEL_BYTES;
     return job->pass->fetches_next && fits ? next_panel : PREFETCH_BYTES;
 }
 
-/* Member by member, because zeroing the whole first would be a tenth of a tiny call. */
+/* Sets members one by one: an initialiser would zero the whole struct first, which would be a tenth
+ * of a tiny call's time. */
 INLINE void start_call(struct column_call *call, const struct pass_job *job,
                        const struct tile *tile, double *totals) {
     call->storage = job->plan->work->storage;
@@ -108,7 +110,7 @@ static void make_holes(const struct pass_job *job, struct column_call *call, cha
             }
             memcpy(buffer + line * step, from, step);
         }
-        /* The next row still lies in the caller's array. */
+        /* The kernel reads the copy, but its prefetches must still aim at the caller's array. */
         call->ahead[0] += folded ? (ptrdiff_t)((uintptr_t)call->data[0] - (uintptr_t)buffer) : 0;
         call->data[0] = buffer;
         call->step[0] = step;
@@ -201,8 +203,8 @@ static void run_rectangle(const struct pass_job *job, ptrdiff_t index, double *t
     call.pitch = round_up(line.count, WIDEST_VECTOR);
     clear_totals(job->pass, call.totals, call.pitch);
     job->pass->kernel(&call);
-    /* A kernel fills the lanes past the last column with copies of another, whose sums must not
-     * count twice. */
+    /* A kernel pads a vector that reaches past the last column with copies of a real column. Their
+     * sums are cleared, or that column would count more than once. */
     for (int slot = 0; slot < 2 * accumulator_count(job->pass); slot++) {
         memset(call.totals + slot * call.pitch + call.width, 0,
                (call.pitch - call.width) * sizeof(double));

@@ -3,14 +3,15 @@
 #include "engine/pool.h"
 
 enum {
-    FEW_ROWS = 32,      /* fewer side by side do not fill vectors, so they are transposed */
+    FEW_ROWS = 32,      /* fewer rows side by side would not fill vectors, so they are folded */
     PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
-    LONG_AXIS = 1024,   /* one this long is better read in place than copied to fill a tile */
+    LONG_AXIS = 1024,   /* an axis this long is read in place, not copied to fill a tile */
     RECTANGLE_WIDTH = 64,
     REPEATED_WIDTH = 256,
     SEGMENT_TERMS = 8192,
     MOST_SEGMENTS = 256,
-    /* The cuts may not depend on the thread count, so they suit this one and its divisors. */
+    /* The cuts must not depend on the real thread count, so they are made for this many threads,
+     * which also suits any divisor of it. */
     MANY_THREADS = 64,
 };
 
@@ -29,7 +30,8 @@ static bool rows_are_adjacent(const struct row_work *work, const struct layout *
     return row->size > 1 && votes > 0;
 }
 
-/* Whether input 1 is the same line throughout a run, so that a kernel can work on it once. */
+/* Whether input 1 is broadcast along axis 1 of a row for at least a run of lines, so that a kernel
+ * can do its work on that input once for the whole run. */
 static bool second_input_repeats(const struct row_work *work, const struct layout *layout) {
     return work->inputs > 1 && layout->row_axes > 1 && layout->axes[1].size >= RUN_LINES &&
            layout->axes[1].stride[1] == 0;
@@ -66,8 +68,8 @@ static struct tile_size choose_strategy(struct layout *layout, struct rows_plan 
     return (struct tile_size){rows, fastest >= LONG_AXIS ? in_place : PANEL_TERMS};
 }
 
-/* Shortens the tiles of a few long rows, so that they divide evenly among many threads. Tiles stay
- * whole runs, so every term is still added to the same neighbours. */
+/* With only a few long rows, shortens the tiles so that they divide evenly among MANY_THREADS. A
+ * tile stays a whole number of runs, so each run still adds up the same terms. */
 static ptrdiff_t even_tile(const struct rows_plan *plan, ptrdiff_t terms) {
     const ptrdiff_t threads = MANY_THREADS / plan->panels.blocks;
     if (plan->strategy != FOLDED_ROWS || plan->layout->row_axes > 1 || terms != TILE_TERMS ||
@@ -87,7 +89,8 @@ static ptrdiff_t count_segments(const struct rows_plan *plan, ptrdiff_t rows, pt
     const ptrdiff_t shortest = plan->layout->row_axes == 1 && rows == 1 ? terms : SEGMENT_TERMS;
     const ptrdiff_t worthwhile = divide_up(plan->length, divide_up(shortest, rows));
     const ptrdiff_t segments = smaller(smaller(worthwhile, plan->tiles), most);
-    /* Each segment adds a line of totals to be joined, which counts if the panel is wide. */
+    /* Each segment has a total for every row, to be cleared and joined. That is costly when the
+     * rows are columns, as a panel then has many, so it gets fewer segments. */
     return plan->strategy == ROWS_AS_COLUMNS
                ? smaller(segments, larger(MANY_THREADS / plan->panels.blocks, MANY_THREADS / 4))
                : segments;
@@ -122,7 +125,7 @@ int threads_for_panels(const struct rows_plan *plan, int threads) {
     double shortest = INFINITY;
     for (int leaders = most; leaders > 0 && plan->segments > 1; leaders--) {
         const int sharing = threads / leaders;
-        /* Threads that share a panel must be called in for it, and then wait for each other. */
+        /* Sharing a panel has a cost: handing out its segments, and waiting for them all. */
         const double per_panel = per_segment * (double)divide_up(plan->segments, sharing) +
                                  (sharing > 1 ? SHARE_NANOSECONDS : 0);
         const double time = per_panel * (double)divide_up(plan->tasks, leaders);

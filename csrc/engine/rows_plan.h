@@ -4,12 +4,14 @@
 #include "engine/rows.h"
 
 enum row_strategy {
-    /* Short rows, and rows that lie side by side in memory, are the kernel's columns. */
+    /* Each row is one column of the kernel's. For short rows, and those that lie side by side in
+     * memory, as in a sum over the first axis of a matrix. */
     ROWS_AS_COLUMNS,
-    /* A long row is folded into WIDEST_VECTOR columns of its own. */
+    /* A long row is folded: read as lines of WIDEST_VECTOR terms, whose columns are reduced
+     * separately and then joined. */
     FOLDED_ROWS,
-    /* A row over several axes, with an input that is transposed or repeats, is cut into rectangles
-     * whose columns are summed and then joined. */
+    /* A row over several axes, with an input that is transposed or broadcast, is cut into
+     * rectangles whose columns are summed and then joined. */
     ROW_IN_RECTANGLES,
 };
 
@@ -17,13 +19,13 @@ struct rows_plan {
     const struct row_work *work;
     const struct layout *layout;
     enum row_strategy strategy;
-    struct tiling panels;
-    struct tiling terms;
-    struct tiling lines; /* of a rectangle, whose `terms` then run along the first axis alone */
-    ptrdiff_t length;    /* of a row */
-    ptrdiff_t tiles;     /* in a panel */
-    ptrdiff_t segments;  /* of consecutive tiles */
-    ptrdiff_t tasks;     /* of consecutive panels */
+    struct tiling panels; /* cuts the rows into panels */
+    struct tiling terms;  /* cuts a row into tiles */
+    struct tiling lines;  /* for rectangles: `terms` cuts axis 0, and this the other row axes */
+    ptrdiff_t length;     /* terms in a row */
+    ptrdiff_t tiles;      /* in a panel */
+    ptrdiff_t segments;   /* in a panel; each is consecutive tiles */
+    ptrdiff_t tasks;      /* for the pool; each is consecutive panels */
 };
 
 void plan_rows(const struct row_work *work, struct layout *layout, struct rows_plan *plan);
@@ -34,7 +36,7 @@ int threads_for_panels(const struct rows_plan *plan, int threads);
 enum {
     TILE_TERMS = 8192,
     PADDED_TILE_TERMS = TILE_TERMS + TILE_TERMS / MOST_PADDING_RATIO,
-    SEGMENT_TOTALS = 48 << 10, /* room for those of all a panel's segments */
+    SEGMENT_TOTALS = 48 << 10, /* doubles of room for the totals of all a panel's segments */
     MOST_ROW_TASKS = 1024,
 };
 

@@ -8,7 +8,7 @@ static char *first_element(const struct tile *tile, int operand) {
            tile->lines->offset[operand];
 }
 
-/* Whether the block's elements are `stride` bytes apart in the operand. */
+/* Whether the block's elements, taken in order, are all `stride` bytes apart in the operand. */
 static bool is_evenly_spaced(const struct block *block, int operand, ptrdiff_t stride) {
     for (int axis = 0; axis <= block->cut; axis++) {
         const ptrdiff_t size = block_size(block, axis);
@@ -58,7 +58,8 @@ static struct lines dense_lines(const struct tile *tile, enum dtype type, char *
     return (struct lines){buffer, tile->line->count * dtype_size(type)};
 }
 
-/* A transposition writes many lines at once, and with a round step they evict each other. */
+/* A transposition writes to many lines at once. If their step is a multiple of a large power of
+ * two, they fall in the same cache sets and evict each other, so such a step is lengthened. */
 static struct lines padded_lines(const struct tile *tile, enum dtype type, char *buffer) {
     struct lines lines = dense_lines(tile, type, buffer);
     if (tile->lines->count > 1 && lines.step % ((ptrdiff_t)MOST_PADDING_RATIO * CACHE_LINE) == 0) {

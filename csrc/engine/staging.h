@@ -1,10 +1,11 @@
-/* Presents a tile of any operand to a kernel as contiguous lines of the dtype that it wants:
- * in place where the operand is already held so, else through a small buffer. */
+/* Staging presents a tile of any operand to a kernel as contiguous lines of the dtype that it
+ * wants: in place where the operand is already held so, else through a small buffer. */
 #pragma once
 
 #include "engine/tiling.h"
 
-/* `lines->count` lines of `line->count` elements each. */
+/* The elements that are staged together: `lines->count` lines of `line->count` elements each. The
+ * block `line` covers the axes along a line, and `lines` those from one line to the next. */
 struct tile {
     const struct layout *layout;
     const struct block *line, *lines;
@@ -20,8 +21,9 @@ struct lines {
 struct lines stage_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                          char *spare);
 
-/* The same for a caller that takes any step. A line that repeats is staged once, with a step of 0,
- * and long lines in both buffers may be padded, by at most one part in MOST_PADDING_RATIO. */
+/* The same, but lines in `buffer` need not lie end to end. A line that repeats is staged once, with
+ * a step of 0. Long lines may be padded, so both buffers need one part in MOST_PADDING_RATIO more
+ * room. */
 enum { MOST_PADDING_RATIO = 8 };
 struct lines stage_loose_input(const struct tile *tile, int operand, enum dtype as, char *buffer,
                                char *spare);
@@ -33,7 +35,7 @@ void gather_input(const struct tile *tile, int operand, enum dtype as, char *buf
 struct lines stage_output(const struct tile *tile, int operand, enum dtype as, char *buffer);
 void commit_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
 
-/* Writes lines that lie end to end in `buffer`, which it may spoil. */
+/* Writes to the operand the lines that lie end to end in `buffer`, and may overwrite `buffer`. */
 void scatter_output(const struct tile *tile, int operand, enum dtype as, char *buffer, char *spare);
 
 /* Whether a kernel that wants `as` can read the operand's elements as they are. */

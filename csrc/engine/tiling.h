@@ -1,7 +1,8 @@
 /* Cuts a group of axes into blocks of bounded size.
  *
- * A block takes the fastest axes whole, a piece of the next, and one position along the rest, so
- * it is always a box. The cut depends on shape and capacity alone, never on the thread count. */
+ * A block is a box of elements: all of the fastest axes, a piece of the next axis, and one position
+ * along each of the rest. The cuts depend on shape and capacity alone, never on the thread
+ * count. */
 #pragma once
 
 #include "engine/layout.h"
@@ -31,18 +32,19 @@ struct tiling tiling_of(const struct layout *layout, int first_axis, int axis_co
 
 void tiling_block(const struct tiling *tiling, ptrdiff_t index, struct block *block);
 
-/* If an operand runs fastest along another of the first `axes` than the first, makes that the
- * second, so that a tile of the two uses whole cache lines of every operand. */
+/* Looks among the first `axes` for one along which some operand has a shorter stride than along
+ * axis 0. If there is one, makes it axis 1 and returns true: a tile over axes 0 and 1 then uses
+ * whole cache lines of that operand too. */
 bool pair_with_transposed_axis(struct layout *layout, int axes);
 
-/* The one element of no axes. */
+/* A block of a single element, with offsets of 0. */
 extern const struct block UNIT_BLOCK;
 
 static inline ptrdiff_t block_size(const struct block *block, int axis) {
     return axis == block->cut ? block->piece : block->axes[axis].size;
 }
 
-/* How many of the axes' elements come before a block's first. */
+/* How many elements come before block `index`, counting along the fastest axis first. */
 static inline ptrdiff_t block_start(const struct tiling *tiling, ptrdiff_t index) {
     const ptrdiff_t laps = index / tiling->pieces;
     const ptrdiff_t along_cut = index % tiling->pieces * tiling->piece;

@@ -8,7 +8,7 @@ typedef uint16_t by2 __attribute__((vector_size(TRANSPOSE_BYTES)));
 typedef uint32_t by4 __attribute__((vector_size(TRANSPOSE_BYTES)));
 typedef uint64_t by8 __attribute__((vector_size(TRANSPOSE_BYTES)));
 
-/* Alternates the elements of the first (0) or second (1) halves: one instruction on any target. */
+/* Interleaves the first (0) or second (1) halves of a and b: one instruction on any target. */
 INLINE by8 zip(ptrdiff_t size, int half, by8 a, by8 b) {
     if (size == 2) {
         return (by8)(half ? SHUFFLE(by2, a, b, 4, 12, 5, 13, 6, 14, 7, 15)
@@ -20,7 +20,7 @@ INLINE by8 zip(ptrdiff_t size, int half, by8 a, by8 b) {
     return half ? SHUFFLE(by8, a, b, 1, 3) : SHUFFLE(by8, a, b, 0, 2);
 }
 
-/* log2(side) perfect shuffles transpose a square. */
+/* Zipping line i with line i + side / 2, for log2(side) rounds, transposes a square. */
 INLINE void transpose_square(const char *from, ptrdiff_t from_step, char *to, ptrdiff_t to_step,
                              ptrdiff_t size) {
     const ptrdiff_t side = TRANSPOSE_BYTES / size;
@@ -48,8 +48,9 @@ INLINE void transpose_square(const char *from, ptrdiff_t from_step, char *to, pt
     }
 }
 
-/* Takes a few source lines at a time, and uses up each cache line of them before the next, because
- * with a round step they evict each other at once. */
+/* Takes a few source lines at a time, and finishes one cache line of each before moving along. If
+ * the step is a multiple of a large power of two, they evict each other too soon to be read
+ * again. */
 INLINE void transpose_blocks(const char *from, ptrdiff_t from_step, ptrdiff_t from_lines, char *to,
                              ptrdiff_t to_step, ptrdiff_t to_lines, ptrdiff_t size) {
     enum { SQUARES = CACHE_LINE / TRANSPOSE_BYTES, LINES_AHEAD = 8 };

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* Bytes along each side of the smallest square that moves. */
+/* Elements move in squares with this many bytes along each side. */
 enum { TRANSPOSE_BYTES = 16 };
 
 /* Element j of source line i becomes element i of destination line j. Elements are 2, 4 or 8 bytes,

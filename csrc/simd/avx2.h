@@ -43,8 +43,8 @@ INLINE vmask m_and(vmask a, vmask b) { return (vmask)(v_bits(a) & v_bits(b)); }
 INLINE bool m_any(vmask mask) { return OP(movemask)(mask) != 0; }
 INLINE bool m_all(vmask mask) { return OP(movemask)(mask) == (1 << LANES) - 1; }
 
-/* The two orders of a minimum differ only for zeros and NaN, where OR gives -0 and NaN. Along a
- * chain of these, the inner negations cancel. */
+/* Computes -min(-a, -b). min(x, y) and min(y, x) differ only for zeros of opposite sign and for
+ * NaN, and ORing them then gives -0 and NaN. In nested calls, the inner negations cancel. */
 INLINE vreal v_maximum(vreal a, vreal b) {
     const vreal x = v_from_bits(v_bits(a) ^ SIGN_BIT);
     const vreal y = v_from_bits(v_bits(b) ^ SIGN_BIT);
@@ -59,7 +59,7 @@ typedef struct {
 INLINE vplaces v_places(vbits piece) {
     real_bits lanes[LANES];
     v_store(lanes, v_from_bits((piece & (PIECES - 1)) * TABLE_COLUMNS));
-    /* Reading the lanes back from memory spares the vector units, which extracting would not. */
+    /* Makes the lanes be read back from memory: extracting them would occupy the vector units. */
     __asm__("" : "+m"(lanes));
     vplaces places;
     for (int k = 0; k < LANES; k++) {
@@ -129,7 +129,8 @@ INLINE vhalves h_subtract_to_zero(vhalves a, vhalves b) { return HALVES_OP(subs_
 
 #else
 
-/* AVX2 cannot convert 64-bit integers, so the field goes into the mantissa of 2^52. */
+/* AVX2 cannot convert 64-bit integers. The XOR puts the 12 bits, plus 2048 to make them unsigned,
+ * in the mantissa of 2^52, and the subtraction removes both offsets. */
 INLINE vreal v_exponent(vbits x) {
     const vreal zero_point = v_splat(0x1p52 + 2048);
     return v_from_bits((x >> MANTISSA_BITS) ^ v_bits(zero_point)) - zero_point;

@@ -51,8 +51,7 @@ INLINE vmask m_and(vmask a, vmask b) { return a & b; }
 INLINE bool m_any(vmask mask) { return mask != 0; }
 INLINE bool m_all(vmask mask) { return mask == (1 << LANES) - 1; }
 
-/* The two orders of a minimum differ only for zeros and NaN, where OR gives -0 and NaN. Along a
- * chain of these, the inner negations cancel. */
+/* avx2.h explains this. */
 INLINE vreal v_maximum(vreal a, vreal b) {
     const vreal x = v_from_bits(v_bits(a) ^ SIGN_BIT);
     const vreal y = v_from_bits(v_bits(b) ^ SIGN_BIT);

@@ -1,5 +1,6 @@
-/* Starts a kernels.c. The build compiles each of those once for every back end and precision, with
- * BACK_END and PRECISION defined. The defaults below are for editors and linters. */
+/* Every kernels.c includes this first. The build compiles each once for every back end and
+ * precision, with BACK_END and PRECISION defined. The defaults below are for editors and
+ * linters. */
 #pragma once
 
 #ifndef BACK_END

@@ -4,13 +4,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Loops take dtypes, sizes, counts and callbacks as constants, and rely on inlining to fold them.
- */
+/* Loops take dtypes, sizes, counts and callbacks as arguments. Forced inlining turns those into
+ * constants, so each use compiles to a specialised loop. */
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
 
-/* For a loop whose count is a constant once it is inlined, and at most `most`. Given a number,
- * Clang would unroll before it inlines, and keep the vectors of what remains in memory. */
+/* Unrolls a loop whose count is a constant once it is inlined, and at most `most`. Clang is not
+ * given that number: it would unroll before inlining, and keep the leftover loop's vectors in
+ * memory. */
 #define PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define UNROLL_FULLY(most) PRAGMA(clang loop unroll(full))
@@ -25,7 +26,7 @@
      : (size) == 4 ? function(4, __VA_ARGS__)                                                      \
                    : function(8, __VA_ARGS__))
 
-/* Picks lanes of two vectors of unsigned integers, numbered on from the first's. */
+/* Picks lanes from two vectors of unsigned integers. The numbers count a's lanes, then b's. */
 #ifdef __clang__
 #define SHUFFLE(Vector, a, b, ...) __builtin_shufflevector((Vector)(a), (Vector)(b), __VA_ARGS__)
 #else
@@ -37,15 +38,16 @@
 typedef char unaligned16 __attribute__((vector_size(16), aligned(1), may_alias));
 typedef char unaligned32 __attribute__((vector_size(32), aligned(1), may_alias));
 
-/* Hides where a value came from. A compiler assumes that no other thread changes an array, and so
- * could check one read of an index and then use another. */
+/* Hides from the compiler where a value came from. It assumes that no other thread changes an
+ * array, so it could otherwise load an index twice: once to check it, and again to use it. */
 INLINE int64_t read_once(int64_t value) {
     __asm__("" : "+r"(value));
     return value;
 }
 
-/* For a memset or memcpy of a few hundred bytes or less. If GCC can tell that the size is small, it
- * writes x86's `rep` instructions, which take several times as long as the C library to start. */
+/* Hides the size of a memset or memcpy of a few hundred bytes or less. If GCC can tell that it is
+ * small, it emits x86's `rep` instructions, which take several times as long as the C library to
+ * start. */
 INLINE size_t for_the_c_library(ptrdiff_t bytes) { return (size_t)read_once(bytes); }
 
 enum { CACHE_LINE = 64 };

@@ -1,5 +1,6 @@
-/* For a kernels.c that defines ONE_LANE: the portable vocabulary, but with the fused multiply-add
- * instruction of x86's vector back ends in place of the C library's function. */
+/* For a kernels.c that defines ONE_LANE, to work on single numbers. It gets portable.h in every
+ * back end. For AVX2 and AVX-512 the target is raised, so that fma is an instruction and not a call
+ * to the C library. */
 #pragma once
 
 #include "simd/real.h"

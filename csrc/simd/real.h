@@ -1,28 +1,28 @@
-/* The scalar side of the SIMD vocabulary.
+/* The vocabulary: the types and operations that kernels are written in. Its scalar part is here.
  *
  * Kernels are compiled with a PRECISION (32 or 64) and one back end, which supplies:
  *
  *   LANES, vreal, vbits, vmask   `+ - * /` work on vreal, and `+ - & | ^ << >>` on vbits
  *   v_splat v_load v_store       any alignment
- *   v_stream                     a v_store as streaming.h describes
+ *   v_stream                     a v_store that bypasses the caches: see streaming.h
  *   v_bits v_from_bits           reinterpretation
- *   v_exponent                   the signed integer above the mantissa field, as a real
+ *   v_exponent                   the bits above the mantissa, as a signed integer, made a real
  *   v_fma v_sqrt                 correctly rounded
  *   v_min v_max                  `a < b ? a : b` and `a > b ? a : b`, so `b` if either is NaN
  *   v_maximum                    NaN if either is NaN, and +0 above -0
  *   v_less v_equal v_unordered   comparisons; the first two are false for NaN
- *   v_bytes_equal                a mask from LANES bytes
- *   v_select m_not m_and         use of masks
- *   m_any m_all
+ *   v_bytes_equal                a mask of which of LANES bytes in memory equal a given one
+ *   v_select                     `mask ? yes : no` in each lane
+ *   m_not m_and m_any m_all      logic on masks
  *   vplaces v_places v_look_up   as described below
  *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
  *   vhalves                      float32 only: a vbits seen as uint16 lanes, with C's operators
  *   h_upper h_lower              the upper or lower halves of two vbits' lanes, alternating
  *   h_min h_max h_max_signed     of vhalves; the last reads them as int16
- *   h_subtract_to_zero           of vhalves, stopping at 0
+ *   h_subtract_to_zero           saturating subtraction of vhalves
  *   v_load_f16 v_store_f16       float32 only: float16, rounded to nearest even
  *
- * Each has one exact meaning, which is why every back end gives the same bits. */
+ * Each has one exact meaning, so every back end gives the same bits, NaN payloads aside. */
 #pragma once
 
 #include "simd/streaming.h"
@@ -51,10 +51,10 @@ enum {
     EXPONENT_BIAS = BY_PRECISION(127, 1023),
 };
 
-/* A table has TABLE_COLUMNS numbers for each of PIECES pieces, which is as many as AVX-512 can
- * choose from in one step. v_look_up(table, v_places(piece), columns) gives each lane the numbers
- * of its piece, counted modulo PIECES. Each back end keeps them in the order that suits it: a
- * number lies at TABLE_PLACE(piece, column). */
+/* A table, such as that of a piecewise polynomial, has TABLE_COLUMNS numbers for each of PIECES
+ * pieces. That is as many pieces as one AVX-512 permute can choose from. v_look_up(table,
+ * v_places(piece), columns) gives each lane the numbers of its piece, modulo PIECES. Each back end
+ * stores a table in the order that suits it, given by TABLE_PLACE(piece, column). */
 enum { PIECES = BY_PRECISION(32, 16), TABLE_COLUMNS = 4, TABLE_SIZE = PIECES * TABLE_COLUMNS };
 
 #define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)

@@ -1,18 +1,19 @@
-/* The loops that sum down the columns of a column_call, and so the shape of every sum.
+/* The loops that sum down the columns of a column_call. They fix the order of addition of every
+ * sum.
  *
- * A column is summed in runs of RUN_LINES lines: batches of four as (a + b) + (c + d), one after
- * another, then the lines left over. No term meets more than five roundings in the working
- * precision before its run joins a total that is float64 for float32 and a compensated pair for
- * float64.
+ * A column is summed in runs of RUN_LINES lines. In a run, each batch of four lines is added as (a
+ * + b) + (c + d), the batches one after another, and then the lines left over. So no term is
+ * rounded more than five times in the working precision before its run joins the column's total.
+ * That is a double for float32, and a high and a low double for float64.
  *
- * A kernel describes its sums in a `struct summand`, and picks one of two strategies:
- * sum_columns, or sum_columns_with_fallback. */
+ * A kernel describes its sums in a `struct summand`, and calls sum_columns or
+ * sum_columns_with_fallback. */
 #pragma once
 
 #include "engine/loops/cursor.h"
 
-/* Loops for a spacing of the inputs that is known when compiling. Each adds about a third to a
- * kernel's size, so a kernel asks only for those that the benchmark rewards. */
+/* Extra copies of the main loop, compiled for known steps between lines. Each adds about a third to
+ * a kernel's size, so a kernel asks only for those that make the benchmark faster. */
 enum special_loop {
     NO_SPECIAL_LOOP = 0,
     /* A folded row is contiguous. Constant steps free registers, and it needs fewer prefetches. */
@@ -21,23 +22,23 @@ enum special_loop {
     REPEATED_INPUT_LOOP = 2,
 };
 
-/* All but what the pointers lead to are constants, so they fold away. */
+/* The members are compile-time constants once the loops are inlined. What they point to is not. */
 struct summand {
     struct inputs inputs;
-    int sums; /* the pass's first accumulators */
+    int sums; /* how many; they go to the first accumulators */
     unsigned special_loops;
-    vreal *parameter_places[4]; /* where the loop keeps those of the columns that it is at */
+    vreal *parameter_places[4]; /* if not NULL, gets parameter k of the current columns */
     const void *context;
 };
 
-/* The two functions below are arguments, not members, because only then does GCC inline them. */
+/* These two callbacks are arguments, not struct members: only then does GCC inline them. */
 
 /* Writes terms[sum][k] for `count` lines from `line`; the count is 1 or BATCH. Under
  * sum_columns_with_fallback it may give up by returning false. */
 typedef bool column_terms(struct summand summand, struct cursor at, ptrdiff_t line, int count,
                           vreal terms[MOST_ACCUMULATORS][BATCH]);
 
-/* Calls sum_one_run with terms that never give up. */
+/* Redoes a run that failed, by calling sum_one_run with a column_terms that never gives up. */
 typedef void run_fallback(const struct column_call *call, ptrdiff_t first, ptrdiff_t column);
 
 INLINE void add_to_total(double *high, ptrdiff_t pitch, vreal run) {
@@ -57,7 +58,8 @@ INLINE void load_parameter(vreal *place, const struct column_call *call, int k, 
     }
 }
 
-/* Not a loop: Clang keeps a struct in memory, and folds none of it, if an index into it varies. */
+/* Not a loop: a variable index would make Clang keep the summand in memory, and stop treating its
+ * members as constants. */
 INLINE void load_parameters(struct summand summand, const struct column_call *call,
                             ptrdiff_t column) {
     load_parameter(summand.parameter_places[0], call, 0, column);
@@ -95,7 +97,8 @@ INLINE bool finish_run(struct summand summand, bool must_be_finite, const struct
     return true;
 }
 
-/* Each batch asks for the next few cache lines of a later run. */
+/* A run of a folded row is contiguous, so its batches share out the prefetching: each asks for the
+ * next few cache lines, `ahead` bytes further on. */
 INLINE void prefetch_folded(struct inputs inputs, const struct column_call *call, ptrdiff_t first,
                             ptrdiff_t line, ptrdiff_t column) {
     const ptrdiff_t size = dtype_size(inputs.storage);
@@ -108,7 +111,8 @@ INLINE void prefetch_folded(struct inputs inputs, const struct column_call *call
     }
 }
 
-/* A run of RUN_LINES lines that all fill the vector. False, with nothing added, on giving up. */
+/* Sums one vector of columns over a run of RUN_LINES full lines. False, with nothing added, if the
+ * terms give up, or if the first sum must be finite and is not. */
 INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool must_be_finite,
                           const struct column_call *call, enum special_loop loop, ptrdiff_t first,
                           ptrdiff_t column) {
@@ -174,7 +178,7 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
 INLINE void sum_whole_runs(struct summand summand, column_terms *terms_of, run_fallback *fallback,
                            const struct column_call *shared_call, enum special_loop loop,
                            ptrdiff_t width) {
-    /* Unusual values tend to come together, so after one the next runs skip the first try. */
+    /* Unusual values tend to come together, so after one, this many runs skip the quick formula. */
     enum { RUNS_WITHOUT_TRYING = 7 };
     /* A copy, so that the compiler knows that stores to the totals leave it alone. */
     struct column_call call = *shared_call;

@@ -12,7 +12,8 @@ INLINE void convert_vectors(enum dtype from_type, const char *from, enum dtype t
         store_vector(to_type, to + i * to_size, load_vector(from_type, from + i * from_size));
     }
     if (i + 1 == count) {
-        /* A lone element fills every lane, as a vector load must wait for a partial store. */
+        /* A lone element is copied to every lane. Storing it over zeros, as below, would stall the
+         * vector load until that narrower store had finished. */
         char copies[sizeof(vreal)];
         for (ptrdiff_t lane = 0; lane < LANES; lane++) {
             memcpy(copies + lane * from_size, from + i * from_size, from_size);
@@ -41,7 +42,7 @@ INLINE void convert_vectors(enum dtype from_type, const char *from, enum dtype t
         CAST_LOOP(From, real, value)                                                               \
         break;
 
-/* All but the highest exponent, which each of the two formats uses in its own way. */
+/* Decodes a finite float8. The callers deal with infinity and NaN, where the two formats differ. */
 INLINE float float8_value(uint8_t bits, int mantissa_bits, int bias) {
     const uint32_t magnitude = bits & 0x7f;
     const uint32_t rebiased = (magnitude << (23 - mantissa_bits)) + ((uint32_t)(127 - bias) << 23);
@@ -100,8 +101,9 @@ static void narrow(enum dtype type, const void *from, void *to, ptrdiff_t count)
 
 #else
 
-/* Keeps 13 significant bits and sets the last if any were dropped. Rounding that to a half type
- * equals rounding the original once, and it fits float32 even among bfloat16's subnormals. */
+/* Keeps 13 significant bits, and sets the last if any dropped bit was set. Rounding that to a half
+ * type gives the same as rounding the original directly. It is exact in float32 on the way, even
+ * among bfloat16's subnormals. */
 INLINE double round_to_odd(uint64_t bits) {
     const uint64_t dropped = ((uint64_t)1 << 40) - 1;
     bits = (bits | ((bits & dropped) + dropped)) & ~dropped;
@@ -110,7 +112,8 @@ INLINE double round_to_odd(uint64_t bits) {
     return rounded;
 }
 
-/* Always writes float32: for a half `type`, values that the float32 table then rounds rightly. */
+/* Always writes float32. For a half `type` it rounds to odd, so that the float32 `narrow`, which
+ * comes next, gives the correctly rounded result. */
 static void narrow(enum dtype type, const void *from, void *to, ptrdiff_t count) {
     if (dtype_is_half(type)) {
         CAST_LOOP(uint64_t, float, round_to_odd(value))

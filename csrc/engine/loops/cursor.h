@@ -3,15 +3,15 @@
 
 #include "engine/loops/storage.h"
 
-/* The operands that a kernel reads: its first `floats`, and then perhaps a mask of bytes. These are
- * constants, which fold away. */
+/* The operands that a kernel reads: first `floats` float arrays, then a mask of bytes if `masked`.
+ * All three members are compile-time constants once the loops are inlined. */
 struct inputs {
     enum dtype storage;
     int floats;
     bool masked;
 };
 
-/* Where some columns start in each input. */
+/* Where one vector's worth of columns starts in each input, and the bytes between its lines. */
 struct cursor {
     const char *data[COLUMN_OPERANDS];
     ptrdiff_t step[COLUMN_OPERANDS];
@@ -31,7 +31,7 @@ INLINE void prefetch_ahead(struct inputs inputs, const struct column_call *call,
     }
 }
 
-/* Room to fill out lines that end before the vector does. */
+/* Room for copies of lines that end before the vector does, each padded to a whole vector. */
 struct padding {
     char lines[COLUMN_OPERANDS][RUN_LINES * sizeof(vreal)];
 };
@@ -45,7 +45,8 @@ INLINE void pad_lines_of_size(char *to, const char *from, ptrdiff_t step, ptrdif
     }
 }
 
-/* The lanes past the end get copies of the first, so that they take the same branches as data. */
+/* The lanes past the end get copies of lane 0. Zeros could count as unusual values, and send the
+ * whole vector down a kernel's slow branch. */
 OUT_OF_LINE void pad_lines(char *to, const char *from, ptrdiff_t step, ptrdiff_t count,
                            ptrdiff_t size, ptrdiff_t lanes) {
     if (size == sizeof(real)) {
@@ -57,7 +58,8 @@ OUT_OF_LINE void pad_lines(char *to, const char *from, ptrdiff_t step, ptrdiff_t
     }
 }
 
-/* Points at `count` lines from `line`, at most RUN_LINES, of which `lanes` columns exist. */
+/* Points at `count` lines (at most RUN_LINES) from `line` and `column`. If only `lanes` < LANES
+ * columns exist there, it points at padded copies in `padding`. */
 INLINE struct cursor cursor_at(struct inputs inputs, const struct column_call *call, ptrdiff_t line,
                                ptrdiff_t count, ptrdiff_t column, ptrdiff_t lanes,
                                struct padding *padding) {
@@ -75,7 +77,8 @@ INLINE struct cursor cursor_at(struct inputs inputs, const struct column_call *c
     return at;
 }
 
-/* How many of a vector's lanes exist in a line; 0 or less past the end of the incomplete one. */
+/* How many lanes of the vector at `column` lie within the line. In the incomplete last line, this
+ * can be 0 or less. */
 INLINE ptrdiff_t lanes_in_line(const struct column_call *call, ptrdiff_t line, ptrdiff_t column) {
     return smaller((line < call->depth ? call->width : call->extra) - column, LANES);
 }

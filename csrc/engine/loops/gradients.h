@@ -5,11 +5,11 @@
 
 enum { MOST_GRADIENTS = COLUMN_OPERANDS / 2 };
 
-/* All but what `context` leads to are constants, so they fold away. */
+/* All members but `context` are compile-time constants once the loop is inlined. */
 struct slopes {
-    struct inputs inputs; /* as many operands follow them, for their gradients */
-    int parameters;
-    int scale; /* where this parameter is 0 for a whole vector, the inputs are not read */
+    struct inputs inputs; /* the gradient of input i is operand `inputs.floats + i` */
+    int parameters;       /* how many */
+    int scale; /* if this parameter is 0 in every lane, zeros are written and no input is read */
     int batch; /* the lines that are worked on together, at most BATCH */
     void *context;
 };
@@ -18,7 +18,8 @@ struct slopes {
 typedef void column_gradients(struct slopes slopes, const vreal *parameters, struct cursor at,
                               int count, vreal gradients[MOST_GRADIENTS][BATCH]);
 
-/* A factor is held as scale * boost * boost, as it may be out of range where a gradient is not. */
+/* Multiplies by a row's factor. That may overflow or underflow where the gradient does not, so it
+ * is held as scale * boost * boost, each of which is in range. */
 INLINE vreal times_factor(vreal x, vreal scale, vreal boost) {
     return zero_where_zero(scale, x * scale * boost * boost);
 }

@@ -22,8 +22,9 @@ INLINE void maxima_run(struct inputs inputs, const struct column_call *call, ptr
     }
     for (; line < end && lanes_in_line(call, line, column) > 0; line++) {
         const ptrdiff_t lanes = lanes_in_line(call, line, column);
-        /* The copies that pad a whole line count too. Those lanes then get a finite maximum, and
-         * do not send later passes down the branch for unusual values. */
+        /* Lanes past the last column hold copies of a real column, and get its maximum: -inf there
+         * would send later passes down their slow branch for unusual values. In the incomplete
+         * line, though, the padded lanes belong to real columns, and must not count. */
         const ptrdiff_t counted = line < call->depth ? LANES : lanes;
         const struct cursor at = cursor_at(inputs, call, line, 1, column, lanes, &padding);
         UNROLLED_FOR (input, inputs.floats) {
@@ -38,7 +39,7 @@ INLINE void maxima_run(struct inputs inputs, const struct column_call *call, ptr
     }
 }
 
-/* Raises accumulator i, a MAXIMUM, by input i, for one or two inputs. NaN is passed over. */
+/* Takes the maximum of input i into accumulator i, a MAXIMUM, for 1 or 2 inputs. Ignores NaN. */
 INLINE void maxima_of_columns(enum dtype storage, int floats,
                               const struct column_call *shared_call) {
     const struct inputs inputs = {storage, floats, false};
@@ -52,7 +53,7 @@ INLINE void maxima_of_columns(enum dtype storage, int floats,
     }
 }
 
-/* The first maximum of a run in each column, and the line of the run that holds it. */
+/* Each column's maximum so far, and the first line that holds it, counted from the run's start. */
 struct leader {
     vreal value, line;
 };

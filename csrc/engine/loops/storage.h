@@ -13,8 +13,8 @@ struct batches {
     ptrdiff_t start, count;
 };
 
-/* What follows `done` of a line's `length` elements, up to `most`. A last batch that would be
- * incomplete moves back to overlap the one before. */
+/* The next part of a line of `length` elements, after the first `done`, and at most `most` long. A
+ * last batch that would be incomplete moves back to overlap the one before. */
 INLINE struct batches batches_after(ptrdiff_t done, ptrdiff_t length, ptrdiff_t most) {
     const ptrdiff_t whole = smaller(length - done, most) & -BATCH_ELEMENTS;
     if (whole == 0 && done < length) {
@@ -53,8 +53,8 @@ static const uint32_t UPPER_HALF = 0xffff0000;
 /* Rounds to nearest even into the upper half of each lane. A NaN's payload could carry into its
  * sign, so it must be replaced first. */
 INLINE vbits round_to_bfloat16(vreal x) { return v_bits(x) + 0x7fff + (v_bits(x) >> 16 & 1); }
-/* The same for two vectors, whose lanes alternate in the result. A lower half carries if it is over
- * 0x8000, or equal to that under an odd upper half. */
+/* The same for two vectors, whose lanes alternate in the result. A lane rounds up if its lower half
+ * is over 0x8000, or is exactly 0x8000 and its upper half is odd. */
 INLINE vhalves round_pair_to_bfloat16(vreal even, vreal odd) {
     const vhalves upper = h_upper(v_bits(even), v_bits(odd));
     const vhalves lower = h_lower(v_bits(even), v_bits(odd));
@@ -99,8 +99,8 @@ INLINE void store_vector(enum dtype storage, char *to, vreal x) {
     v_store(to, x);
 }
 
-/* Loads a batch in an order that only store_batch undoes: bfloat16 splits into even and odd
- * elements, which takes no shuffle. */
+/* bfloat16 is loaded as vectors of even and of odd elements, which takes no shuffle. Only
+ * store_batch puts them back in order. */
 INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
@@ -117,8 +117,8 @@ INLINE void load_batch(enum dtype storage, const char *from, vreal x[BATCH]) {
     }
 }
 
-/* For bfloat16, the lower half of a NaN must be clear. It is in one that arithmetic makes, or
- * passes on from load_batch. */
+/* For bfloat16, the low 16 bits of a NaN must be 0, or rounding could carry into its sign. That
+ * holds for a NaN that arithmetic creates, and for one that came from load_batch. */
 INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
 #if PRECISION == 32
     if (storage == DTYPE_BFLOAT16) {
@@ -133,7 +133,7 @@ INLINE void store_batch(enum dtype storage, char *to, const vreal x[BATCH]) {
     }
 }
 
-/* Rounds a number from outside, and replaces a NaN with one that store_batch can take. */
+/* Rounds a caller's scalar to `real`. A NaN loses its payload, so that store_batch can take it. */
 INLINE real storable(double number) { return isnan(number) ? NAN : (real)number; }
 
 INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
@@ -147,7 +147,7 @@ INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
     }
 }
 
-/* A loop over lanes for the compiler to vectorise, which GCC does not once it has unrolled it. */
+/* A loop over lanes for the compiler to vectorise. GCC would not, if it unrolled the loop first. */
 #define FOR_EACH_LANE _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++)
 
 /* Per-row state is kept as doubles in both precisions. */
