@@ -1,4 +1,6 @@
-/* Small exact operations and polynomials. Include a back end from simd/ first. */
+/* Small exact operations and polynomials. Include a back end from simd/ first.
+ *
+ * In the error bounds of math/, u is the unit roundoff: 2^-24 in float32 and 2^-53 in float64. */
 #pragma once
 
 #include "simd/real.h"
@@ -19,7 +21,7 @@ INLINE vmask v_is_finite(vreal x) { return v_less(v_abs(x), v_splat(INFINITY)); 
 
 INLINE bool all_finite(vreal x) { return m_all(v_is_finite(x)); }
 
-/* Unlike a product, this gives 0 even if `x` is infinite or NaN. */
+/* 0 where `factor` is 0, even if `x` is infinite or NaN there, and `x` elsewhere. */
 INLINE vreal zero_where_zero(vreal factor, vreal x) {
     return v_select(v_equal(factor, v_zero()), v_zero(), x);
 }
@@ -42,14 +44,15 @@ INLINE struct exact exact_difference(vreal a, vreal b) {
     return (struct exact){high, (a - (high + b_used)) + (b_used - b)};
 }
 
-/* The same for a sum, in fewer steps, where `a` is 0 or the larger in size. */
+/* a + b exactly, in fewer steps. `a` must be 0 or the larger in magnitude. */
 INLINE struct exact ordered_sum(vreal a, vreal b) {
     const vreal high = a + b;
     return (struct exact){high, b - (high - a)};
 }
 
-/* Horner's rule. A long polynomial goes in pairs of terms, which halves the chain for one more
- * multiplication. Its two lowest terms, whose roundings decide the error, stay single. */
+/* Horner's rule. A long polynomial takes two terms per step, which halves the chain of dependent
+ * steps at the cost of computing x^2. The two lowest terms still get a step each, because their
+ * roundings decide the error. */
 INLINE void horner(int count, const vreal *x, const real *coefficients, int terms, vreal *sum) {
     const int lowest_paired = terms > 10 ? 2 : terms;
     int power = terms - 1;

@@ -1,4 +1,5 @@
-/* The exponential: x = n ln 2 + r with |r| <= ln(2) / 2, and exp x = 2^n * (1 + r + r^2 Q(r)). */
+/* The exponential: x = n ln 2 + r with n an integer and |r| <= ln(2) / 2, and
+ * exp x = 2^n * (1 + r + r^2 Q(r)), where Q is a fitted polynomial. */
 #pragma once
 
 #include "math/basic.h"
@@ -11,12 +12,13 @@
 #define ROUNDER BY_PRECISION(0x1.8p23F, 0x1.8p52)
 
 struct exp_parts {
-    vreal power;     /* holds n, as the biased exponent of 2^n in its low bits */
+    vreal power;     /* ROUNDER + bias + n, whose low bits are the integer n + bias */
     vreal remainder; /* r */
     vreal curve;     /* Q(r) */
 };
 
-/* Taking ln 2 as one number saves a step, for a relative error of up to u * |x| / 3. */
+/* SHORT_LN2 takes ln 2 as one number instead of a high and a low part. That saves a step, and adds
+ * a relative error of up to u * |x| / 3. */
 enum ln2_digits { SHORT_LN2, LONG_LN2 };
 
 INLINE void exp_split_with(enum ln2_digits digits, int count, const vreal *x, real bias,
@@ -41,7 +43,7 @@ INLINE void exp_split_with(enum ln2_digits digits, int count, const vreal *x, re
     }
 }
 
-/* exp_split, with n + bias in the low bits of `power`. */
+/* With a bias of EXPONENT_BIAS, the low bits of `power` are the exponent field of 2^n. */
 INLINE void exp_split_biased(int count, const vreal *x, real bias, struct exp_parts *parts) {
     exp_split_with(LONG_LN2, count, x, bias, parts);
 }
@@ -65,7 +67,7 @@ INLINE vreal exp_join_shifted(struct exp_parts x, vreal shift) {
     return exp_of_remainder(x) * exp_scale(x);
 }
 
-/* exp(x), which must be a normal number. Adding n to its exponent spares the multipliers. */
+/* exp(x), which must be a normal number. Adding n to the exponent field saves a multiplication. */
 INLINE void exp_normal(int count, const vreal *x, vreal *result) {
     struct exp_parts parts[BATCH];
     exp_split_biased(count, x, 0, parts);
@@ -98,17 +100,19 @@ struct exp_remainders {
     vreal second; /* exp(x) - 1 - x */
 };
 
-/* `parts` are those of x, or of any floor under which exp is negligible if x lies below that. */
+/* `parts` is the split of x. For a very negative x it may instead be the split of any higher number
+ * whose exponential is still negligible, so callers can clamp x before they split it. */
 INLINE struct exp_remainders exp_remainders(vreal x, struct exp_parts parts) {
     const vreal scale = exp_scale(parts);
     const vreal r = parts.remainder;
     const vreal curved = r * r * parts.curve;
-    /* Where n is 0 this is x itself, so the subtraction below is exact. */
+    /* Where n is 0 this is x itself, so `linear - x` below is exactly 0. */
     const vreal linear = v_fma(scale, r, scale - 1);
     return (struct exp_remainders){v_fma(scale, curved, linear), v_fma(scale, curved, linear - x)};
 }
 
-/* Q(r) for one vector, which has no others to overlap with, in the shortest chain of steps. */
+/* Q(r) for a single vector. With no batch to interleave, Horner's rule would wait on each step, so
+ * this uses Estrin's scheme, whose chain is shorter. */
 INLINE vreal lone_exp_curve(vreal r) {
     const real *c = EXP_COEFFICIENTS;
     const vreal square = r * r;

@@ -9,8 +9,8 @@
 #if PRECISION == 32
 
 struct extremes {
-    vhalves highest_signed; /* never below +0 */
-    vhalves lowest, highest;
+    vhalves highest_signed;  /* the maximum as int16, and never below +0 */
+    vhalves lowest, highest; /* the minimum and maximum as uint16 */
 };
 
 INLINE struct extremes extremes_of(vhalves x) {
@@ -23,7 +23,9 @@ INLINE struct extremes extremes_with(struct extremes so_far, vhalves x) {
                              h_max(so_far.highest, x)};
 }
 
-/* `lowest` is the answer if every sign is set, and otherwise no higher than `highest_signed`. */
+/* If every value has its sign set, the maximum is `lowest`. Otherwise it is `highest_signed`, which
+ * `lowest` cannot then exceed. A NaN with its sign set shows only in `highest`, and turns the
+ * result into all ones, which is a NaN too. */
 INLINE vhalves maximum_among(struct extremes all, uint16_t minus_infinity) {
     return h_max(all.lowest, all.highest_signed) | (vhalves)(all.highest > minus_infinity);
 }

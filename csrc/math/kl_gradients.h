@@ -1,4 +1,5 @@
-/* The gradients of a weighted term of kl_div. With p the target's probability and w the weight:
+/* The gradients of w p (log p - x), a term of kl_div times its weight w. Here p is the target's
+ * probability and x the model's log-probability:
  *
  *     of x:  -p w        of p:  (log p - x + 1) w        of log p:  p (log p - x + 1) w
  *
@@ -26,18 +27,19 @@ struct kl_log_gradients {
     vreal of_x, of_log_p;
 };
 
-/* For lanes in which p, or p times the slope, is out of range. */
+/* For lanes in which p is not a normal number, or p (log p - x + 1) is not finite. */
 OUT_OF_LINE struct kl_log_gradients kl_extreme_log_gradients(vreal x, vreal log_p, vreal weight) {
     const struct scaled p = scaled_exp(log_p);
     const struct scaled w = scaled_of(weight);
-    /* Raising a log_p that leaves nothing anyway keeps the difference from overflowing. */
+    /* Clamping keeps log_p - x from overflowing. Below the limit the gradient is 0 anyway. */
     const vreal slope = (v_max(v_splat(-SCALED_EXP_LIMIT), log_p) - x) + 1;
     return (struct kl_log_gradients){
         -scaled_value(scaled_times(p, w)),
         scaled_value(scaled_times(scaled_times(p, scaled_of(slope)), w))};
 }
 
-/* Each lane picks its formula by its own values, and the gradient of x never looks at x. */
+/* Each lane picks its formula by its own values, so it does not depend on its neighbours. `of_x`
+ * does not depend on x either, which the caller leaves out if it wants only that gradient. */
 INLINE void kl_gradients_of_logarithm(const vreal x[BATCH], const vreal log_p[BATCH],
                                       const vreal weight[BATCH], vreal of_x[BATCH],
                                       vreal of_log_p[BATCH]) {

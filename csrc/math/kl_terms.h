@@ -1,14 +1,17 @@
-/* The terms of kl_div.
+/* The terms of kl_div: p (log p - x), where x is the model's log-probability and the target is
+ * given as p or, with `log_target`, as log p.
  *
- * The short formulas hold for a batch whose targets are all ordinary. The general
- * ones give ordinary lanes the same bits, so a term never depends on its neighbours. */
+ * The short formulas need a whole batch of "ordinary" targets, whose p is a positive normal number.
+ * The general ones take any, and give ordinary lanes the same bits, so a term never depends on its
+ * neighbours. */
 #pragma once
 
 #include "math/exp.h"
 #include "math/log.h"
 
-/* The part of the short formulas that does not need x, for a target that meets many. It is packed
- * because no instruction outside the stack may need alignment: see tests/machine_code.py. */
+/* The part of the short formulas that depends only on the target, so that a broadcast target needs
+ * it only once. It is packed so that the compiler uses no aligned loads or stores on it, which
+ * tests/machine_code.py allows only on the stack. */
 struct __attribute__((packed)) kl_target {
     vreal p;
     union {
@@ -65,7 +68,8 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
         /* log_split reads infinity as a finite number, but its logarithm is itself. */
         terms[k] = v_select(v_equal(p[k], v_splat(INFINITY)), p[k] - x[k], terms[k]);
         const vmask vanishes = m_and(v_equal(p[k], v_zero()), v_equal(x[k], x[k]));
-        /* The same as a product, but some CPUs are slow only to multiply a subnormal. */
+        /* This equals the product. Some CPUs are slow to multiply a subnormal, but not in an fma.
+         */
         const vreal product = v_fma(p[k], terms[k], v_splat(-0.0F));
         terms[k] =
             v_select(v_less(v_zero(), p[k]), product, v_select(vanishes, v_zero(), v_splat(NAN)));
@@ -85,7 +89,8 @@ INLINE void kl_log_terms_general(int count, const vreal *x, const vreal *log_p, 
     }
 }
 
-/* A NaN may pass, as the short formulas hand it on, but it must not hide another value. */
+/* A NaN may count as ordinary, since the short formulas give NaN for it. But it must not hide an
+ * unusual target in the same lane of another vector, hence the order of v_max's operands. */
 INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *target) {
     if (log_target) {
         vreal largest = v_zero();
@@ -94,7 +99,8 @@ INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *tar
         }
         return m_all(v_less(largest, v_splat(EXP_NORMAL_LIMIT)));
     }
-    /* A sum finds infinity and NaN on adders that the logarithm leaves idle. */
+    /* Infinity and NaN show in the sum, and additions are cheap here: the logarithm leaves the
+     * CPU's adders idle. */
     vreal lowest = target[0];
     vreal sum = target[0];
     UNROLLED_FOR (k, count - 1) {
@@ -104,15 +110,15 @@ INLINE bool kl_targets_are_ordinary(bool log_target, int count, const vreal *tar
     return m_all(m_and(v_less(v_splat(REAL_MIN), lowest), v_less(sum, v_splat(INFINITY))));
 }
 
-/* A weaker test that lets zeros pass. If the short formulas' terms then have a finite sum, it is
- * right. */
+/* A weaker test for sums, which lets zeros pass. The sum of the short formulas' terms is then
+ * correct if it is finite, which the caller must check. */
 INLINE bool kl_targets_are_summable(bool log_target, int count, const vreal *target) {
     if (log_target) {
         return kl_targets_are_ordinary(true, count, target);
     }
     vreal lowest = v_splat(1);
     UNROLLED_FOR (k, count) {
-        /* One step down turns either zero into a NaN, which v_min passes over. */
+        /* Subtracting 1 from the bits turns +0 and -0 into NaN, which v_min then ignores. */
         lowest = v_min(v_from_bits(v_bits(target[k]) - 1), lowest);
     }
     return m_all(v_less(v_splat(REAL_MIN), lowest));

@@ -19,8 +19,8 @@ INLINE struct log_parts log_split(vreal x, int shift) {
                               v_from_bits(v_bits(x) + offset - (above & ~MANTISSA_MASK)) - 1};
 }
 
-/* log_split for subnormals too. A subnormal's mantissa is put under the exponent of 1, which
- * scales it without the multiplication that some CPUs run in microcode. */
+/* log_split for subnormals too. Giving a subnormal the exponent field of 1, and then subtracting 1,
+ * scales it up exactly. A multiplication would too, but some CPUs run that in slow microcode. */
 INLINE struct log_parts log_split_subnormal(vreal x, int shift) {
     const vmask subnormal = v_less(x, v_splat(REAL_MIN));
     const vreal scaled = v_from_bits(v_bits(x) | v_bits(v_splat(1))) - 1;
@@ -59,13 +59,13 @@ INLINE void add_log_of_fraction(int count, const struct log_parts *x, vreal *sum
 }
 
 /* exponent * ln 2 - y, which add_log_of_fraction turns into log(x) - y. The product with LN2_HIGH
- * is exact and y leaves it first, so the error is a few units of 1 + |log(x) - y| however large
- * log(x) is. */
+ * is exact, and y is subtracted from it before anything is rounded. So the error is a few u times
+ * 1 + |log(x) - y|, however large log(x) is. */
 INLINE vreal log_of_exponent_minus(struct log_parts x, vreal y) {
     return v_fma(x.exponent, v_splat(LN2_LOW), v_fma(x.exponent, v_splat(LN2_HIGH), -y));
 }
 
-/* log(1 + x) for finite x > -1, with a relative error of a few units. `logs` may be `x`. */
+/* log(1 + x) for finite x > -1, with a relative error of a few u. `logs` may be `x`. */
 INLINE void logs_of_one_plus(int count, const vreal *x, vreal *logs) {
     struct log_parts parts[BATCH];
     UNROLLED_FOR (k, count) {

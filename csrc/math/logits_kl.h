@@ -1,14 +1,16 @@
-/* KL divergence between two softmaxes, in a form that does not cancel.
+/* KL(target || model) between two softmaxes, in a form that does not cancel.
  *
- * With a and b the target's and the model's logits, less their rows' maxima and over T, each class
- * has a weight w = exp(a) and a gap d = b - a - centre. Three sums give the answer:
+ * softmax.h defines depth, weight, gap and centre. With w a class's weight in the target and d its
+ * gap, three sums over the row give the answer:
  *
  *     W = sum w        Y = sum w (exp(d) - 1)        G = sum w (exp(d) - 1 - d)
  *     L = log(1 + Y / W)                             KL = G / W - (exp(L) - 1 - L)
  *
- * No term of G is negative, and the gaps are formed from exact differences, so a constant between
- * the rows costs nothing. Only the last subtraction can cancel. The centre starts at 0; a row that
- * loses digits there is summed again with centre + L, which makes the subtracted part vanish. */
+ * This holds for any centre, and L is how far the true centre lies above the one used. No term of G
+ * is negative, and the gaps are formed from exact differences, so adding a constant to either row
+ * costs no accuracy. Only the last subtraction can cancel. The centre starts at 0; a row that loses
+ * digits there is summed again ("recentred") with centre + L, which makes the subtracted part
+ * vanish. */
 #pragma once
 
 #include "math/log.h"
@@ -16,22 +18,24 @@
 
 /* Weights are scaled by 2^WEIGHT_SHIFT, so that G overflows only if KL does. */
 #define WEIGHT_SHIFT BY_PRECISION(-6.0F, -64.0)
-/* A weight below exp of this adds nothing that the bound can see, unless its gap is steep. */
+/* A weight below exp of this is too small to matter to the error bound, unless its gap is steep. */
 #define NEGLIGIBLE_LOG BY_PRECISION(-70.0F, -500.0)
-/* From this gap up a class counts only by the model's mass, w exp(d) = exp(b - centre). */
+/* Above this gap a class is model-only: w is negligible beside w exp(d), so the class adds just
+ * that to Y and G, computed as exp(the model's depth - centre), and nothing to W. */
 #define MODEL_ONLY_GAP BY_PRECISION(20.0F, 100.0)
-/* Below this gap, w |d| can matter although w underflows, so 2^STEEP_SHIFT moves from d to w. */
+/* A gap below this is steep: w |d| can matter although w underflows. The product is then formed
+ * from w * 2^STEEP_SHIFT and |d| / 2^STEEP_SHIFT. */
 #define STEEP_GAP BY_PRECISION(-0x1p30F, -0x1p60)
 #define STEEP_SHIFT BY_PRECISION(64.0F, 256.0)
 #define STEEP_UNSHIFT BY_PRECISION(0x1p-64F, 0x1p-256)
 #define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
-/* Up to this offset between the rows' maxima, over T, uncentred_gap errs by less than 2^14 u^2. */
+/* While |model max - target max| / T is below this, uncentred_gap errs by less than 2^14 u^2. */
 #define FARTHEST_OFFSET 0x1p12F
 
 /* What a vector of classes needs to know about their rows. */
 struct row_frame {
     vreal model_max, target_max, centre;
-    /* NaN for a huge or tiny T, which sends every class to the general formulas. */
+    /* NaN for a huge or tiny T, which sends every class to general_class_terms. */
     vreal inverse_temperature;
     struct coldness coldness;
 };
@@ -41,14 +45,15 @@ struct class_terms {
     vreal gap;
 };
 
-/* A class's log-weight and gap, valid if is_ordinary_class says so. */
+/* A class's depth in the target and its gap, valid if is_ordinary_class says so. */
 struct class_logs {
     vreal log_weight, gap;
 };
 
-/* The gap for a centre of 0, as the logits' difference less that of their maxima. The second is the
- * same for a whole row, so a class needs one exact difference where gap_between needs two. The
- * error grows with the offset between the maxima, so rows that lie far apart give NaN. */
+/* The gap for a centre of 0, as ((model logit - target logit) - (model max - target max)) / T. The
+ * offset between the maxima is the same for a whole row, so a class needs one exact difference
+ * where gap_between needs two. The error grows with that offset, so beyond FARTHEST_OFFSET this
+ * gives NaN. */
 INLINE vreal uncentred_gap(const struct row_frame *row, vreal model_logit, vreal target_logit) {
     const vreal scale = row->inverse_temperature;
     const struct exact offset = exact_difference(row->model_max, row->target_max);
@@ -74,7 +79,7 @@ INLINE vmask is_ordinary_class(struct class_logs logs) {
                  v_less(logs.gap, v_splat(MODEL_ONLY_GAP)));
 }
 
-/* Vectors of classes in a batch: each has two exponentials. */
+/* How many vectors of classes make a batch, given that each needs two exponentials. */
 enum { CLASS_BATCH = BATCH / 2 };
 
 INLINE void ordinary_class_terms(int count, const struct class_logs *logs,
@@ -107,8 +112,8 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
         const vreal ordinary_gap = uncentred_gap(row, model_logit, target_logit);
         fine_gap = v_select(v_is_finite(ordinary_gap), ordinary_gap, fine_gap);
     }
-    /* For a logit that is -inf, or so near it that the low part overflows. Still NaN if both are
-     * -inf; that class has no weight, so it does no harm. */
+    /* `fine_gap` is NaN for a logit that is -inf, or so negative that the low part overflows. This
+     * one is NaN only if both are -inf; that class has no weight, so it does no harm. */
     const vreal coarse_gap = v_fma(model.high - target.high, scale, -row->centre);
     const vreal gap = v_select(v_is_nan(fine_gap), coarse_gap, fine_gap);
     const vmask model_only = v_less(v_splat(MODEL_ONLY_GAP), gap);
@@ -127,10 +132,10 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
     const struct exp_remainders growth = exp_remainders(gap, parts[1]);
     vreal second = mass * growth.second;
     if (m_any(steep)) {
-        /* A log-weight this large has rounding errors that the bound would see. */
+        /* Uncorrected, the rounding of so large a depth would break the error bound. */
         const vreal lost = v_fma(target.high, scale, -log_weight) +
                            (target.low * scale + target.high * row->coldness.inverse_low);
-        /* The logits' difference can overflow although, over T, it is finite. */
+        /* The model's logit less its maximum can overflow although, divided by T, it is finite. */
         const vreal drop = (row->model_max * STEEP_UNSHIFT - model_logit * STEEP_UNSHIFT) *
                            (scale * row->coldness.before) * row->coldness.after;
         const vreal steepness = v_select(v_equal(gap, minus_infinity), drop, -gap * STEEP_UNSHIFT);
@@ -151,7 +156,7 @@ INLINE struct class_terms general_class_terms(const struct row_frame *row, bool 
 struct row_estimate {
     vreal kl;
     vreal centre_error; /* L */
-    vmask cancelled;
+    vmask cancelled;    /* the row must be summed again, with L added to its centre */
 };
 
 /* For a batch of vectors of rows. `firsts` are Y / W and `seconds` are G / W. */
@@ -160,7 +165,8 @@ INLINE void estimate_rows(int count, const vreal *firsts, const vreal *seconds,
     vreal centre_errors[BATCH];
     struct exp_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
-        /* Near -1 the first is mostly rounding noise, but a step this long is still progress. */
+        /* A tiny 1 + Y / W is mostly rounding noise. The clamp stops L at about -11, which still
+         * brings the centre closer for the next round. */
         centre_errors[k] = v_max(v_splat(0x1p-16F - 1), firsts[k]);
     }
     logs_of_one_plus(count, centre_errors, centre_errors);
@@ -168,10 +174,11 @@ INLINE void estimate_rows(int count, const vreal *firsts, const vreal *seconds,
     UNROLLED_FOR (k, count) {
         const vreal off_centre = exp_remainders(centre_errors[k], parts[k]).second;
         const vreal kl = v_max(v_zero(), seconds[k] - off_centre);
-        /* The constant is where rounding errors in `off_centre` sink below the absolute bound. */
+        /* The subtraction loses too much once `off_centre` exceeds 4 KL. Below the constant, its
+         * rounding errors are within the absolute part of the error bound. */
         const vreal tolerated = v_fma(kl, v_splat(4), v_splat(BY_PRECISION(5e-8F, 2e-15)));
-        /* 1 + first loses digits as it shrinks, and W misses more model-only classes as it grows.
-         */
+        /* A large |L| always calls for another round. If L is negative, 1 + Y / W has lost digits.
+         * If it is positive, the model-only classes that W leaves out begin to matter. */
         const vmask lopsided = v_less(v_splat(1.5F), v_abs(centre_errors[k]));
         estimates[k] = (struct row_estimate){
             kl, centre_errors[k], v_less(v_select(lopsided, v_zero(), tolerated), off_centre)};

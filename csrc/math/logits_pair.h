@@ -1,16 +1,17 @@
-/* Jensen-Shannon, and KL in both directions at once, for rows whose softmaxes are already summed.
+/* Jensen-Shannon, and KL in both directions at once. softmax.h defines depth, gap and centre.
  *
- * With the centre at log(Zq / Zp), a class's gap is log(q / p). One of p and q, the larger in a
- * sense that each function sets, is the class's base h, and the other is h r with r = exp(delta).
- * Only the base is ever an exponential of a depth, so nothing overflows, and what underflows is
- * negligible. With psi(x) = x log x - x + 1, which is never negative, the class's terms are
+ * Earlier passes have found the true centre, so a class's gap is log(q / p). One of p and q is the
+ * class's base h: the larger for KL, and for Jensen-Shannon the one that adds more to the mixture.
+ * The other is h r, where r = exp(delta) and delta is the gap or its negative. Only the base is
+ * computed as the exponential of a depth, so nothing overflows, and what underflows is negligible.
+ * With psi(x) = x log x - x + 1, which is never negative, the class's terms are
  *
  *     of KL(base || other):  h (r - 1 - delta)
  *     of KL(other || base):  h psi(r)
  *     of Jensen-Shannon:     h (w psi(r) - psi(mu)) = h (w r delta - mu log mu)
  *
- * where w is the other's share in the mixture, and mu = 1 + w (r - 1) is the mixture over h. An
- * error in the centre enters the sums of these only by its square, or relative to their size. */
+ * where w is the other's share in the mixture m, and mu = m / h = 1 + w (r - 1). An error e in the
+ * centre changes the sums of these only by about e^2, or by e times their own size. */
 #pragma once
 
 #include "math/log.h"
@@ -21,15 +22,15 @@ struct pair_frame {
     struct coldness coldness;
 };
 
-/* Vectors of classes in a batch. Each has two exponentials, and only AVX-512 has the registers for
- * eight. */
+/* How many vectors of classes make a batch. Each needs two exponentials, and only AVX-512 has the
+ * registers for eight at once. */
 enum { PAIR_BATCH = sizeof(vreal) == 64 ? BATCH : BATCH / 2 };
 
 struct paired_class {
     vmask base_is_model;
     vreal base;          /* h, times the target's sum of weights */
-    vreal delta;         /* may be -inf, and is NaN if both logits are */
-    vreal floored_delta; /* is finite */
+    vreal delta;         /* may be -inf, and is NaN if both logits are -inf */
+    vreal floored_delta; /* at least VANISHING_DEPTH, and never NaN */
     struct exp_parts parts;
     vreal ratio, growth, psi; /* r, r - 1 and psi(r) */
 };
@@ -62,7 +63,7 @@ INLINE void pair_classes(const struct pair_frame *row, real pivot, int count, co
         const vreal log_q = v_fma(model.high, scale, -row->centre);
         const vreal log_p = target.high * scale;
         const vreal fine_gap = gap_between(model, target, scale, row->centre, true);
-        /* That is NaN for a logit of -inf. */
+        /* `fine_gap` is NaN for a logit of -inf. */
         const vreal gap = v_select(v_is_nan(fine_gap), log_q - log_p, fine_gap);
         const vmask base_is_model = v_less(v_splat(pivot), gap);
         classes[k].base_is_model = base_is_model;
@@ -84,7 +85,8 @@ INLINE void pair_classes(const struct pair_frame *row, real pivot, int count, co
     }
 }
 
-/* q - p. Its sum would be 0 but for the error in the centre. */
+/* q - p, scaled as the base is. Its sum over a row would be 0 with an exact centre, and so measures
+ * the centre's error. */
 INLINE vreal surplus_of(const struct paired_class *class) {
     return v_select(class->base_is_model, -class->base, class->base) * class->growth;
 }
@@ -93,8 +95,8 @@ struct both_kl_terms {
     vreal forward, reverse;
 };
 
-/* For a pivot of 0. A delta so steep that it could matter although the base underflows gives NaN.
- */
+/* For classes paired with a pivot of 0. Where delta is so negative that h |delta| could matter
+ * although h underflows, KL(base || other) is NaN, and the caller falls back on logits_kl.h. */
 INLINE struct both_kl_terms both_kl_terms(const struct paired_class *class) {
     const vreal delta = v_min(class->delta, v_zero());
     const vreal second = exp_remainders(delta, class->parts).second;
@@ -105,8 +107,8 @@ INLINE struct both_kl_terms both_kl_terms(const struct paired_class *class) {
                                   v_select(class->base_is_model, from_base, from_other)};
 }
 
-/* The shares of the target and the model in the mixture, and the log of their ratio as the pivot.
- * The base is then whichever adds more to the mixture, which keeps mu at 2 or below. */
+/* The mixture is m = target_share * p + model_share * q. With log(target_share / model_share) as
+ * the pivot, the base is whichever adds more to m, which keeps mu at 2 or below. */
 struct mixture {
     real target_share, model_share, pivot;
 };
@@ -141,7 +143,7 @@ INLINE void mix_classes(struct mixture mixture, int count, const struct paired_c
         const vreal square = fractions[k] * fractions[k];
         const vreal curved = square * curves[k];
         const vreal log_mu = v_fma(exponents[k], v_splat(LN2), fractions[k] - curved);
-        /* Each form of the term cancels where the other is used. */
+        /* The term's two forms: the first cancels for mu far from 1, the second for mu near 1. */
         const vreal near_one = v_fma(shares[k], class->psi, v_fma(mu[k], curved, -square));
         const vreal elsewhere =
             v_fma(shares[k] * class->ratio, class->floored_delta, -mu[k] * log_mu);

@@ -26,18 +26,18 @@ INLINE struct scaled scaled_over(struct scaled a, struct scaled b) {
     return (struct scaled){a.mantissa / b.mantissa, a.exponent - b.exponent};
 }
 
-/* Beyond this, two more factors cannot bring exp(x) back into range. */
+/* For |x| beyond this, exp(x) overflows or underflows even when multiplied by two more numbers. */
 #define SCALED_EXP_LIMIT BY_PRECISION(400.0F, 3000.0)
 
 INLINE struct scaled scaled_exp(vreal x) {
-    /* In this order, a NaN passes through. */
+    /* With the operands in this order, a NaN passes through. */
     x = v_min(v_splat(SCALED_EXP_LIMIT), v_max(v_splat(-SCALED_EXP_LIMIT), x));
     struct exp_parts parts;
     exp_split_biased(1, &x, 0, &parts);
     return (struct scaled){exp_of_remainder(parts), parts.power - ROUNDER};
 }
 
-/* Scales in two halves, as one power of two could not span the whole range. */
+/* Applies the exponent in two halves, since 2^exponent itself may be out of range. */
 INLINE vreal scaled_value(struct scaled x) {
     const vreal limit = v_splat(BY_PRECISION(200.0F, 1200.0));
     const vreal exponent = v_min(limit, v_max(-limit, x.exponent));

@@ -1,12 +1,19 @@
-/* The terms of a softmax. A class's depth is its logit, less the row's maximum and over T, and so
- * never above 0. Its weight is exp(depth). */
+/* The terms of a softmax over a row of logits, one for each class, at a temperature T.
+ *
+ * A class's depth is (logit - the row's maximum) / T, which is never above 0. Its weight is
+ * exp(depth), and its probability is its weight over Z, the sum of the row's weights.
+ *
+ * Where two rows are compared, the target has probabilities p and the model q. A class's gap is the
+ * model's depth - the target's depth - the centre, a number chosen for each row. The true centre is
+ * log(Zq / Zp), the log of the model's Z over the target's, and makes every gap log(q / p). */
 #pragma once
 
 #include "math/exp.h"
 
-/* 1 / T = before * after * (inverse + inverse_low). The first two are powers of two: `before`
- * keeps differences of huge logits finite for a huge T, and `after` keeps `inverse` finite for a
- * tiny one. Otherwise both are 1. */
+/* The inverse temperature: 1 / T = before * after * (inverse + inverse_low). `before` and `after`
+ * are powers of two, applied before and after the maximum is subtracted from a logit, and are
+ * usually 1. For a huge T, `before` keeps differences of huge logits finite. For a tiny T, `after`
+ * keeps `inverse` finite. */
 struct coldness {
     real before, after, inverse, inverse_low;
 };
@@ -27,7 +34,8 @@ INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vre
     return (struct exact){difference.high * coldness.after, low * coldness.after};
 }
 
-/* How much the model's depth exceeds the target's, less a centre. */
+/* The gap, from each side's exact logit - maximum. `scale` turns those into depths. Unless
+ * `recentred`, the centre is taken as 0. */
 INLINE vreal gap_between(struct exact model, struct exact target, vreal scale, vreal centre,
                          bool recentred) {
     vreal high = model.high - target.high;
@@ -45,7 +53,8 @@ INLINE vreal depth_of(struct coldness coldness, vreal logit, vreal maximum) {
            coldness.inverse;
 }
 
-/* exp_scale is exactly 0 at this power, which lies just below the normal numbers. */
+/* At this depth, just below the log of the smallest normal number, exp_scale is exactly 0 and so is
+ * the weight. */
 #define VANISHING_DEPTH BY_PRECISION(-88.0F, -709.0)
 
 /* A NaN passes through. */
@@ -55,7 +64,7 @@ INLINE vreal weight_of(struct exp_parts depth) {
     return exp_of_remainder(depth) * exp_scale(depth);
 }
 
-/* The depths have been floored. */
+/* The depths must have been through `floored`. */
 INLINE void weights_of(int count, const vreal *depths, vreal *weights) {
     struct exp_parts parts[BATCH];
     exp_split_with(SHORT_LN2, count, depths, EXPONENT_BIAS, parts);
@@ -64,7 +73,8 @@ INLINE void weights_of(int count, const vreal *depths, vreal *weights) {
     }
 }
 
-/* The same from logits, without the error that comes from rounding a depth: up to 3u * |depth|. */
+/* The same from logits, corrected for the rounding of each depth, which would give its weight a
+ * relative error of up to 3u * |depth|. */
 INLINE void fine_weights_of(struct coldness coldness, int count, const vreal *logits, vreal maximum,
                             vreal *weights) {
     const vreal inverse = v_splat(coldness.inverse);

@@ -9,7 +9,7 @@ struct gradient_lines {
     int count; /* of inputs */
     const char *upstream;
     char *const *inputs, *const *gradients;
-    char *kept; /* room for a struct scaled of each vector of each input */
+    char *kept; /* room for each input's batch of partial products, as mantissas and exponents */
 };
 
 enum { KEPT_BYTES = sizeof(vreal) * 2 * BATCH };
@@ -37,7 +37,7 @@ INLINE void sum_gradients(enum dtype storage, const struct gradient_lines *lines
     for (int input = 0; input < lines->count; input++) {
         vreal gradient[BATCH];
         UNROLLED_FOR (k, BATCH) {
-            /* A zero keeps its sign, so a weight of 1 gives the upstream gradient's very bits. */
+            /* An upstream zero is passed on with its sign, so a weight of 1 changes no bit. */
             gradient[k] =
                 v_select(v_equal(upstream[k], v_zero()), upstream[k], upstream[k] * weights[input]);
         }
@@ -79,7 +79,7 @@ INLINE void maximum_gradients(enum dtype storage, const struct gradient_lines *l
     }
 }
 
-/* The least and greatest magnitudes among some products. NaN is passed over. */
+/* The least and greatest magnitudes among the products so far, ignoring NaN. */
 struct magnitudes {
     vreal least, greatest;
 };
@@ -90,9 +90,9 @@ INLINE vreal noting(struct magnitudes *seen, vreal product) {
     return product;
 }
 
-/* An input's gradient is the product of the upstream gradient and the inputs before it, times that
- * of the inputs after it. Dividing it out of the whole would fail at zero. False if some product
- * may have overflowed or underflowed. */
+/* An input's gradient is (the upstream gradient * the inputs before it) * (the inputs after it).
+ * Dividing the whole product by the input would fail where that is 0. False if some product may
+ * have overflowed or underflowed. */
 INLINE bool plain_product_gradients(enum dtype storage, const struct gradient_lines *lines,
                                     ptrdiff_t at) {
     struct magnitudes seen = {v_splat(1), v_splat(1)};
@@ -124,12 +124,13 @@ INLINE bool plain_product_gradients(enum dtype storage, const struct gradient_li
         }
         store_gradient(storage, lines->gradients[input], at, upstream, gradient);
     }
-    /* With two inputs, each gradient is a single product. */
+    /* With two inputs each gradient is one multiplication, with no partial product to spoil it. */
     return lines->count <= 2 ||
            m_all(m_and(v_less(v_splat(REAL_MIN), seen.least), v_is_finite(seen.greatest)));
 }
 
-/* The same steps. Lanes in which the plain products stayed normal get the same bits again. */
+/* plain_product_gradients with products that cannot go out of range (math/scaled.h). Lanes in which
+ * the plain products stayed normal get the same bits again. */
 INLINE void scaled_product_loop(enum dtype storage, const struct gradient_lines *lines,
                                 ptrdiff_t at) {
     vreal upstream[BATCH];
@@ -165,7 +166,7 @@ INLINE void scaled_product_loop(enum dtype storage, const struct gradient_lines 
 
 OUT_OF_LINE void scaled_product_gradients(enum dtype storage, const struct gradient_lines *lines,
                                           ptrdiff_t at) {
-    (void)storage; /* in float64 */
+    (void)storage; /* unused in float64 */
     WITH_CONSTANT_STORAGE(scaled_product_loop, storage, lines, at);
 }
 

@@ -1,5 +1,7 @@
-/* The eltwise loop. A batch stays in registers while a group of inputs joins it. Prefetchers lose
- * track of more streams than a group has, so further groups take turns over a tile. */
+/* The eltwise loop. A batch of results stays in registers while a group of up to GROUP_INPUTS
+ * inputs is combined into it. The CPU's prefetchers cannot follow more arrays than that at once, so
+ * with more inputs each group in turn goes over a tile, and leaves its partial results for the
+ * next. */
 #pragma once
 
 #include "engine/loops/storage.h"
@@ -10,12 +12,12 @@ enum { GROUP_INPUTS = 8, ELTWISE_TILE = 32768 / sizeof(real) };
 
 _Static_assert(ELTWISE_TILE * sizeof(real) <= WORKSPACE_BYTES, "a tile must fit");
 
-/* Constants, which fold away. */
+/* Compile-time constants, so tests of them vanish. */
 struct recipe {
     enum dtype storage;
     ascend_ops_eltwise_mode mode;
     bool weighted;
-    bool has_constant; /* one of two inputs is a map_call's `constant` */
+    bool has_constant; /* there are two inputs, and one has the same value throughout */
 };
 
 /* One group's work on one tile. */
@@ -25,8 +27,8 @@ struct group {
     /* ANDed with each input's offset: 0 for a constant input, which has only one batch, else -1. */
     ptrdiff_t offset_masks[2];
     const real *weights;
-    bool continues; /* from `so_far` */
-    bool finishes;  /* into `out`; otherwise into `so_far` */
+    bool continues; /* starts from the earlier groups' partial results in `so_far` */
+    bool finishes;  /* writes to `out`; otherwise to `so_far` */
     bool streams;
     char *so_far, *out;
 };
@@ -147,7 +149,8 @@ INLINE void join_group(struct recipe recipe, const struct map_call *call, const 
     }
 }
 
-/* The usual counts are constants, which keeps every input's address in a register. */
+/* Two inputs and a full group each get a loop with a constant count, which keeps every input's
+ * address in a register. */
 INLINE void eltwise_loop(enum dtype storage, ascend_ops_eltwise_mode mode, bool weighted,
                          const real *weights, const struct map_call *call) {
     const struct recipe recipe = {storage, mode, weighted, false};

@@ -1,4 +1,5 @@
-/* The backward pass of kl_div. A term's weight is its upstream gradient over its divisor. */
+/* The backward pass of kl_div. A term's weight is its upstream gradient divided by the reduction's
+ * divisor, such as the count of a mean. */
 #pragma once
 
 #include "engine/loops/storage.h"

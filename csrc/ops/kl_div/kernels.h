@@ -25,8 +25,8 @@ struct kl_div_options {
     double upstream, divisor; /* for `gradients`, in place of operands that are absent */
 };
 
-/* With a mask, the storage of `terms` and `gradients` is never a half type, whose batches are not
- * in the mask's order. */
+/* With a mask, the storage of `terms` and `gradients` is never a half type, because load_batch may
+ * reorder such elements and they would no longer line up with the mask's bytes. */
 struct kl_div_kernels {
     ptrdiff_t batch;
     map_kernel *terms;

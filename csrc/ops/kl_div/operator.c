@@ -102,7 +102,8 @@ static void write_sums_of_terms(struct call *call, const ascend_ops_array *out) 
     layout_add(layout, data_of(call, KL_TARGET), 0);
     layout_add(layout, mask_of(call), 0);
     layout_add(layout, out, call->result_lacks);
-    /* A panel of short rows should use whole cache lines of the inputs, however `out` lies. */
+    /* Short rows are walked in the inputs' order, whatever the order of `out`, so that a panel uses
+     * whole cache lines of the inputs. */
     const bool has_short_rows = size_along(&call->shape, call->summed) <= SHORT_ROW;
     layout_finish(layout, has_short_rows ? INPUTS_ORDER : MEMORY_ORDER);
     const struct kl_div_options options = options_of(call);

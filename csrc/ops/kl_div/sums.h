@@ -1,4 +1,5 @@
-/* The sums of kl_div's terms: by the short formulas, and by the general ones where those fail. */
+/* The sums of kl_div's terms. Each run tries the short formulas of math/kl_terms.h, and is summed
+ * again by the general ones where those fail. */
 #pragma once
 
 #include "engine/loops/columns.h"

@@ -1,13 +1,14 @@
 /* The loops that store the terms of kl_div.
  *
- * The general formulas have their own loops, and so take no registers from the short ones. */
+ * "Careful" code uses the general formulas of math/kl_terms.h. It has loops of its own, so that it
+ * takes no registers from the loops of the short formulas. */
 #pragma once
 
 #include "engine/loops/storage.h"
 #include "math/kl_terms.h"
 #include "ops/kl_div/kernels.h"
 
-/* Constants in the short loops, where they fold away. */
+/* In the loops of the short formulas these are compile-time constants, so tests of them vanish. */
 struct kl_form {
     enum dtype storage;
     bool log_target, masked;
@@ -19,7 +20,7 @@ struct kl_line {
     bool streams;
 };
 
-/* False, with nothing stored, if the batch needs more care than was asked for. */
+/* False, with nothing stored, if the batch has an unusual target and `carefully` is not set. */
 INLINE bool store_terms(struct kl_form form, bool carefully, struct kl_line line, ptrdiff_t i) {
     const ptrdiff_t at = i * dtype_size(form.storage);
     vreal x[BATCH];
@@ -56,7 +57,7 @@ OUT_OF_LINE void store_terms_carefully(struct kl_form form, struct kl_line line,
 
 INLINE void kl_terms_loop(enum dtype storage, bool log_target, bool masked,
                           const struct map_call *call) {
-    /* Unusual values tend to come together. */
+    /* Unusual values tend to come together, so after one a few batches skip the short formulas. */
     enum { CAREFUL_ELEMENTS = 4 * BATCH_ELEMENTS };
     const struct kl_form form = {storage, log_target, masked};
     const struct kl_line line = {call->data[KL_X], call->data[KL_TARGET],

@@ -1,5 +1,5 @@
-/* The table behind compare_logits, with a value of each kind below for every row. It is no part of
- * the C API; ascend_ops/_comparison/rows.py reads it. */
+/* The table behind compare_logits: for every row of logits, one value of each `enum column`. It is
+ * no part of the C API; ascend_ops/_comparison/rows.py reads it. */
 #include "ops/logits/kl.h"
 
 typedef struct {
@@ -8,9 +8,11 @@ typedef struct {
     const ascend_ops_array *where;
 } arguments;
 
+/* COUNTS is 1 for a row that is neither masked nor ignored, and SAME_TOP is 1 if both inputs have
+ * the same top class. NLL is the negative log-likelihood of the label. */
 enum column { KL, REVERSE_KL, COUNTS, SAME_TOP, NLL, TARGET_NLL, COLUMNS };
 
-/* Parameters. Those from KEPT_KL on outlive a measure of KL, which takes the earlier ones. */
+/* Parameters. redo_where_nan overwrites those up to ROW_WEIGHT, so the results lie after it. */
 enum {
     MODEL_EXCESS = ROW_CENTRE + 1,
     TARGET_EXCESS,
@@ -35,7 +37,7 @@ static void find_tops(const struct call *call, struct panel *panel, double *same
     }
 }
 
-/* Uses up `excess`. */
+/* Overwrites `excess`. */
 static void write_nll(struct row_job *job, struct panel *panel, int input, double *excess) {
     double *depths = panel_parameters(panel, SPARE);
     pick_depths(job->call, panel, input, depths);
@@ -66,8 +68,8 @@ static void sum_both_ways(const struct call *call, struct panel *panel,
     }
 }
 
-/* The one pass gives NaN for a row in which only one side masks a class. KL's own passes, which are
- * slower, know what to do with that. */
+/* sum_both_ways gives NaN for a row in which only one input has -inf at some class. The slower
+ * passes of kl.c can handle that. */
 static void redo_where_nan(struct row_job *job, struct panel *panel,
                            const struct row_function *function, double *divergences) {
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
@@ -81,7 +83,7 @@ static void redo_where_nan(struct row_job *job, struct panel *panel,
     }
 }
 
-/* A row that does not count may get anything but for COUNTS. */
+/* For a row that does not count, only the COUNTS column is meaningful. */
 static double *measure(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
     double *flags = panel_parameters(panel, SPARE);

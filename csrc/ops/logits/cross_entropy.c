@@ -1,5 +1,6 @@
-/* cross_entropy_with_logits. With Z the sum of the weights and s the smoothing, the loss is
- * log Z - (1 - s) * the label's depth - s * the mean depth, and no part is negative. */
+/* cross_entropy_with_logits. With Z the sum of the weights and s the label smoothing, the loss is
+ * log Z - (1 - s) * the label's depth - s * the mean depth of all classes.
+ * Nothing cancels, as log Z >= 0 and no depth is above 0. */
 #include "ops/logits/steps.h"
 
 typedef ascend_ops_cross_entropy_with_logits_args arguments;
@@ -45,7 +46,7 @@ static double *measure(struct row_job *job, struct panel *panel) {
         const double scale = drop_scale(call->precision, temperature);
         for (ptrdiff_t row = 0; row < rows; row++) {
             const double drops = panel_totals(panel, SUM_OF_DEPTHS)[row];
-            /* Whichever order keeps the quotient from underflowing or overflowing on the way. */
+            /* Divides in whichever order avoids underflow or overflow on the way. */
             const double mean_depth = fabs(drops) < 1 ? drops / temperature / class_count(call)
                                                       : drops / class_count(call) / temperature;
             losses[row] -= smoothing * mean_depth / scale;
@@ -55,7 +56,7 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return losses;
 }
 
-/* (q - s / classes) / T, less (1 - s) / T at the label. */
+/* The gradient is (q - s / classes) / T, less (1 - s) / T at the label. */
 static void differentiate(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
     const ptrdiff_t rows = panel->rows.count;

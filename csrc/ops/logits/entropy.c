@@ -1,5 +1,5 @@
-/* entropy_with_logits. With Z the sum of the weights and D the mean depth under q, the entropy is
- * log Z - D, and neither part is negative. */
+/* entropy_with_logits. With Z the sum of the weights and D the mean of the depths, weighted by
+ * their probabilities q, the entropy is log Z - D. Nothing cancels, as log Z >= 0 and D <= 0. */
 #include "ops/logits/steps.h"
 
 typedef ascend_ops_entropy_with_logits_args arguments;
@@ -30,7 +30,7 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return entropies;
 }
 
-/* q (D - depth) / T */
+/* The gradient is q (D - depth) / T. D is already in place as the intercept. */
 static void differentiate(struct row_job *job, struct panel *panel) {
     memset(panel_parameters(panel, SOFTMAX_OFFSET), 0, panel->pitch * sizeof(double));
     write_softmax_gradient(job->call, panel, panel_parameters(panel, SOFTMAX_SUM), -1);

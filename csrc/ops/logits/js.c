@@ -3,12 +3,12 @@
 
 typedef ascend_ops_js_div_with_logits_args arguments;
 
-/* It follows the summary, in a place that only the backward pass has a use for. */
+/* The forward pass keeps its result in the slot of JS_SCALE, which only the backward pass needs. */
 enum { DIVERGENCE = JS_WEIGHT + 1 };
 
 static struct js_options options_of(const struct call *call) {
     const double beta = ((const arguments *)call->args)->beta;
-    /* A smaller share would let the ratio overflow, and changes nothing that the bound can see. */
+    /* A smaller beta could overflow the ratio r. Raising it stays within the error bound. */
     const double least = call->precision == DTYPE_FLOAT64 ? 0x1p-960 : 0x1p-100;
     struct js_options options = {temperature_of(call), beta < least ? least : beta, 1 - beta, 0};
     options.pivot = options.target_share / options.model_share;
@@ -67,7 +67,7 @@ static const struct row_function JS_OF_ROWS = {.accumulators = JS_SUMS,
                                                .measure = measure,
                                                .differentiate = differentiate};
 
-/* By its bits, since the caller's floating-point modes may take a subnormal for 0. */
+/* Tests the bits, since the caller's floating-point modes may treat a subnormal as 0. */
 static bool is_zero(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);

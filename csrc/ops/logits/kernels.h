@@ -1,23 +1,24 @@
-/* The kernels of every function of logits. The headers named below explain the quantities. */
+/* The kernels of every function of logits. math/softmax.h defines p, q, T, Z, depth, weight, gap
+ * and centre, and the header that each section names has its method. */
 #pragma once
 
 #include "engine/dispatch.h"
 #include "engine/kernel_calls.h"
 
-/* Operands. A function of one array of logits has SOLE_GRADIENT in place of the last three. */
+/* Operands. A function of one array of logits has only LOGITS_MODEL and SOLE_GRADIENT. */
 enum { LOGITS_MODEL, LOGITS_TARGET, LOGITS_MODEL_GRADIENT, LOGITS_TARGET_GRADIENT };
 enum { SOLE_GRADIENT = 1 };
 
-/* A row's parameters start with these. One softmax has only the first. */
+/* Parameters are numbers that a panel keeps for each row. Every list of them below starts with
+ * these, or for one softmax with just the first. It ends with a scale and a boost, which make up
+ * the factor that multiplies the row's gradients (`struct factor` in steps.h). */
 enum { ROW_MODEL_MAX, ROW_TARGET_MAX, ROW_CENTRE };
-
-/* In each list of parameters the last two, a scale and a boost, are the factor of the gradients. */
 
 /* ---- One softmax: math/softmax.h. A gradient is the factor times
  *      weight * (slope * depth + intercept) + offset. */
 
 enum {
-    SOFTMAX_SUM = ROW_MODEL_MAX + 1, /* the operator's own; no kernel reads it */
+    SOFTMAX_SUM = ROW_MODEL_MAX + 1, /* Z or Z - 1, as the operator chooses; no kernel reads it */
     SOFTMAX_INTERCEPT,
     SOFTMAX_OFFSET,
     SOFTMAX_SCALE,
@@ -25,15 +26,16 @@ enum {
     SOFTMAX_PARAMETERS,
 };
 
-/* Classes that tie for the maximum are counted apart, so that the others' weight keeps its digits
- * however small it is beside theirs. */
+/* Classes that tie for the maximum, whose weights are 1, are counted apart from the lower ones. The
+ * sum of the lower weights then keeps its digits even when it is far below 1. */
 enum { SUM_LOWER_WEIGHTS, SUM_TIES, SUM_OF_DEPTHS, SOFTMAX_SUMS };
 
+/* Which sums a pass takes. */
 enum softmax_sums {
     WEIGHTS_ONLY,
-    WITH_DROPS, /* each logit less the maximum, times drop_scale */
-    WITH_WEIGHTED_DEPTHS,
-    FINE_WEIGHTS, /* all in the first sum, ties too */
+    WITH_DROPS,           /* SUM_OF_DEPTHS adds the drops, logit - maximum, times drop_scale */
+    WITH_WEIGHTED_DEPTHS, /* SUM_OF_DEPTHS adds weight * depth */
+    FINE_WEIGHTS,         /* one sum of all the weights, ties included, by fine_weights_of */
     SOFTMAX_KERNELS,
 };
 
@@ -64,9 +66,9 @@ struct kl_options {
     bool recentred; /* some ROW_CENTRE may be other than 0 */
 };
 
-/* For each row that is `pending`, turns its sums into ROW_KL and ROW_WEIGHT, moves ROW_CENTRE to
- * where the two distributions have equal mass, and leaves it pending only if the KL lost too many
- * digits. */
+/* For each row that is `pending`, turns its sums into ROW_KL and ROW_WEIGHT, and adds L to
+ * ROW_CENTRE. The row stays pending only if its KL lost too many digits and must be summed
+ * again. */
 struct kl_finish_call {
     ptrdiff_t rows;
     ptrdiff_t pitch;
@@ -75,7 +77,8 @@ struct kl_finish_call {
     uint8_t *pending;
 };
 
-/* ---- Jensen-Shannon, and KL both ways: math/logits_pair.h. */
+/* ---- Jensen-Shannon, and KL both ways: math/logits_pair.h. The mixture m is
+ *      beta * p + (1 - beta) * q. */
 
 enum {
     JS_MODEL_KL = ROW_CENTRE + 1, /* KL(q || m) */
@@ -96,21 +99,22 @@ struct js_options {
 
 /* ---- Sparse KL: outcomes.h. */
 
-/* Entry j of row i is at [j * rows + i] in an array of entries. One that is read has WIDEST_VECTOR
- * more numbers after its last. The other arrays have a number for each row, and a panel's pitch. */
+/* An entry is a class that the target lists. Entry j of row i is at [j * rows + i] in an array of
+ * entries. Whole vectors are loaded, so the two that are read need WIDEST_VECTOR numbers of
+ * padding. The other arrays have one number for each row, padded to the panel's pitch. */
 struct outcomes_call {
     ptrdiff_t rows, entries, classes;
     double temperature;
     bool target_has_bucket;
-    enum dtype precision;                  /* whose bound must be met */
+    enum dtype precision;                  /* the call's, whose error bound applies */
     const double *logits, *log_probs;      /* of the entries */
-    const double *other_max, *other_total; /* of the model's classes that are not listed */
+    const double *other_max, *other_total; /* of the model's unlisted classes: top logit and Z */
     double *divergences;
 
     /* NULL unless gradients are wanted. */
     const double *scales, *boosts;
     double *logit_gradients, *log_prob_gradients; /* of the entries */
-    double *bucket_surplus;                       /* q - p */
+    double *bucket_surplus;                       /* q - p of the bucket */
 };
 
 /* Replaces each of some numbers with a function of it. */
@@ -125,8 +129,8 @@ struct logits_kernels {
     column_kernel *js_sums, *js_gradients;
     column_kernel *both_kl_sums; /* at a temperature of 1 */
 
-    /* For the few numbers that each row has. Only the float64 table has these. The first three take
-     * NaN and infinities, and the logarithms take no negative number. */
+    /* For the few numbers that each row has, and only in the float64 table. The first three accept
+     * NaN and infinities, but the logarithms must not be given a negative number. */
     number_kernel *exp, *log, *log_of_one_plus;
     void (*outcomes)(const struct outcomes_call *call);
 };

@@ -3,8 +3,9 @@
 
 typedef ascend_ops_kl_div_with_logits_args arguments;
 
-/* A round moves the centre by up to 11, it starts within log(classes) of its goal, and one more
- * round sums from there. Nearly every long row takes one round, and a short row at most two. */
+/* A round sums the rows and then corrects their centres. A centre starts within log(classes) of the
+ * true one, a round can move it by 11, and one more round sums from there. Nearly every long row
+ * takes one round, and a short row at most two. */
 enum { MOST_ROUNDS = 6 };
 
 static double *measure_kl(const struct call *call, struct panel *panel, bool swapped) {

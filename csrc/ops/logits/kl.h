@@ -1,4 +1,4 @@
-/* What other functions of logits use of KL. */
+/* KL as a function of rows, which js.c and compare.c use too. */
 #pragma once
 
 #include "ops/logits/steps.h"

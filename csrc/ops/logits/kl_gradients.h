@@ -1,8 +1,8 @@
-/* The backward pass of kl_div_with_logits.
+/* The backward pass of kl_div_with_logits, in the notation of math/logits_kl.h.
  *
- * Once the centre gives both distributions equal mass, the gap d is log(q / p) and the weight is
- * p W. The gradients are (q - p) / T = p (exp(d) - 1) / T for the model's logits, which does not
- * cancel as q - p would, and -p (d + KL) / T for the target's. */
+ * The forward pass ends at the true centre, so the gap d is log(q / p), and w is p W. The gradients
+ * are (q - p) / T = p (exp(d) - 1) / T for the model's logits, which does not cancel as q - p
+ * would, and -p (d + KL) / T for the target's. */
 #pragma once
 
 #include "engine/loops/gradients.h"

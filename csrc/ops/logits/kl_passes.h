@@ -39,7 +39,8 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
         ordinary_class_terms(count, logs, terms);
         return;
     }
-    /* Not vectors, whose aligned loads tests/machine_code.py could not trace to this stack. */
+    /* Plain arrays, not vectors. general_classes would read vectors with aligned loads, which
+     * tests/machine_code.py rejects unless it can see that they are from the stack. */
     real logits[CLASS_BATCH][2][LANES];
     struct class_terms general[CLASS_BATCH];
     UNROLLED_FOR (k, CLASS_BATCH) {
@@ -48,8 +49,8 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
                     load_vector(storage, cursor_line(at, input, line + k % count)));
         }
     }
-    /* Passing the frame itself would keep it in memory, and the compiler could then not work out
-     * what depends on the rows alone before the loop. */
+    /* Passing `row` itself would force it into memory, and the compiler could then not hoist what
+     * depends only on the row out of the loop. */
     const struct row_frame copy = *row;
     general_classes(&copy, recentred, logits, general);
     UNROLLED_FOR (k, count) {
@@ -86,7 +87,7 @@ INLINE void kl_sums_loop(enum dtype storage, bool recentred, const struct column
     const struct summand summand = {
         .inputs = {storage, 2, false},
         .sums = KL_SUMS,
-        /* Few long rows are summed a second time. */
+        /* Few long rows are summed a second time, so a special loop for that would not pay. */
         .special_loops = recentred ? NO_SPECIAL_LOOP : FOLDED_LOOP,
         .parameter_places = {&row.model_max, &row.target_max, &row.centre},
         .context = &context};

@@ -1,4 +1,4 @@
-/* Functions of the few float64 numbers that each row has. */
+/* exp and log in float64 for the few numbers that each row has, such as its sum of weights. */
 #pragma once
 
 #include "engine/loops/storage.h"

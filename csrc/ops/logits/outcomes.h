@@ -1,5 +1,6 @@
-/* The small problem that sparse KL reduces each row to: a KL over k + 1 outcomes, which are the
- * listed classes and a bucket of all the others. It is solved in float64, a row to each lane. */
+/* The last step of sparse KL, whose target lists only k classes of each row. All the other classes
+ * together are the row's bucket. The listed classes and the bucket are its k + 1 outcomes, and the
+ * KL over those is computed here in float64, with one row in each lane. */
 #pragma once
 
 #include "engine/loops/gradients.h"
@@ -22,9 +23,9 @@ INLINE vreal value_of(struct exact sum) {
 
 INLINE vmask is_ruled_out(vreal logit) { return v_equal(logit, v_splat(-INFINITY)); }
 
-/* 1 - sum(exp(x)) for one row, within about 1e-30. */
+/* 1 - sum(exp(log_probs)) for one row, within about 1e-30. */
 OUT_OF_LINE double fine_missing_mass(const double *log_probs, ptrdiff_t step, ptrdiff_t count) {
-    /* Below this a plain exp errs less than long_expm1 does. */
+    /* Below this, a plain exp has a smaller absolute error than long_expm1. */
     const real tiny = -36;
     struct total excess = {-1, 0};
     for (ptrdiff_t done = 0; done < count; done += LANES) {
@@ -44,15 +45,16 @@ OUT_OF_LINE double fine_missing_mass(const double *log_probs, ptrdiff_t step, pt
         for (ptrdiff_t lane = 0; lane < lanes; lane++) {
             excess = total_plus(excess, (struct total){parts[0][lane], 0});
             excess = total_plus(excess, (struct total){parts[1][lane], parts[2][lane]});
-            /* This keeps the low part below an ULP of the high one, and its own errors tiny. */
+            /* Renormalising keeps the low part below an ULP of the high one, so its own roundings
+             * stay tiny. */
             excess = total_plus((struct total){excess.high, 0}, (struct total){excess.low, 0});
         }
     }
     return -total_value(excess);
 }
 
-/* The mass that a vector of rows does not list, or NaN if they list too much. Sets how many classes
- * they do not list. */
+/* The probability that the target leaves for its bucket, 1 - sum(exp(log_probs)), or NaN if that
+ * sum is well above 1. Sets `others` to the number of classes in the bucket. */
 INLINE vreal missing_mass(const struct outcomes_call *call, ptrdiff_t row, vreal *others) {
     struct exact excess = {v_splat(-1), v_zero()};
     *others = v_splat((real)call->classes);
@@ -62,7 +64,7 @@ INLINE vreal missing_mass(const struct outcomes_call *call, ptrdiff_t row, vreal
         *others -= v_select(is_ruled_out(log_prob), v_zero(), v_splat(1));
     }
     vreal missing = -value_of(excess);
-    /* Less than this has lost too many digits to the rounding of the listed masses. */
+    /* A result below this has lost too many digits to the rounding of each exp, and is redone. */
     const real coarse = call->precision == DTYPE_FLOAT64 ? 0x1p-7 : 0x1p-26;
     const real surely_none = -0x1p-50;
     if (m_any(m_and(v_less(missing, v_splat(coarse)), v_less(v_splat(surely_none), missing)))) {
@@ -82,12 +84,12 @@ INLINE vreal missing_mass(const struct outcomes_call *call, ptrdiff_t row, vreal
     return v_select(is_plausible, missing, v_splat(NAN));
 }
 
-/* The model or the target. A bucket is `spread` times its highest class, whose logit is `bucket`.
- */
+/* One of the two distributions: the model or the target. */
 struct side {
+    /* The bucket's highest logit, and the bucket's weight over that one class's. */
     vreal bucket, spread;
     vreal maximum;      /* of the logits */
-    vreal shift;        /* takes the heaviest outcome, which may be the bucket, to a depth of 0 */
+    vreal shift;        /* subtracted from every depth, so that the heaviest outcome's is 0 */
     vreal bucket_depth; /* after that shift */
 };
 
@@ -123,7 +125,7 @@ INLINE struct sides sides_of(const struct outcomes_call *call, ptrdiff_t row) {
         sides.target.maximum = v_max(v_load(call->log_probs + i), sides.target.maximum);
     }
     if (call->target_has_bucket) {
-        /* The temperature acts as if the missing mass were spread evenly. */
+        /* T is applied as if the missing mass were spread evenly over the bucket's classes. */
         sides.missing = missing_mass(call, row, &sides.target.spread);
         sides.target.spread = v_max(sides.target.spread, v_splat(1));
         sides.target.bucket = log_of_any(sides.missing / sides.target.spread);
@@ -135,8 +137,8 @@ INLINE struct sides sides_of(const struct outcomes_call *call, ptrdiff_t row) {
 
 struct outcome {
     vreal model_weight, target_weight;
-    vreal gap;           /* log(p / q), but for the row's centre */
-    vmask is_impossible; /* for the model alone */
+    vreal gap;           /* log(p / q) - centre: its sign is opposite to a gap's in softmax.h */
+    vmask is_impossible; /* the model rules it out and the target does not */
 };
 
 INLINE struct outcome outcome_of(vreal model_logit, vreal target_logit, vreal model_depth,
@@ -226,7 +228,7 @@ INLINE void store_outcome_gradients(const struct outcomes_call *call, const stru
     for (ptrdiff_t i = row; i < call->entries * call->rows; i += call->rows) {
         const vreal log_prob = v_load(call->log_probs + i);
         const struct outcome_slopes own = slopes_of(listed_outcome(call, sides, i), solution);
-        /* What a listed class gains in mass, the bucket loses. */
+        /* Raising a listed log-probability takes that mass from the target's bucket. */
         const vreal lost =
             zero_where_zero(sides->missing, bucket.target * exp_of_any(log_prob) / sides->missing);
         store_at_most(call->logit_gradients + i, call->rows - row,

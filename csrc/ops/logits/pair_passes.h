@@ -1,4 +1,4 @@
-/* The passes of Jensen-Shannon and of a comparison. math/logits_pair.h has the method. */
+/* The passes of Jensen-Shannon and of compare_logits. math/logits_pair.h has the method. */
 #pragma once
 
 #include "engine/loops/columns.h"
@@ -97,7 +97,8 @@ static void js_sums_kernel(const struct column_call *call) {
     WITH_CONSTANT_STORAGE(js_sums_loop, call->storage, call);
 }
 
-/* (1 - beta) q (log(q / m) - KL(q || m)) / T for the model's logits, and likewise for the other. */
+/* The gradient is (1 - beta) q (log(q / m) - KL(q || m)) / T for the model's logits, and
+ * beta p (log(p / m) - KL(p || m)) / T for the target's. */
 INLINE void js_gradients(struct slopes self, const vreal *parameters, struct cursor at, int count,
                          vreal gradients[MOST_GRADIENTS][BATCH]) {
     struct pair_context *context = self.context;

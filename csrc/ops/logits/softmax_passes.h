@@ -7,7 +7,7 @@
 #include "math/softmax.h"
 #include "ops/logits/kernels.h"
 
-/* The sums will meet any NaN that these three pass over. */
+/* These three ignore NaN. It still reaches the result, through the sums that follow. */
 static void maxima_of_one_kernel(const struct column_call *call) {
     WITH_CONSTANT_STORAGE(maxima_of_columns, call->storage, 1, call);
 }

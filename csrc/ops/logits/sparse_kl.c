@@ -1,6 +1,6 @@
-/* sparse_kl_div_with_logits. Passes over the logits, with holes at the listed classes, sum the
- * model's bucket. Subtracting the listed classes from the whole would cancel. outcomes.h does the
- * rest. */
+/* sparse_kl_div_with_logits. The passes here sum the model's bucket, the classes that the target
+ * does not list, by reading the listed ones as -inf (engine/holes.h). Subtracting the listed
+ * classes from the whole row's sum would cancel. outcomes.h does the rest. */
 #include "api/entries.h"
 #include "ops/logits/steps.h"
 
@@ -18,10 +18,11 @@ struct sparse_panel {
     const struct call *call;
     struct panel *panel;
     ptrdiff_t count; /* of entries, in all its rows */
-    struct entry_rows
-        entries; /* padding has the class -1, as has all of a row that is not wanted */
+    /* The class is -1 for an entry that is padding, and for every entry of an unwanted row. */
+    struct entry_rows entries;
     double *logits;
-    /* Room for two more arrays, which first holds the holes, and later the entries' gradients. */
+    /* Room for two more arrays of entries. It first holds the holes, and later the gradients of the
+     * entries' logits and log-probabilities. */
     double *pair;
 };
 
@@ -39,7 +40,7 @@ static void mark_padding(const struct sparse_panel *sparse) {
         int64_t *classes = sparse->entries.classes + first;
         double *log_probs = sparse->entries.numbers + first;
         for (ptrdiff_t row = 0; row < rows; row++) {
-            /* They have been checked, but another thread may have changed one since. */
+            /* The classes have been checked, but another thread may have changed one since. */
             if (!wanted[row] || log_probs[row] == -INFINITY ||
                 (uint64_t)classes[row] >= class_count) {
                 classes[row] = -1;
@@ -80,7 +81,7 @@ static void end_panel(const struct sparse_panel *sparse) {
     scratch_give_back(sparse->panel->scratch, sparse->entries.classes);
 }
 
-/* Sets ROW_MODEL_MAX and SOFTMAX_SUM to the maximum and the sum of weights of the other classes. */
+/* Sets ROW_MODEL_MAX and SOFTMAX_SUM to the highest logit and the sum of weights in the bucket. */
 static void sum_model_buckets(const struct sparse_panel *sparse) {
     const struct call *call = sparse->call;
     struct panel *panel = sparse->panel;
@@ -93,7 +94,7 @@ static void sum_model_buckets(const struct sparse_panel *sparse) {
     find_maxima(call, panel, false, &holes);
     double *maxima = panel_parameters(panel, ROW_MODEL_MAX);
     for (ptrdiff_t row = 0; row < panel->pitch; row++) {
-        /* A bucket with no finite logit is merely empty. */
+        /* A bucket of only -inf is empty, not invalid: this makes its sum 0 instead of NaN. */
         maxima[row] = maxima[row] == -INFINITY ? 0 : maxima[row];
     }
     sum_softmax(call, panel, FINE_WEIGHTS, LOGITS_MODEL, &holes);
@@ -143,8 +144,9 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return divergences;
 }
 
-/* Writes the gradients of the logits that are not listed: the bucket's, shared out by weight. What
- * this writes for the listed ones, which may still be holes, is to be overwritten. */
+/* Writes the gradients of the unlisted logits, which share the bucket's gradient in proportion to
+ * their weights. What it writes at the listed classes means nothing, and the caller overwrites
+ * it. */
 static void differentiate_buckets(const struct sparse_panel *sparse, const double *divergences) {
     struct panel *panel = sparse->panel;
     double *totals = panel_parameters(panel, SOFTMAX_SUM);

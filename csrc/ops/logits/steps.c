@@ -2,7 +2,7 @@
 
 bool check_share(struct call *call, const char *name, double value) {
     const float_state state = float_state_enter();
-    /* Volatile keeps the comparisons on this side of the change of state. */
+    /* Volatile keeps the comparisons between float_state_enter and float_state_leave. */
     const volatile double share = value;
     const volatile bool valid = share >= 0 && share <= 1;
     float_state_leave(state);
@@ -51,7 +51,7 @@ void take_excess(struct panel *panel, double *excess) {
     const double *lower = panel_totals(panel, SUM_LOWER_WEIGHTS);
     const double *ties = panel_totals(panel, SUM_TIES);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
-        /* A row that was skipped has no ties. */
+        /* A row that was skipped has no ties, and would otherwise get -1. */
         excess[row] = not_negative(ties[row] - 1) + lower[row];
     }
 }

@@ -1,5 +1,5 @@
-/* The steps that the functions of logits share. Each works on the rows of a panel that are wanted,
- * and may leave anything for the others. */
+/* The steps that the functions of logits share. Each works on the rows that `panel->wanted` marks,
+ * and may leave garbage for the others. */
 #pragma once
 
 #include "api/row_function.h"
@@ -10,7 +10,7 @@ enum {
     BOTH_GRADIENTS = 1 << LOGITS_MODEL_GRADIENT | 1 << LOGITS_TARGET_GRADIENT,
 };
 
-/* For the numbers that each row has. */
+/* The table that has exp, log and the outcomes kernel, whatever the call's precision. */
 static inline const struct logits_kernels *number_kernels(void) {
     return logits_kernels(DTYPE_FLOAT64);
 }
@@ -29,10 +29,11 @@ void find_maxima(const struct call *call, struct panel *panel, bool swapped,
 void sum_softmax(const struct call *call, struct panel *panel, enum softmax_sums kind, int input,
                  const struct holes *holes);
 
-/* From those totals, the sum of the weights less 1. It is NaN for a row that is not valid. */
+/* From those totals, each row's excess: Z - 1, which keeps digits that Z would round away. It is
+ * NaN for a row that is not valid, which is one with a NaN, with +inf or with no finite logit. */
 void take_excess(struct panel *panel, double *excess);
 
-/* For rows whose maxima are known: sets each input's excess, and ROW_CENTRE from the two. */
+/* Finds the excess of both inputs, and from them the true ROW_CENTRE. The maxima must be known. */
 void centre_pair(const struct call *call, struct panel *panel, double *model_excess,
                  double *target_excess);
 
@@ -51,7 +52,9 @@ void zero_unwanted(const struct panel *panel, double *values);
 /* Unlike fmax, this keeps a NaN. */
 static inline double not_negative(double value) { return value < 0 ? 0 : value; }
 
-/* upstream / (weight * T), as scale * boost * boost, all in range and on one side of 1. */
+/* What multiplies a row's gradients: its upstream gradient / (its total weight * T). That can be
+ * out of range when the gradients are not, so it is held as scale * boost * boost. The three are in
+ * range and on the same side of 1, so no partial product overshoots the result. */
 struct factor {
     double scale, boost;
 };
@@ -60,11 +63,12 @@ static inline double with_factor(struct factor factor, double value) {
     return value * factor.scale * factor.boost * factor.boost;
 }
 
-/* Sets parameter `scale` and the next to each row's factor: 0 if its upstream gradient is, and NaN
- * if its weight is. With no `weights`, all are 1. Tells whether any is other than 0. */
+/* Sets parameter `scale` and the next, the boost, to each row's factor: 0 if its upstream gradient
+ * is 0, and otherwise NaN if its total weight is NaN. `weights` has those totals, or is NULL for
+ * all ones. Tells whether any factor is other than 0. */
 bool set_factors(const struct call *call, struct panel *panel, const double *weights, int scale);
 
-/* Writes the gradient of one softmax from its maximum, intercept and offset. Each row's factor
- * divides by its entry of `weights`. */
+/* Writes the gradient of one softmax by the formula in kernels.h. The maximum, intercept and offset
+ * must be set, and `weights` is as for set_factors. */
 void write_softmax_gradient(const struct call *call, struct panel *panel, const double *weights,
                             double slope);
