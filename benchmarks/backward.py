@@ -28,7 +28,7 @@ def _in_float64(array: Array) -> Tensor:
 
 
 class Step:
-    """A call's arguments as tensors, and the gradient that arrives for its result."""
+    """A call's arguments as tensors, and the upstream gradient of its result."""
 
     def __init__(self, case: Case, call: Call, convert: Callable[[Array], Tensor] = tensor) -> None:
         self.case, self.call = case, call
@@ -43,7 +43,7 @@ class Step:
             leaf.requires_grad_()
 
     def _with_gradients(self, forward: Callable[[], Tensor]) -> Callable[[], Tensor]:
-        """The step computes every gradient, and returns the first."""
+        """Wrap `forward` in a call that computes every gradient and returns the first."""
         leaves, upstream = self.leaves, self.upstream_tensor
         return lambda: torch.autograd.grad(forward(), leaves, upstream)[0]
 
@@ -60,8 +60,8 @@ class Step:
         return sum(leaf.nbytes for leaf in self.leaves)
 
     def floors(self) -> Idioms:
-        """Return the memory traffic of both passes."""
-        # Labels and top-k teachers are small beside their logits.
+        """Return floor loops that move as many bytes as both passes must."""
+        # Labels and top-k teachers are left out, being small beside their logits.
         arrays = self.call.arrays
         inputs = [array.reshape(-1) for array in arrays if array.shape == arrays[0].shape]
         reread = inputs[: self.case.reread] + [self.upstream.reshape(-1)] * (self.upstream.ndim > 0)

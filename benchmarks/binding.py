@@ -1,4 +1,4 @@
-"""Calls with their arguments bound, at no more cost than a program would pay."""
+"""Binds a call's arguments, with no more overhead than writing the call out."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def bound(function: Callable[..., Any], *args: Any, **options: Any) -> Callable[[], Any]:
-    """Like `partial`, which would copy and unpack the keywords on every call."""
+    """Like `partial`, but without copying and unpacking the keywords on every call."""
     if not options:
         return partial(function, *args)
     positional = {f"argument{i}": argument for i, argument in enumerate(args)}

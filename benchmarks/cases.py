@@ -13,7 +13,7 @@ from .rows import Array, Builder, Call, Case
 VOCABULARY = 50_257
 TOP_K = 64
 
-# Those other than KL, and how many arrays of logits each takes.
+# The losses other than `kl_div_with_logits`, and how many arrays of logits each takes.
 LOSSES_OF_LOGITS = {
     "cross_entropy_with_logits": 1,
     "entropy_with_logits": 1,
@@ -113,7 +113,7 @@ def _relative(operator: str, width: int, axis: int, reduction: str, dtype: str, 
 
 
 def of_logits(operator: str, shape: tuple[int, int], axis: int = -1) -> Case:
-    """Return a function of logits other than KL, with a value for each row."""
+    """Return the unreduced case of a function of logits other than `kl_div_with_logits`."""
     build = partial(_relative, operator, shape[1], axis, "none")
     return Case(operator, _shape_name(shape, axis, masked=False), build)
 
@@ -201,7 +201,7 @@ _LAYOUTS = {
 
 
 def laid_out(case: Case, layout: str) -> Case:
-    """Return a case whose inputs, contiguous and of one dtype in `case`, have another layout."""
+    """Return `case` in another layout. Its inputs must be contiguous and of one dtype."""
     variant = f"{case.variant}, {layout}" if case.variant else layout
     return Case(case.operator, variant, partial(_LAYOUTS[layout], case.build))
 
@@ -216,7 +216,7 @@ def _mean_of_logits(dtype: str, size: int) -> Call:
 
 
 def _max_without_ties(dtype: str, size: int) -> Call:
-    """Libraries disagree on the gradient at a tie."""
+    """Avoid ties, because libraries disagree on the gradient at one."""
     first, second = _eltwise("max", 2, dtype, size).arrays
     apart = sample.__wrapped__("near one", dtype, size, 1)  # a copy that no other row shares
     apart[first == second] /= 2
@@ -229,7 +229,7 @@ def _learned_values(depth: int, dtype: str, size: int) -> Call:
 
 
 def with_backward(width: int) -> list[Case]:
-    """Return each operator on rows of `width`, as a model would differentiate it."""
+    """Return each operator's case with a backward pass, on rows of `width` elements."""
 
     def trained(case: Case, reread: int) -> Case:
         build = partial(_as_matrices, case.build, width)

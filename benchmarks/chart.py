@@ -1,4 +1,4 @@
-"""One figure: every main row's ratio, and the time per element through the sweep."""
+"""Draws the `main` suite's speed ratios, and the `sweep` suite's time per element."""
 
 from pathlib import Path
 

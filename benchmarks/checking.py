@@ -1,6 +1,6 @@
 """Time `ascend-ops golden` and `check` on large float16 cases, and print a table.
 
-The kernel's output is the golden itself. The files take 6 bytes an element of temporary disk.
+The golden file stands in for a kernel's output. Temporary files take 6 bytes per element.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""A KL sum with Dask over more data than two worker processes on loopback may hold."""
+"""Times a KL sum with Dask, over more data than its two local workers may hold in memory."""
 
 import tempfile
 import time
@@ -19,7 +19,7 @@ WORKER_BYTES = 384 * 2**20
 _CHUNK = 2**22
 _CASE = cases.kl_div("sum")
 
-# The target is 0 because this row shows memory, not speed: reading the files takes most of it.
+# The target is 0 because this row tests memory, not speed: most of its time goes on reading files.
 SUITE = Suite("dask", [Row(_CASE, "float32", 2**28, target=0)])
 
 

@@ -1,6 +1,6 @@
 """Time `ascend-ops compare` on two large files of each format, and print a table.
 
-The files take twice `--bytes` of temporary disk, and writing one takes as much memory.
+Each of the two temporary files takes `--bytes` of disk, and as much memory while it is written.
 """
 
 import argparse
@@ -60,7 +60,7 @@ def main() -> None:
     for suffix, name in formats.items():
         with tempfile.TemporaryDirectory() as folder:
             model, reference = (Path(folder, stem + suffix) for stem in ("student", "teacher"))
-            # A command's peak memory starts from that of the process that spawns it.
+            # Write in another process, since the command inherits this one's peak memory.
             with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
                 pool.starmap(_write, [(model, size), (reference, size)], chunksize=1)
             seconds, peak = time_command("compare", model, "--reference", reference)

@@ -1,7 +1,7 @@
 """Time our operators inside torch.compile and jax.jit.
 
 The first table has a distillation loss with its backward pass, beside the framework's own formulas,
-compiled too. The second holds a jitted call against an eager one.
+compiled too. The second compares a jitted call with an eager one.
 """
 
 from collections.abc import Callable
@@ -123,7 +123,7 @@ def _jitted(case: Case) -> list[str]:
     }
     jitted, eager, _ = (run() for run in idioms.values())
     np.testing.assert_array_equal(jitted, eager)
-    # Each pushes the other's code and data out of the caches, as the two parts of a jitted call do.
+    # Run in turn, dispatch and kernel evict each other from the caches, as in a jitted call.
     idioms["both"] = lambda: (idioms["dispatch"](), idioms["eager"]())[1]
     jitted, eager, dispatch, both = _seconds(idioms).values()
     return [

@@ -11,8 +11,8 @@ from .rows import Array
 CLASSES = 256
 """Probabilities are near 1 / CLASSES, so that a float16 sum of 2^24 KL terms stays finite."""
 
-# Large inputs repeat a random block: far too long for a branch predictor to learn, and of odd
-# length, so that a result from the wrong tile does not pass the check.
+# Large inputs repeat a random block of this length. It is too long for a branch predictor to learn,
+# and odd, so that a result computed from the wrong tile fails the check.
 _PERIOD = 2**20 + 7
 _CACHE_LINE = 64
 
@@ -57,7 +57,7 @@ def _block(distribution: str, dtype: str) -> Array:
 
 
 def _aligned_empty(size: int, dtype: np.dtype) -> Array:
-    """Start on a cache line, as PyTorch's arrays do; JAX then shares the memory too."""
+    """Allocate on a cache line, as PyTorch does. JAX can then use the array without a copy."""
     length = size * dtype.itemsize
     raw = np.empty(length + _CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % _CACHE_LINE

@@ -11,7 +11,7 @@
 #include <time.h>
 
 enum { MAX_INPUTS = 32, MAX_THREADS = 256, STREAMS = 4, TILE_LINES = 256, SPIN_NS = 200000 };
-enum { SPINS_BETWEEN_YIELDS = 30000 }; /* in case the caller is waiting for this very core */
+enum { SPINS_BETWEEN_YIELDS = 30000 }; /* yield in case the caller needs this core */
 
 typedef uint64_t half_line __attribute__((vector_size(32), aligned(1), may_alias));
 enum { LINE = 2 * sizeof(half_line) };
@@ -53,7 +53,7 @@ static inline __attribute__((always_inline)) void fold(int first, int count, siz
     }
 }
 
-/* A few inputs at a time over a tile that stays in cache: prefetchers lose track of 32 streams. */
+/* Folds a few inputs at a time into a cached tile, since prefetchers lose track of 32 streams. */
 static void combine(int thread) {
     size_t stop = share_start(&job.result, thread + 1), tile = (size_t)2 * TILE_LINES;
     for (size_t begin = share_start(&job.result, thread); begin < stop; begin += tile) {

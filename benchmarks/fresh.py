@@ -1,4 +1,4 @@
-"""Time a large result three ways: on new pages, on those of the last result, and into `out`."""
+"""Time a large result three ways: on new pages, on a freed result's pages, and into `out`."""
 
 from statistics import median
 

@@ -1,4 +1,4 @@
-"""Search shapes, strides, broadcasts and axes for calls that NumPy makes faster, on one thread.
+"""Search shapes, strides, broadcasts and axes for calls where NumPy beats us, on one thread.
 
 The cases are seeded, so a number names the same one in every run: `--only 17` times it again.
 """
@@ -144,7 +144,7 @@ def _trial(number: int) -> Trial:
 def _measure(number: int) -> tuple[float, list[str]]:
     trial = _trial(number)
     result = trial.ours()
-    for peer in trial.peers.values():  # NumPy's float32 sums along a slow axis are this rough.
+    for peer in trial.peers.values():  # NumPy's strided float32 sums need the loose tolerance.
         np.testing.assert_allclose(peer(), result, rtol=0.02, atol=1e-3, err_msg=trial.text)
     ours = Contender("ours", "", trial.ours, "ours")
     peers = [Contender("NumPy", *idiom, "peers") for idiom in trial.peers.items()]

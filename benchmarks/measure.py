@@ -54,7 +54,7 @@ def _contenders(operator: str, call: Call, libraries: tuple[str, ...]) -> list[C
     contenders = [Contender(OURS, "", ours.bind(operator, call), race=OURS)]
     for library in libraries:
         if prepare := getattr(_peer(library), operator, None):
-            # A specialist has a column of its own, and so is timed however far behind it is.
+            # A specialist has its own column in the report, so trailing a peer must not stop it.
             race = library if library in SPECIALISTS else "peers"
             idioms = prepare(*call.args, **call.options)
             contenders += [Contender(library, *idiom, race) for idiom in idioms.items()]
@@ -76,7 +76,7 @@ def _check(row: Row, call: Call, contenders: list[Contender], expected: referenc
     for contender in contenders:
         if out is not None:
             out[...] = initial
-        # A long call has nothing to warm up, so unless it compiles, it is also the first sample.
+        # A long call needs no warm-up, so this one counts as a sample, unless it may compile.
         may_count = row.size >= 2**22 and contender.library in ("NumPy", "PyTorch")
         with contender.conditions():
             if may_count:

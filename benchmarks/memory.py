@@ -15,7 +15,7 @@ def peak_bytes() -> int:
 
 
 def reset_peak() -> None:
-    # A call could hide in freed memory that is still resident, ours or the C library's.
+    # Release the freed memory that we or malloc keep: a call that reused it would show no growth.
     _ascend_ops.set_kept_bytes(_runtime.most_kept_bytes())
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")

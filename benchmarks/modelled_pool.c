@@ -1,11 +1,12 @@
-/* Stands in for csrc/engine/pool.c, to tell how long a call would take on threads that this machine
- * lacks. It runs every task on the calling thread, times each, and hands them in order to whichever
+/* Stands in for csrc/engine/pool.c, to estimate a call's time on more threads than the host has.
+ * It runs and times every task on the calling thread, and charges each, in order, to whichever
  * imagined thread is free first. scaling.py builds and uses it. */
 #include "engine/pool.h"
 
 #include "platform/clock.h"
 
-/* Assumed: one step of calling in spinning workers, four at a time, and of their reporting back. */
+/* Workers are started as a tree, in which each thread starts four more. A handover is the assumed
+ * time for one level of spinning workers to start and to report back. */
 enum { HANDOVER_NANOSECONDS = 1000, CALLED_BY_EACH = 4 };
 
 /* How far the imagined clock has fallen behind the real one. */

@@ -1,4 +1,4 @@
-"""`ascend_ops` as a contender: this build, and another one to hold it against."""
+"""`ascend_ops` as a contender: this build, and another to compare it with."""
 
 import sys
 from collections.abc import Callable, Iterator

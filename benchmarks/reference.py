@@ -16,7 +16,7 @@ from .rows import Array, Call
 
 _POSITIONS = 4096
 _ROW_ELEMENTS = 2**19
-_PEERS_NOISE = 1e-5  # of a float32 loss that is a small difference of logarithms
+_PEERS_NOISE = 1e-5  # a peer's absolute error in a float32 loss whose logarithms nearly cancel
 
 
 class WrongResultError(Exception):
@@ -176,7 +176,7 @@ def expect(operator: str, call: Call) -> Expected:
 
 
 def _allowed_error(values: Array, result: np.dtype, strict: bool, half_inputs: bool) -> Any:
-    """Hold us to rounding error, and a peer only to computing the same function."""
+    """Allow us rounding error. A peer need only be close enough to be the same function."""
     if result.kind in "iu":
         return 0
     largest = np.abs(values[np.isfinite(values)]).max()

@@ -17,8 +17,8 @@ PEERS = ("NumPy", "PyTorch", "JAX", "Dask", "MKL", *SPECIALISTS)
 
 FLOOR_FROM_SIZE = 250_000
 FLOOR_MARGIN = 1.2
-# How long a call may take, as a multiple of each. The margins of a tenth are for noise: both sides
-# may run the very same code.
+# The longest that our call may take, as a multiple of each of these contenders' times. 1.1 allows
+# for noise where both may run the same code.
 LIMITS = {ONE_THREAD: 1.1, BASELINE: 1.1, NP_ADD: 1.5, OUR_KL: 2.0}
 
 
@@ -60,7 +60,7 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        """Return "pass", "floor" (a pass at the floor), "short", or "" for want of a peer."""
+        """Return "pass", "floor" (under target but near the floor), "short", or "" if no peer."""
         if any((self.multiple_of(name) or 0) > limit for name, limit in LIMITS.items()):
             return "short"
         if self.allowed_bytes is not None and self.peak_bytes[OURS] > self.allowed_bytes:

@@ -38,8 +38,8 @@ class Case:
     operator: str
     variant: str
     build: Builder
-    # For a case with a backward pass: the positional arguments that get gradients, and how many of
-    # the input arrays that pass cannot do without reading again.
+    # For a case with a backward pass: the positions of the arguments that get gradients, and how
+    # many of the input arrays that pass must read again.
     learned: tuple[int, ...] = ()
     reread: int = 0
     # Every gradient is the upstream one itself, so the backward pass need not touch memory.
@@ -52,7 +52,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Row:
-    """A case at one dtype and size, with the ratio over the fastest peer that it must reach."""
+    """A case at one dtype and size, with the speed-up over the fastest peer that it must reach."""
 
     case: Case
     dtype: str
@@ -67,7 +67,7 @@ class Suite:
 
     name: str
     rows: list[Row]
-    # Libraries read these once, so such a suite runs in a process of its own.
+    # Libraries read their variables only once, so a suite that sets any runs in its own process.
     environment: dict[str, str] = field(default_factory=dict)
     only_peers: tuple[str, ...] = ()
     against_one_thread: bool = False

@@ -16,14 +16,14 @@ from .rows import Row, Suite
 
 
 def settle_allocator() -> None:
-    # glibc maps every block afresh until it has seen one as large freed, up to 32 MiB. Put it in
-    # the state of a program that has run for a while, so that no row depends on those before it.
+    # glibc raises its mmap threshold to the largest mapped block freed so far, up to 32 MiB. Raise
+    # it all the way, as in a long-running program, so that no row depends on those before it.
     np.empty(2**25 - 2**16, np.uint8)
 
 
 @lru_cache(maxsize=1)
 def _start_group(dtype: str, size: int) -> None:
-    """Free the inputs of the last dtype and size, once for each run of rows that share them."""
+    """Free the cached inputs. `lru_cache` makes this run only when the dtype or size changes."""
     data.sample.cache_clear()
     settle_allocator()
 

@@ -1,7 +1,7 @@
-"""Model the speed-up that the cuts allow on 16 and 64 threads, and print it as a table.
+"""Model the speed-up that each call's split into tasks allows on 16 and 64 threads.
 
-It builds a copy of the package whose pool is `modelled_pool.c`. The model knows the tasks' times
-and what must wait for what. It knows nothing of shared memory bandwidth, so it is an upper bound.
+It builds a copy of the package whose pool is `modelled_pool.c`. The model covers the tasks' times
+and their dependencies. It ignores shared memory bandwidth, so it is an upper bound.
 """
 
 import ctypes
@@ -62,7 +62,7 @@ def main() -> None:
     for case, size in _shapes():
         data.sample.cache_clear()
         run = ours.bind(case.operator, case.build("float32", size), package)
-        # An interruption of any one task lengthens the whole path, so the best time counts.
+        # An interruption of any one task can delay the modelled call, so take the best time.
         best = dict.fromkeys((1, *_THREADS), float("inf"))
         for threads in [*best] * _REPEATS:
             package.set_num_threads(threads)

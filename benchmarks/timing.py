@@ -16,7 +16,8 @@ BATCH_SECONDS = 0.002
 SLOW_SECONDS = 0.02
 """A call this long needs no warm-up, and few samples."""
 
-# How far behind the best an idiom must be to stop: after one slow sample, or after any two.
+# An idiom is dropped if it takes more than this multiple of the leader's time: _HOPELESS after one
+# sample of at least SLOW_SECONDS, and _BEHIND after two or more samples.
 _HOPELESS = 3.0
 _BEHIND = 1.5
 _LONGEST_PAUSE_SECONDS = 0.3
@@ -24,7 +25,7 @@ _LONGEST_PAUSE_SECONDS = 0.3
 
 @dataclass
 class Contender:
-    """One idiom of one library. It is timed until it falls far behind the best of its `race`."""
+    """One idiom of one library. It is dropped once far behind the best with the same `race`."""
 
     library: str
     idiom: str

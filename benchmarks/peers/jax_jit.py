@@ -219,6 +219,6 @@ def one_hot(
             shape, at = shape[::-1], at[::-1]
         return jnp.full(shape, off).at[at].set(on, unique_indices=True, mode="promise_in_bounds")
 
-    # JAX users' labels are int32, which compares twice as fast.
+    # Labels are int32 by default in JAX, and compare twice as fast as int64.
     labels = x.astype(np.int32)
     return _idioms({"one_hot": compare, "scatter": scatter}, labels, out=out, expansion=depth)

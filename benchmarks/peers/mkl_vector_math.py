@@ -1,6 +1,6 @@
 """MKL's high-accuracy vector kernels, on one thread, for the instruction set that we are using.
 
-They are called by name, because on AMD's CPUs MKL's public functions take a scalar path.
+They are called by their internal names, because MKL's public functions are scalar on AMD's CPUs.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""Parallel Numba loops, for the contiguous rows with a fresh result. Numba has no half types."""
+"""Parallel Numba loops, for contiguous inputs and no `out`. Numba has no half types."""
 
 import ctypes
 from collections.abc import Callable

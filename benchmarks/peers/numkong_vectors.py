@@ -17,7 +17,7 @@ def _tensor(array: Array) -> Any:
 def kl_div(x: Array, target: Array, reduction: str, log_target: bool) -> Idioms:
     if reduction != "sum" or log_target:
         return {}
-    # NumKong takes probabilities on both sides, and is not charged for converting ours.
+    # NumKong takes probabilities on both sides, so `exp(x)` is computed outside the timing.
     return {"kld": partial(numkong.kld, _tensor(target), _tensor(np.exp(x)))}
 
 

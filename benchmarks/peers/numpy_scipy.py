@@ -131,7 +131,7 @@ def eltwise(
         return idioms
     if half:
         idioms["widened"] = widened
-    # Half-precision loops convert three times for each element, against once when widened.
+    # A half-precision ufunc converts both operands and its result; `widened` converts one operand.
     if not half or small or len(inputs) == 2:
         idioms |= fold(operation, inputs, first.size, out)
     if small and len(inputs) > 2:

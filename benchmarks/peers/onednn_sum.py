@@ -1,4 +1,4 @@
-"""oneDNN's sum primitive, through its C API. It is set up once, and rewrites one result."""
+"""oneDNN's sum primitive, through its C API. It is set up once, and reuses its result array."""
 
 import ctypes
 from ctypes import byref, c_float, c_int, c_int64, c_size_t, c_void_p
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..rows import Array, Idioms
 
-# The numbers of dnnl_types.h.
+# Constants from dnnl_types.h.
 _DATA_TYPES = {"float16": 1, "bfloat16": 2, "float32": 3}
 _CPU_ENGINE = _IN_ORDER_STREAM = 1
 _DESTINATION, _FIRST_SOURCE = 17, 1024

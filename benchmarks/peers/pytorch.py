@@ -31,7 +31,7 @@ def as_numpy(result: Tensor) -> Array:
 
 def unary_idioms(name: str, x: Tensor, **destination: Any) -> Idioms:
     function = getattr(torch.special, name)
-    if x.itemsize == 2 and name != "ndtr":  # there is no CPU kernel for these
+    if x.itemsize == 2 and name != "ndtr":  # these have no half-precision CPU kernel
         return {"widened": lambda: function(x.float()).to(x.dtype)}
     return {name: bound(function, x, **destination)}
 
