@@ -1,5 +1,9 @@
 /* How each kind of accumulator starts, and how two partial results of it join. Totals are laid out
- * as in a column_call. For rows_pass.c only. */
+ * as in a column_call. For rows_pass.c only.
+ *
+ * No pointer here may be `restrict`. A fold reads as `from` what its last step wrote as `to`. That
+ * is valid C, but GCC 14 carries the promise from one step to the next, and loses part of the sum.
+ */
 #pragma once
 
 #include "engine/rows.h"
@@ -23,8 +27,8 @@ INLINE void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitc
 }
 
 /* Only float64 needs the low part: a double has enough spare digits for sums of float32. */
-INLINE void join_sums(enum dtype storage, double *restrict to, ptrdiff_t to_pitch,
-                      const double *restrict from, ptrdiff_t from_pitch, ptrdiff_t count) {
+INLINE void join_sums(enum dtype storage, double *to, ptrdiff_t to_pitch, const double *from,
+                      ptrdiff_t from_pitch, ptrdiff_t count) {
     if (storage != DTYPE_FLOAT64) {
         for (ptrdiff_t i = 0; i < count; i++) {
             to[i] += from[i];
@@ -39,7 +43,7 @@ INLINE void join_sums(enum dtype storage, double *restrict to, ptrdiff_t to_pitc
     }
 }
 
-INLINE void join_maxima(double *restrict to, const double *restrict from, ptrdiff_t count) {
+INLINE void join_maxima(double *to, const double *from, ptrdiff_t count) {
     for (ptrdiff_t i = 0; i < count; i++) {
         to[i] = from[i] > to[i] ? from[i] : to[i];
     }
@@ -55,9 +59,8 @@ static inline void join_first_maxima(double *to, ptrdiff_t to_pitch, const doubl
     }
 }
 
-INLINE void join_one_kind(enum accumulator kind, enum dtype storage, double *restrict to,
-                          ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
-                          ptrdiff_t count) {
+INLINE void join_one_kind(enum accumulator kind, enum dtype storage, double *to, ptrdiff_t to_pitch,
+                          const double *from, ptrdiff_t from_pitch, ptrdiff_t count) {
     if (kind == SUM) {
         join_sums(storage, to, to_pitch, from, from_pitch, count);
     } else if (kind == MAXIMUM) {
@@ -68,9 +71,8 @@ INLINE void join_one_kind(enum accumulator kind, enum dtype storage, double *res
 }
 
 /* Joins the totals of `count` columns of `from` into the same columns of `to`. */
-INLINE void join_totals(const struct pass *pass, enum dtype storage, double *restrict to,
-                        ptrdiff_t to_pitch, const double *restrict from, ptrdiff_t from_pitch,
-                        ptrdiff_t count) {
+INLINE void join_totals(const struct pass *pass, enum dtype storage, double *to, ptrdiff_t to_pitch,
+                        const double *from, ptrdiff_t from_pitch, ptrdiff_t count) {
     const int accumulators = accumulator_count(pass);
     for (int k = 0; k < accumulators; k++, to += 2 * to_pitch, from += 2 * from_pitch) {
         join_one_kind(pass->accumulators[k], storage, to, to_pitch, from, from_pitch, count);
