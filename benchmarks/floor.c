@@ -9,6 +9,9 @@
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 enum { MAX_INPUTS = 32, MAX_THREADS = 256, STREAMS = 4, TILE_LINES = 256, SPIN_NS = 200000 };
 enum { SPINS_BETWEEN_YIELDS = 30000 }; /* yield in case the caller needs this core */
@@ -18,7 +21,7 @@ enum { LINE = 2 * sizeof(half_line) };
 
 static struct {
     Py_buffer inputs[MAX_INPUTS], result;
-    int input_count, threads;
+    int input_count, threads, streams;
 } job;
 
 /* Each worker has a cache line to itself. */
@@ -36,6 +39,16 @@ static size_t share_start(const Py_buffer *buffer, int thread) {
     return (size_t)buffer->len / LINE * (size_t)thread / (size_t)job.threads * 2;
 }
 
+/* Stores past the caches, where the CPU has a way to. `to` must be aligned to 16 bytes. */
+static inline void stream(half_line *to, const half_line *value) {
+#ifdef __x86_64__
+    _mm_stream_si128((__m128i *)to, (__m128i){(long long)(*value)[0], (long long)(*value)[1]});
+    _mm_stream_si128((__m128i *)to + 1, (__m128i){(long long)(*value)[2], (long long)(*value)[3]});
+#else
+    *to = *value;
+#endif
+}
+
 /* Folds `count` inputs, from `first` on, into the result. `count` is a constant once inlined. */
 static inline __attribute__((always_inline)) void fold(int first, int count, size_t begin,
                                                        size_t end) {
@@ -43,13 +56,17 @@ static inline __attribute__((always_inline)) void fold(int first, int count, siz
     const half_line *from[STREAMS];
     for (int k = 0; k < count; k++)
         from[k] = job.inputs[first + k].buf;
+    const int streams = job.streams && first + count == job.input_count;
     for (size_t i = begin; i < end; i++) {
         half_line value = from[0][i];
         if (first > 0)
             value ^= result[i];
         for (int k = 1; k < count; k++)
             value ^= from[k][i];
-        result[i] = value;
+        if (streams)
+            stream(result + i, &value);
+        else
+            result[i] = value;
     }
 }
 
@@ -80,9 +97,16 @@ static void read_and_fill(int thread) {
     even ^= odd;
     workers[thread].checksum = even[0] ^ even[1] ^ even[2] ^ even[3]; /* keeps the loads alive */
 
-    size_t begin = share_start(&job.result, thread);
-    memset((half_line *)job.result.buf + begin, 1,
-           (share_start(&job.result, thread + 1) - begin) * sizeof(half_line));
+    half_line *result = job.result.buf;
+    size_t begin = share_start(&job.result, thread), stop = share_start(&job.result, thread + 1);
+    if (job.streams) {
+        half_line ones;
+        memset(&ones, 1, sizeof ones);
+        for (size_t i = begin; i < stop; i++)
+            stream(result + i, &ones);
+    } else {
+        memset(result + begin, 1, (stop - begin) * sizeof(half_line));
+    }
 }
 
 /* A thread's share is one contiguous range, so it is the first to touch those pages. */
@@ -91,6 +115,8 @@ static void move_share(int thread) {
         combine(thread);
     else
         read_and_fill(thread);
+    if (job.streams)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 static int64_t now_ns(void) {
@@ -148,11 +174,13 @@ static int start_workers(void) {
     return 0;
 }
 
-/* move(threads, result, inputs), where inputs is a tuple of buffers of one length. Bytes after the
- * last whole cache line are left alone. */
+/* move(threads, result, inputs, streams=False), where inputs is a tuple of buffers of one length.
+ * Bytes after the last whole cache line are left alone. */
 static PyObject *move(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *inputs;
-    if (!PyArg_ParseTuple(args, "iw*O!", &job.threads, &job.result, &PyTuple_Type, &inputs))
+    job.streams = 0;
+    if (!PyArg_ParseTuple(args, "iw*O!|p", &job.threads, &job.result, &PyTuple_Type, &inputs,
+                          &job.streams))
         return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(inputs);
     if (job.threads < 1 || job.threads > MAX_THREADS || count < 1 || count > MAX_INPUTS)

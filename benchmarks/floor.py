@@ -43,7 +43,7 @@ def _on_whole_huge_pages(size: int) -> Array:
 
 
 def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
-    """Return the loop on one thread and on as many as `ascend_ops` uses."""
+    """Return the loop on one thread, on as many as `ascend_ops` uses, and with streamed stores."""
     move = _compiled_move()
     buffers = tuple(array.view(np.uint8) for array in inputs)
     allocate = (
@@ -52,10 +52,13 @@ def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
     if _LARGE_BYTES <= result_bytes <= most_kept_bytes():
         allocate = cache(allocate)
 
-    def into_fresh_result(threads: int) -> Array:
+    def into_fresh_result(threads: int, streams: bool = False) -> Array:
         result = allocate(result_bytes)
-        move(threads, result, buffers)
+        move(threads, result, buffers, streams)
         return result
 
     counts = sorted({1, ascend_ops.get_num_threads()})
-    return {f"threads={count}": partial(into_fresh_result, count) for count in counts}
+    found: Idioms = {f"threads={count}": partial(into_fresh_result, count) for count in counts}
+    if result_bytes >= _LARGE_BYTES and len(inputs) <= 2:
+        found["past the caches"] = partial(into_fresh_result, counts[-1], streams=True)
+    return found

@@ -6,8 +6,8 @@ reads the disassembly, so it covers every back end on any machine:
     python -m tests.machine_code ascend_ops/_ascend_ops.abi3.so
 
 The compiler lays out the stack and static data, so it knows their alignment. Every other address
-counts as a user's. Streamed stores are let through: only `v_stream` makes them, after a check of
-the address that tests/test_alignment.py exercises.
+counts as a user's. Streamed stores are let through: only `v_stream` and `stream_copy` make them,
+at addresses that are checked first. tests/test_alignment.py exercises those checks.
 """
 
 import re
@@ -30,6 +30,7 @@ FULL_REGISTER = {
 ADDRESS = re.compile(r"(-?0x\w+)?\((?:%(\w+))?(?:,%(\w+),(\d))?\)")
 PREFIXES = re.compile(r"^((lock|rep\w*|notrack|bnd|data16|addr32|cs|ds|{e?vex}) +)+")
 ALIGNED_MOVE = re.compile(r"v?mov(ap[sd]|dqa(32|64)?|ntdqa)")
+STREAMED_STORE = re.compile(r"v?movnt(dq|p[sd])")
 # Before AVX, any instruction that reads or writes 16 bytes needs alignment, but for three moves.
 SSE_AT_ANY_ADDRESS = re.compile(
     r"mov(up[sd]|dqu|[dq]|[lh]p[sd]|ddup)|lddqu|(?!p)\w+s[sd][lq]?|cvtt?s[sd]2si|cvt(ps|dq)2pd"
@@ -65,6 +66,8 @@ def parse(listing):
 def needs_alignment(instruction):
     mnemonic, operands = instruction.mnemonic, "".join(instruction.operands)
     is_sse = "%xmm" in operands and not mnemonic.startswith("v")
+    if STREAMED_STORE.fullmatch(mnemonic):
+        return False
     return "(" in operands and bool(
         ALIGNED_MOVE.fullmatch(mnemonic) or (is_sse and not SSE_AT_ANY_ADDRESS.fullmatch(mnemonic))
     )

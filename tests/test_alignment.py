@@ -43,13 +43,18 @@ def test_one_hot_rows_of_every_length_at_every_offset(isa, dtype, axis):
                 assert out.tobytes() == expected.tobytes(), (depth, offset)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", FLOAT_DTYPES, ids=str)
 def test_stores_that_may_go_past_the_caches_at_every_offset(isa, dtype):
     """Streamed stores need 16 bytes of alignment, and only calls of 32 MiB use them."""
     row = operands((1024,), dtype).x
     rows = np.broadcast_to(row, ((33 << 20) // row.nbytes, row.size))
     memory = np.zeros(rows.nbytes + WIDEST_VECTOR, np.uint8)
+    calls = [
+        lambda x, **out: eltwise([x, x], **out),
+        lambda x, **out: eltwise([x, x], "max", **out),
+        lambda x, **out: kl_div(x, row, "none", **out),
+    ]
     for offset in range(17):
         out = np.ndarray(rows.shape, dtype, memory, -memory.ctypes.data % 16 + offset)
-        assert np.all(eltwise([rows, rows], out=out) == 2 * row), offset
-        assert np.all(kl_div(rows, row, "none", out=out) == kl_div(row, row, "none")), offset
+        for call in calls:
+            assert np.all(call(rows, out=out).view("u8") == call(row).view("u8")), offset

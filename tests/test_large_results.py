@@ -99,3 +99,36 @@ def test_an_out_that_is_written_past_the_caches(dtype, offset):
     assert np.array_equal(out.ravel(), np.append(a.ravel()[:-3], 2 * row[-3:]))
     assert not raw[:start].any()
     assert not raw[start + a.nbytes :].any()
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize(
+    ("shape", "depth", "axis", "dtype", "options"),
+    [
+        ((1031, 1033), 9, 2, "f4", {"ignore_index": 3}),
+        ((1031, 1033), 9, 1, "f4", {"ignore_index": 3}),
+        ((1031, 1033), 33, 0, "u1", {}),
+        ((281, 283), 53, 0, "f8", {}),
+        ((4099, 61), 69, 1, "f2", {"out_of_range": "wrap"}),
+        ((83, 101), 1021, 2, "f4", {"ignore_index": 3}),
+        ((83, 101), 1021, 0, "f4", {}),
+        ((281, 283), 107, 0, "f4", {}),
+        ((31, 33), 8209, 0, "f4", {}),
+        ((3, 43), 65537, 2, "f4", {}),
+    ],
+)
+def test_one_hot_that_is_written_past_the_caches(shape, depth, axis, dtype, options):
+    """The cases take every method of ops/one_hot/strategy.h, and rows too long for its draft."""
+    wrap = "out_of_range" in options
+    x = np.random.default_rng(0).integers(-depth if wrap else -1, depth + (not wrap), shape)
+    expected = references.one_hot(
+        x, depth, 5, 2, axis, dtype=dtype, wrap=wrap, ignore_index=options.get("ignore_index")
+    )
+    assert expected.nbytes > 32 * MIB
+    raw = np.zeros(expected.nbytes + 256, np.uint8)
+    start = -raw.ctypes.data % 64 + 64 + 3
+    out = np.ndarray(expected.shape, dtype, raw, start)
+    one_hot(x, depth, 5, 2, axis, out=out, **options)
+    assert np.array_equal(out, expected)
+    assert not raw[:start].any()
+    assert not raw[start + out.nbytes :].any()

@@ -24,9 +24,8 @@ enum {
     SMALLEST_TRANSPOSED_TILE = 16384
 };
 
-/* Streaming pays where a call's arrays overflow the last-level cache, and are so few that the
- * result is a good part of the traffic. */
-enum { STREAMED_CALL_BYTES = 32 << 20, MOST_STREAMED_OPERANDS = 4, SHORTEST_STREAMED_BYTES = 1024 };
+/* Streaming pays only where the result is a good part of what a call moves. */
+enum { MOST_STREAMED_OPERANDS = 4 };
 
 _Static_assert(MAP_BUFFER_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO +
                                        TRANSPOSED_BYTES / SHORTEST_LINE +

@@ -64,14 +64,23 @@ static void fold_rows(const struct pass_job *job, const struct column_call *tile
     }
 }
 
-static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, ptrdiff_t step) {
-    if (job->plan->strategy != FOLDED_ROWS) {
-        return RUN_LINES * step;
-    }
+/* How far beyond its loads from `lines` a kernel should prefetch. */
+static ptrdiff_t prefetch_distance(const struct pass_job *job, int input, struct lines lines) {
+    const struct rows_plan *plan = job->plan;
+    const struct block *rows = &job->panel->rows;
     /* A pass over rows that are already in the cache can prefetch the next panel instead. */
-    const ptrdiff_t next_panel = job->panel->rows.count * job->plan->panels.axes[0].stride[input];
-    const bool fits = next_panel > PREFETCH_BYTES && next_panel <= CACHED_PANEL_BYTES;
-    return job->pass->fetches_next && fits ? next_panel : PREFETCH_BYTES;
+    const ptrdiff_t next_panel = rows->count * plan->panels.axes[0].stride[input];
+    const bool fetches_next =
+        job->pass->fetches_next && next_panel > PREFETCH_BYTES && next_panel <= CACHED_PANEL_BYTES;
+    if (plan->strategy == FOLDED_ROWS) {
+        return fetches_next ? next_panel : PREFETCH_BYTES;
+    }
+    if (fetches_next && plan->tiles == 1) {
+        /* `lines` may be a transposed copy, but the next panel is still in the caller's array. */
+        const char *panel = plan->layout->operands[input].data + rows->offset[input];
+        return next_panel + (ptrdiff_t)((uintptr_t)panel - (uintptr_t)lines.data);
+    }
+    return RUN_LINES * lines.step;
 }
 
 /* Sets members one by one: an initialiser would zero the whole struct first, which would be a tenth
@@ -94,7 +103,7 @@ INLINE void set_operand(struct column_call *call, const struct pass_job *job, in
     const int seen_as = operand ^ job->pass->swapped;
     call->data[seen_as] = lines.data;
     call->step[seen_as] = lines.step;
-    call->ahead[seen_as] = lines.data ? prefetch_distance(job, operand, lines.step) : 0;
+    call->ahead[seen_as] = lines.data ? prefetch_distance(job, operand, lines) : 0;
 }
 
 /* Gives the kernel a copy of its first input, with the pass's holes in it. */

@@ -15,6 +15,9 @@ enum {
     MANY_THREADS = 64,
 };
 
+_Static_assert(SHORT_ROW_OF_SEVERAL_PASSES *WIDEST_VECTOR <= PANEL_TERMS,
+               "a panel of short rows must hold a whole vector of them");
+
 /* Whether stepping to the next row moves less far in memory than stepping along a row. */
 static bool rows_are_adjacent(const struct row_work *work, const struct layout *layout) {
     const struct axis *term = &layout->axes[0];

@@ -55,6 +55,10 @@ enum { CACHE_LINE = 64 };
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 INLINE ptrdiff_t larger(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 
+INLINE ptrdiff_t bytes_to_cache_line(const char *at) {
+    return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
+}
+
 /* Asks for the cache line `ahead` bytes from `at`, which need not exist. */
 INLINE void prefetch(const char *at, ptrdiff_t ahead) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): as a pointer it could leave its array

@@ -4,8 +4,39 @@
 
 #include "simd/compiler.h"
 
+#include <stdbool.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+static const bool CAN_STREAM = true;
+#else
+static const bool CAN_STREAM = false;
+#endif
+
 /* NumPy promises no more alignment than this, so wider vectors are streamed in 16-byte pieces. */
 enum { STREAM_ALIGNMENT = 16 };
+
+/* A call that moves this much overflows the last-level cache of most CPUs, so streaming pays. */
+enum { STREAMED_CALL_BYTES = 32 << 20 };
+
+/* In a shorter run, the partly written cache lines at its ends undo the gain. */
+enum { SHORTEST_STREAMED_BYTES = 1024 };
+
+/* A memcpy that streams every whole cache line of `to`. */
+INLINE void stream_copy(char *to, const char *from, ptrdiff_t bytes) {
+    ptrdiff_t at = 0;
+#ifdef __x86_64__
+    at = smaller(bytes, bytes_to_cache_line(to));
+    memcpy(to, from, for_the_c_library(at));
+    for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+        for (ptrdiff_t k = at; k < at + CACHE_LINE; k += STREAM_ALIGNMENT) {
+            _mm_stream_si128((void *)(to + k), _mm_loadu_si128((const void *)(from + k)));
+        }
+    }
+#endif
+    memcpy(to + at, from + at, for_the_c_library(bytes - at));
+}
 
 /* Other threads may not see streamed stores until this is called. */
 INLINE void finish_streaming(void) {

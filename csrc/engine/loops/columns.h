@@ -147,6 +147,7 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
                                  smaller(call->width - column, LANES), &padding);
     ptrdiff_t line = 0;
     for (; line + BATCH <= full_lines; line += BATCH) {
+        prefetch_ahead(summand.inputs, call, at, line, BATCH);
         if (!add_batch(summand, terms_of, at, line, sums)) {
             return false;
         }
@@ -157,6 +158,7 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
         if (incomplete) {
             at = cursor_at(summand.inputs, call, call->depth, 1, column, lanes, &padding);
         }
+        prefetch_ahead(summand.inputs, call, at, incomplete ? 0 : line, 1);
         vreal terms[MOST_ACCUMULATORS][BATCH];
         if (!terms_of(summand, at, incomplete ? 0 : line, 1, terms)) {
             return false;

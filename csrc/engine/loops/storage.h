@@ -138,9 +138,11 @@ INLINE real storable(double number) { return isnan(number) ? NAN : (real)number;
 
 INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
                                   const vreal x[BATCH]) {
-    if (storage == DTYPE_REAL && __builtin_expect(streams, 0)) {
-        UNROLLED_FOR (k, BATCH) {
-            v_stream(to + k * sizeof(vreal), x[k]);
+    if (__builtin_expect(streams, 0)) {
+        char stored[BATCH * sizeof(vreal)];
+        store_batch(storage, stored, x);
+        UNROLLED_FOR (k, BATCH * dtype_size(storage) / (ptrdiff_t)sizeof(real)) {
+            v_stream(to + k * sizeof(vreal), v_load(stored + k * sizeof(vreal)));
         }
     } else {
         store_batch(storage, to, x);

@@ -107,8 +107,12 @@ INLINE void join_half_maxima(struct recipe recipe, const struct group *group, pt
     }
     const uint16_t minus_infinity = storage == DTYPE_BFLOAT16 ? 0xff80 : 0xfc00;
     UNROLLED_FOR (k, VECTORS) {
-        store_halves(group->finishes ? group->out + at : so_far, k,
-                     maximum_among(all[k], minus_infinity));
+        const vhalves maximum = maximum_among(all[k], minus_infinity);
+        if (__builtin_expect(group->streams && group->finishes, 0)) {
+            v_stream(group->out + at + k * sizeof maximum, v_from_bits((vbits)maximum));
+        } else {
+            store_halves(group->finishes ? group->out + at : so_far, k, maximum);
+        }
     }
 }
 #endif

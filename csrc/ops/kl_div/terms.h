@@ -20,6 +20,11 @@ struct kl_line {
     bool streams;
 };
 
+/* The half types are limited by arithmetic, not by memory, and streaming only slows them down. */
+INLINE void write_terms(enum dtype storage, bool streams, char *to, const vreal terms[BATCH]) {
+    store_or_stream_batch(storage, streams && storage == DTYPE_REAL, to, terms);
+}
+
 /* False, with nothing stored, if the batch has an unusual target and `carefully` is not set. */
 INLINE bool store_terms(struct kl_form form, bool carefully, struct kl_line line, ptrdiff_t i) {
     const ptrdiff_t at = i * dtype_size(form.storage);
@@ -38,7 +43,7 @@ INLINE bool store_terms(struct kl_form form, bool carefully, struct kl_line line
             terms[k] = v_select(v_bytes_equal(line.mask + i + k * LANES, 0), v_zero(), terms[k]);
         }
     }
-    store_or_stream_batch(form.storage, line.streams, line.out + at, terms);
+    write_terms(form.storage, line.streams, line.out + at, terms);
     return true;
 }
 
@@ -108,7 +113,7 @@ INLINE void prepared_terms_loop(enum dtype storage, bool log_target, const struc
         UNROLLED_FOR (k, BATCH) {
             values[k] = kl_prepared_term(log_target, prepared++, values[k]);
         }
-        store_or_stream_batch(storage, streams, out + i * size, values);
+        write_terms(storage, streams, out + i * size, values);
     }
 }
 
@@ -135,7 +140,7 @@ INLINE void terms_of_one_target(enum dtype storage, bool log_target, const struc
         UNROLLED_FOR (k, BATCH) {
             values[k] = kl_prepared_term(log_target, &prepared, values[k]);
         }
-        store_or_stream_batch(storage, streams, out + i * size, values);
+        write_terms(storage, streams, out + i * size, values);
     }
 }
 

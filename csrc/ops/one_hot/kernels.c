@@ -4,11 +4,7 @@
 #include "engine/loops/storage.h"
 #include "ops/one_hot/kernels.h"
 
-INLINE ptrdiff_t bytes_to_cache_line(const char *at) {
-    return (ptrdiff_t)(-(uintptr_t)at % CACHE_LINE);
-}
-
-static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
+static void fill(char *to, ptrdiff_t bytes, uint64_t word, bool streams) {
     uint64_t line[CACHE_LINE / sizeof word + 1]; /* a spare word, so a copy can start at any byte */
     for (size_t i = 0; i < sizeof line / sizeof word; i++) {
         line[i] = word;
@@ -21,6 +17,11 @@ static void fill(char *to, ptrdiff_t bytes, uint64_t word) {
     memcpy(vectors, pattern, CACHE_LINE);
     memcpy(to, line, head);
     ptrdiff_t at = head;
+    for (; streams && at + CACHE_LINE <= bytes; at += CACHE_LINE) {
+        UNROLLED_FOR (k, VECTORS) {
+            v_stream(to + at + k * sizeof(vreal), vectors[k]);
+        }
+    }
     for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
         UNROLLED_FOR (k, VECTORS) {
             v_store(to + at + k * sizeof(vreal), vectors[k]);

@@ -21,8 +21,9 @@ static inline int64_t index_at(const char *indices, ptrdiff_t i) {
 }
 
 struct one_hot_kernels {
-    /* Repeats eight bytes, which hold copies of one element, over whole elements. */
-    void (*fill)(char *to, ptrdiff_t bytes, uint64_t word);
+    /* Repeats eight bytes, which hold copies of one element, over whole elements. If it
+     * `streams`, the caller must finish_streaming. */
+    void (*fill)(char *to, ptrdiff_t bytes, uint64_t word, bool streams);
     /* Narrows indices to bytes. Any outside [0, depth) becomes `depth`. */
     void (*classes)(const char *indices, ptrdiff_t count, uint8_t depth, uint8_t *classes);
     /* Writes adjacent rows of at most SHALLOW_ROW_BYTES. */

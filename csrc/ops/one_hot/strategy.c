@@ -2,6 +2,7 @@
 
 #include "engine/scratch.h"
 #include "ops/one_hot/kernels.h"
+#include "simd/streaming.h"
 
 enum {
     COMPACT_BYTES = 32 << 10,  /* a block's part of the result, if that part is contiguous */
@@ -51,7 +52,7 @@ static ptrdiff_t choose_method(const struct layout *layout, const struct one_hot
     }
     if (plain && stride == size && one_hot->depth * size <= SHALLOW_ROW_BYTES) {
         plan->method = SHALLOW_ROWS;
-        return MOST_INDICES;
+        return plan->streams ? COMPACT_BYTES / (one_hot->depth * size) : MOST_INDICES;
     }
     if (plain && one_hot->depth <= SHALLOW_CLASSES && stride >= SHORTEST_SHALLOW_STRIPE * size) {
         plan->method = SHALLOW_STRIPES;
@@ -93,6 +94,9 @@ void plan_one_hot(const struct layout *layout, const struct one_hot *one_hot,
     plan->indices = element_count(layout->axes, layout->axis_count);
     plan->bytes =
         plan->indices * one_hot->depth * dtype_size(layout->operands[ONE_HOT_RESULT].type);
+    /* Pages that the system has just zeroed are in the cache already. */
+    plan->streams = CAN_STREAM && plan->bytes >= STREAMED_CALL_BYTES && one_hot->c_contiguous &&
+                    !layout->fresh_pages;
     const ptrdiff_t capacity = choose_method(layout, one_hot, plan);
     plan->blocks = tiling_of(layout, 0, layout->axis_count, smaller(capacity, MOST_INDICES));
     plan->tasks = count_tasks(layout, one_hot, plan);

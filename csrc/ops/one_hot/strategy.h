@@ -7,6 +7,10 @@
 
 enum { MOST_INDICES = 2048 }; /* in a block */
 
+/* A result that is streamed can be written only once, so each part is put together in a buffer
+ * first: the "draft". */
+enum { DRAFT_BYTES = 256 << 10 };
+
 enum one_hot_method {
     MARKS_ONLY,      /* sets one element per index in a result that is zero already */
     FILL_FIRST,      /* fills the whole result with `off` in memory order, then sets the marks */
@@ -23,6 +27,7 @@ struct one_hot_plan {
     struct tiling blocks;
     ptrdiff_t tasks;
     bool by_classes; /* tasks divide the classes, not the blocks */
+    bool streams;    /* the result is better written past the caches */
     ptrdiff_t indices;
     ptrdiff_t bytes; /* of the result */
 };

@@ -7,6 +7,7 @@
 #include "engine/watch.h"
 #include "ops/one_hot/kernels.h"
 #include "ops/one_hot/strategy.h"
+#include "simd/streaming.h"
 
 enum { FILL_BYTES = 64 << 10 };
 
@@ -47,8 +48,23 @@ static void fill_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
     if (job->values.size == 1 || job->values.off == 0) {
         memset(to, job->one_hot->off[0], bytes);
     } else {
-        job->kernels->fill(to, bytes, job->values.off);
+        job->kernels->fill(to, bytes, job->values.off, false);
     }
+}
+
+/* Fills a part of the result in which few cache lines will get a mark. */
+static void fill_sparse_run(const struct one_hot_job *job, char *to, ptrdiff_t bytes) {
+    if (job->plan.streams) {
+        job->kernels->fill(to, bytes, job->values.off, true);
+        finish_streaming();
+    } else {
+        fill_run(job, to, bytes);
+    }
+}
+
+/* Whether the block's part of a C-contiguous result has no gaps. */
+static bool is_compact(const struct one_hot_job *job, const struct block *block) {
+    return block->count * job->values.size >= job->one_hot->depth_stride;
 }
 
 static void fill_block(const struct one_hot_job *job, const struct block *block, char *to) {
@@ -61,7 +77,7 @@ static void fill_block(const struct one_hot_job *job, const struct block *block,
                                                 block->axes[axis].stride[ONE_HOT_RESULT]};
         }
         copy_box(one_hot->off, to, job->values.size, axes, block->cut + 2);
-    } else if (stripe >= one_hot->depth_stride) {
+    } else if (is_compact(job, block)) {
         fill_run(job, to, stripe * one_hot->depth);
     } else {
         for (ptrdiff_t class = 0; class < one_hot->depth; class++) {
@@ -149,6 +165,13 @@ static const char *mark_box(const struct one_hot_job *job, struct range classes,
     return indices + count * sizeof(int64_t);
 }
 
+_Static_assert(2 * sizeof(int64_t) * MOST_INDICES + DRAFT_BYTES <= SCRATCH_TILE_BYTES,
+               "the staged indices, their spare buffer and the draft must fit");
+
+static char *draft_in(struct scratch *scratch) {
+    return scratch->tiles + 2 * sizeof(int64_t) * MOST_INDICES;
+}
+
 static const char *stage_indices(const struct one_hot_job *job, const struct block *block,
                                  struct scratch *scratch) {
     const struct tile tile = {job->layout, block, &UNIT_BLOCK};
@@ -173,46 +196,81 @@ static char *result_of(const struct one_hot_job *job, const struct block *block)
     return job->layout->operands[ONE_HOT_RESULT].data + block->offset[ONE_HOT_RESULT];
 }
 
+static void write_block(const struct one_hot_job *job, struct range classes,
+                        const struct block *block, char *to, struct scratch *scratch) {
+    const char *indices = stage_indices(job, block, scratch);
+    if (job->plan.method == SHALLOW_ROWS) {
+        uint8_t *narrowed = (uint8_t *)scratch->rows;
+        narrow(job, indices, block->count, narrowed);
+        job->kernels->rows(&job->values, narrowed, block->count, to);
+        if (has_rows_to_zero(job)) {
+            WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, job->one_hot, indices,
+                               block->count, to, job->values.depth * job->values.size);
+        }
+        return;
+    }
+    if (job->plan.method == FILL_BY_BLOCKS) {
+        fill_block(job, block, to);
+    }
+    mark_box(job, classes, block, block->cut, indices, to);
+}
+
 static void write_blocks(void *context, ptrdiff_t task, struct scratch *scratch) {
     const struct one_hot_job *job = context;
+    const enum one_hot_method method = job->plan.method;
     const struct range classes = classes_of(job, task);
-    if (job->plan.method == FILL_BY_CLASSES) {
+    if (method == FILL_BY_CLASSES) {
         const ptrdiff_t stride = job->one_hot->depth_stride;
-        fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + classes.first * stride,
-                 (classes.end - classes.first) * stride);
+        fill_sparse_run(job, job->layout->operands[ONE_HOT_RESULT].data + classes.first * stride,
+                        (classes.end - classes.first) * stride);
     }
+    const bool drafts = job->plan.streams && (method == SHALLOW_ROWS || method == FILL_BY_BLOCKS);
     const struct range blocks = blocks_of(job, task);
     for (ptrdiff_t index = blocks.first; index < blocks.end && !is_stopped(scratch); index++) {
         struct block block;
         tiling_block(&job->plan.blocks, index, &block);
-        const char *indices = stage_indices(job, &block, scratch);
-        char *to = result_of(job, &block);
-        if (job->plan.method == SHALLOW_ROWS) {
-            uint8_t *narrowed = (uint8_t *)scratch->rows;
-            narrow(job, indices, block.count, narrowed);
-            job->kernels->rows(&job->values, narrowed, block.count, to);
-            if (has_rows_to_zero(job)) {
-                WITH_CONSTANT_SIZE(zero_ignored_rows, job->values.size, job->one_hot, indices,
-                                   block.count, to, job->values.depth * job->values.size);
-            }
+        const ptrdiff_t bytes = block.count * job->values.depth * job->values.size;
+        if (drafts && is_compact(job, &block) && bytes <= DRAFT_BYTES) {
+            write_block(job, classes, &block, draft_in(scratch), scratch);
+            stream_copy(result_of(job, &block), draft_in(scratch), bytes);
         } else {
-            if (job->plan.method == FILL_BY_BLOCKS) {
-                fill_block(job, &block, to);
-            }
-            mark_box(job, classes, &block, block.cut, indices, to);
+            write_block(job, classes, &block, result_of(job, &block), scratch);
         }
+    }
+    if (drafts) {
+        finish_streaming();
+    }
+}
+
+static void stream_stripe(const struct one_hot_job *job, const uint8_t *classes, ptrdiff_t count,
+                          uint8_t class, char *to, char *draft) {
+    enum { PIECE_BYTES = 16 << 10 }; /* which stay in the L1 cache */
+    const ptrdiff_t size = job->values.size;
+    for (ptrdiff_t done = 0; done < count; done += PIECE_BYTES / size) {
+        const ptrdiff_t piece = smaller(count - done, PIECE_BYTES / size);
+        job->kernels->stripe(&job->values, classes + done, piece, class, draft);
+        stream_copy(to + done * size, draft, piece * size);
     }
 }
 
 /* Tasks start at different classes, so that two do not fault in the same huge page at once. */
-static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, const uint8_t *classes,
-                          ptrdiff_t count, char *to) {
+static void write_stripes(const struct one_hot_job *job, ptrdiff_t task, ptrdiff_t count, char *to,
+                          struct scratch *scratch) {
+    const uint8_t *classes = (const uint8_t *)scratch->rows;
+    const bool streams = job->plan.streams && count * job->values.size >= SHORTEST_STREAMED_BYTES;
     const struct range own = classes_of(job, task);
     ptrdiff_t class = job->plan.by_classes ? own.first : own.end * task / job->plan.tasks;
     for (ptrdiff_t left = own.end - own.first; left > 0;
          left--, class = class + 1 < own.end ? class + 1 : 0) {
-        job->kernels->stripe(&job->values, classes, count, (uint8_t)class,
-                             to + class * job->one_hot->depth_stride);
+        char *stripe = to + class * job->one_hot->depth_stride;
+        if (streams) {
+            stream_stripe(job, classes, count, (uint8_t)class, stripe, draft_in(scratch));
+        } else {
+            job->kernels->stripe(&job->values, classes, count, (uint8_t)class, stripe);
+        }
+    }
+    if (streams) {
+        finish_streaming();
     }
 }
 
@@ -228,14 +286,14 @@ static void write_striped_blocks(void *context, ptrdiff_t task, struct scratch *
         tiling_block(&job->plan.blocks, index, &block);
         if (count > 0 && (result_of(job, &block) != to + count * job->values.size ||
                           count + block.count > SCRATCH_ROW_BYTES)) {
-            write_stripes(job, task, classes, count, to);
+            write_stripes(job, task, count, to, scratch);
             count = 0;
         }
         to = count == 0 ? result_of(job, &block) : to;
         narrow(job, stage_indices(job, &block, scratch), block.count, classes + count);
         count += block.count;
     }
-    write_stripes(job, task, classes, count, to);
+    write_stripes(job, task, count, to, scratch);
     for (ptrdiff_t index = blocks.first;
          has_rows_to_zero(job) && index < blocks.end && !is_stopped(scratch); index++) {
         struct block block;
@@ -250,8 +308,8 @@ static void fill_piece(void *context, ptrdiff_t piece, struct scratch *scratch) 
     (void)scratch;
     const struct one_hot_job *job = context;
     const ptrdiff_t start = piece * FILL_BYTES;
-    fill_run(job, job->layout->operands[ONE_HOT_RESULT].data + start,
-             smaller(FILL_BYTES, job->plan.bytes - start));
+    fill_sparse_run(job, job->layout->operands[ONE_HOT_RESULT].data + start,
+                    smaller(FILL_BYTES, job->plan.bytes - start));
 }
 
 void write_one_hot(const struct one_hot *one_hot, struct scratch *scratch) {
