@@ -61,8 +61,11 @@ INLINE vhalves round_pair_to_bfloat16(vreal even, vreal odd) {
     return upper + (h_subtract_to_zero(lower, ~upper & 1) >> 15);
 }
 
+/* Volatile makes this one load. GCC would otherwise repeat it in each instruction that uses the
+ * vector, and in an array that does not start on a cache line, every 64-byte load costs double. */
 INLINE vhalves load_halves(const char *from, ptrdiff_t vector) {
-    return (vhalves)v_bits(v_load(from + vector * sizeof(vhalves)));
+    typedef vhalves unaligned_halves __attribute__((aligned(1), may_alias));
+    return *(const volatile unaligned_halves *)(from + vector * sizeof(vhalves));
 }
 INLINE void store_halves(char *to, ptrdiff_t vector, vhalves x) {
     v_store(to + vector * sizeof(vhalves), v_from_bits((vbits)x));
