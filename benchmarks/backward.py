@@ -72,7 +72,11 @@ class Step:
         first, *others = [leaf.nbytes for leaf in self.leaves]
         passes = [forward, floor.idioms(reread, first)]
         passes += [floor.idioms([reread[0][:64]], size) for size in others]
-        return {name: partial(_in_turn, [each[name] for each in passes]) for name in forward}
+        # A pass that is too small to stream runs its last idiom, on every thread, instead.
+        return {
+            name: partial(_in_turn, [each.get(name, [*each.values()][-1]) for each in passes])
+            for name in max(passes, key=len)
+        }
 
     def expected(self) -> reference.Expected:
         """Return the first gradient as PyTorch computes it in float64."""
