@@ -70,10 +70,7 @@ def main() -> None:
     caption = f"*{machine}*\n\n"
     parts = {name: caption + _TABLES[name](rows) for name, rows in suites.items()}
     if "main" in suites:
-        # Each instruction set keeps a main table and a summary of its own.
-        isa = re.findall(r"(\w+) kernels", machine)[0]
-        parts[f"main-{isa}"] = parts.pop("main")
-        _rewrite(options.page, {f"summary-{isa}": caption + tables.summary(suites["main"])})
+        _rewrite(options.page, {"summary": caption + tables.summary(suites["main"])})
     if "main" in suites and "sweep" in suites:
         picture = options.page.with_suffix(".png")
         chart.draw(picture, suites["main"], suites["sweep"])
