@@ -1,6 +1,7 @@
 #include "engine/map_plan.h"
 
 #include "engine/staging.h"
+#include "platform/cpu.h"
 #include "simd/streaming.h"
 
 enum {
@@ -154,7 +155,8 @@ static bool should_stream(const struct map *map, const struct layout *layout) {
     }
     const bool long_runs =
         layout->axes[0].size * dtype_size(result->type) >= SHORTEST_STREAMED_BYTES;
-    return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0;
+    return bytes >= STREAMED_CALL_BYTES && long_runs && offsets % STREAM_ALIGNMENT == 0 &&
+           cpu_gains_by_streaming();
 }
 
 OUT_OF_LINE void plan_tasks(const struct map *map, struct layout *layout, struct map_plan *plan) {

@@ -4,6 +4,7 @@ bool cpu_runs_portable(void) { return true; }
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <stdatomic.h>
 
 /* The CPU is asked directly, as __builtin_cpu_supports needs a library that not every toolchain
  * links. An instruction set also needs the system to save its registers, which these bits of XCR0
@@ -46,6 +47,31 @@ bool cpu_runs_avx512(void) {
            has_all(ask_cpu(7).ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
 #endif
 }
+
+#ifndef ASCEND_OPS_EMULATED_AVX512
+/* Intel's family 6, model 85: the Skylake, Cascade Lake and Cooper Lake servers. */
+static bool is_skylake_server(void) {
+    enum { FAMILY_AND_MODEL = 0x0fff0ff0, FAMILY_6_MODEL_85 = 0x00050650 };
+    return ask_cpu(0).ebx == signature_INTEL_ebx &&
+           (ask_cpu(1).eax & FAMILY_AND_MODEL) == FAMILY_6_MODEL_85;
+}
+
+/* A Skylake server's core takes up to 1.6 times as long with streamed stores. The answer is kept
+ * because asking the CPU is slow in a virtual machine. */
+bool cpu_gains_by_streaming(void) {
+    enum { NOT_ASKED, GAINS, LOSES };
+    static atomic_int answer = NOT_ASKED;
+    if (answer == NOT_ASKED) {
+        answer = is_skylake_server() ? LOSES : GAINS;
+    }
+    return answer == GAINS;
+}
+#else
+/* So that one build tests streaming on any CPU. */
+bool cpu_gains_by_streaming(void) { return true; }
+#endif
+#else
+bool cpu_gains_by_streaming(void) { return false; }
 #endif
 
 #ifdef __aarch64__

@@ -16,3 +16,6 @@
 #define DECLARE_CPU_CHECK(name, unused) bool cpu_runs_##name(void);
 FOR_EACH_BACK_END(DECLARE_CPU_CHECK, 0)
 #undef DECLARE_CPU_CHECK
+
+/* Whether the stores of simd/streaming.h fill memory faster than plain ones. */
+bool cpu_gains_by_streaming(void);

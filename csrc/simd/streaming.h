@@ -4,14 +4,10 @@
 
 #include "simd/compiler.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #ifdef __x86_64__
 #include <emmintrin.h>
-static const bool CAN_STREAM = true;
-#else
-static const bool CAN_STREAM = false;
 #endif
 
 /* NumPy promises no more alignment than this, so wider vectors are streamed in 16-byte pieces. */

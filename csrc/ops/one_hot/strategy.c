@@ -2,6 +2,7 @@
 
 #include "engine/scratch.h"
 #include "ops/one_hot/kernels.h"
+#include "platform/cpu.h"
 #include "simd/streaming.h"
 
 enum {
@@ -95,8 +96,8 @@ void plan_one_hot(const struct layout *layout, const struct one_hot *one_hot,
     plan->bytes =
         plan->indices * one_hot->depth * dtype_size(layout->operands[ONE_HOT_RESULT].type);
     /* Pages that the system has just zeroed are in the cache already. */
-    plan->streams = CAN_STREAM && plan->bytes >= STREAMED_CALL_BYTES && one_hot->c_contiguous &&
-                    !layout->fresh_pages;
+    plan->streams = plan->bytes >= STREAMED_CALL_BYTES && cpu_gains_by_streaming() &&
+                    one_hot->c_contiguous && !layout->fresh_pages;
     const ptrdiff_t capacity = choose_method(layout, one_hot, plan);
     plan->blocks = tiling_of(layout, 0, layout->axis_count, smaller(capacity, MOST_INDICES));
     plan->tasks = count_tasks(layout, one_hot, plan);
