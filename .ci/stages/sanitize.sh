@@ -7,7 +7,8 @@ UNTESTED="portable $UNAVAILABLE"
 # bounds UBSan checks, and has no switch for that warning alone. The unrolled kernels get every check
 # in a compact form, which compiles a third faster; there UBSan traps without a message.
 build_copy sanitize gcc \
-    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all" \
+    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all
+    -DASCEND_OPS_ALWAYS_STREAM" \
     "--param=asan-instrumentation-with-call-threshold=0 -fsanitize-undefined-trap-on-error"
 
 # libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.

@@ -28,6 +28,7 @@ enum {
 /* Streaming pays only where the result is a good part of what a call moves. */
 enum { MOST_STREAMED_OPERANDS = 4 };
 
+/* The third term is for a constant input, which adds one element to each line. */
 _Static_assert(MAP_BUFFER_BYTES >= TRANSPOSED_BYTES + TRANSPOSED_BYTES / MOST_PADDING_RATIO +
                                        TRANSPOSED_BYTES / SHORTEST_LINE +
                                        MAX_OPERANDS * LARGEST_BATCH_BYTES,
@@ -50,12 +51,17 @@ static void follow_most_operands(struct layout *layout) {
 }
 
 /* Gives the bit of the last input that is broadcast along axis 0 and that the kernel can take as a
- * constant, or 0. Short lines get none, because they are copied end to end into one. */
+ * constant, or 0. Short lines get none, because they are copied end to end into one line. */
 static unsigned choose_constant(const struct map *map, const struct layout *layout) {
+    const struct axis *line = &layout->axes[0];
+    if (line->size < SHORTEST_LINE) {
+        return 0;
+    }
     unsigned constant = 0;
-    for (int i = 0; map->may_be_constant >> i && layout->axes[0].size >= SHORTEST_LINE; i++) {
-        constant =
-            layout->axes[0].stride[i] == 0 && (map->may_be_constant >> i & 1) ? 1U << i : constant;
+    for (int i = 0; map->may_be_constant >> i; i++) {
+        if (line->stride[i] == 0 && (map->may_be_constant >> i & 1)) {
+            constant = 1U << i;
+        }
     }
     return constant;
 }

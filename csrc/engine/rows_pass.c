@@ -119,7 +119,8 @@ static void make_holes(const struct pass_job *job, struct column_call *call, cha
             }
             memcpy(buffer + line * step, from, step);
         }
-        /* The kernel reads the copy, but its prefetches must still aim at the caller's array. */
+        /* The kernel reads the copy. For folded rows it also does the prefetching, which must still
+         * aim at the caller's array; other rows were prefetched above. */
         call->ahead[0] += folded ? (ptrdiff_t)((uintptr_t)call->data[0] - (uintptr_t)buffer) : 0;
         call->data[0] = buffer;
         call->step[0] = step;
@@ -146,7 +147,7 @@ static struct lines stage_operand(const struct pass_job *job, const struct tile 
     if (has_operand(panel->staged, operand)) {
         return panel->inputs[operand];
     }
-    /* make_holes needs its lines end to end. */
+    /* Operand 0 is the one that make_holes may be given, and that needs its lines end to end. */
     const struct lines lines = (operand == 0 ? stage_input : stage_loose_input)(
         tile, operand, type_for_kernel(job, operand), buffer, (char *)scratch->spare);
     if (job->plan->tiles == 1) {

@@ -48,7 +48,7 @@ bool cpu_runs_avx512(void) {
 #endif
 }
 
-#ifndef ASCEND_OPS_EMULATED_AVX512
+#ifndef ASCEND_OPS_ALWAYS_STREAM
 /* Intel's family 6, model 85: the Skylake, Cascade Lake and Cooper Lake servers. */
 static bool is_skylake_server(void) {
     enum { FAMILY_AND_MODEL = 0x0fff0ff0, FAMILY_6_MODEL_85 = 0x00050650 };
@@ -67,7 +67,7 @@ bool cpu_gains_by_streaming(void) {
     return answer == GAINS;
 }
 #else
-/* So that one build tests streaming on any CPU. */
+/* For the builds that must test streaming on any CPU. */
 bool cpu_gains_by_streaming(void) { return true; }
 #endif
 #else

@@ -5,8 +5,8 @@
 
 #include <stdatomic.h>
 
-/* A block may serve a result that is smaller by up to one part in MOST_WASTED. */
-enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 16, MOST_WASTED = 8 };
+/* A block may serve a result that is smaller by up to one part in WASTE_DIVISOR. */
+enum { HUGE_PAGE = 2 << 20, MOST_KEPT = 16, WASTE_DIVISOR = 8 };
 
 /* Lies just before the data, and so outside the pages that the system may take back. */
 struct header {
@@ -92,7 +92,7 @@ void *block_reused(size_t size) {
             continue;
         }
         const size_t capacity = header_of(data)->capacity;
-        if (capacity >= size && capacity - size <= size / MOST_WASTED) {
+        if (capacity >= size && capacity - size <= size / WASTE_DIVISOR) {
             header_of(data)->size = size;
             header_of(data)->was_reused = true;
             return data;

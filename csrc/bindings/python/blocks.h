@@ -18,7 +18,8 @@ size_t block_size(void *data);
 bool block_was_reused(void *data);
 void block_free(void *data);
 
-/* Whether block_reused would find one, unless another thread takes it first. */
+/* Whether block_reused would find one, unless another thread takes it first. It finds out by taking
+ * the block and putting it back, which may free another that was kept meanwhile. */
 bool blocks_have_kept(size_t size);
 
 /* Frees the kept blocks, and tells whether there were any. */

@@ -53,6 +53,7 @@ static ptrdiff_t choose_method(const struct layout *layout, const struct one_hot
     }
     if (plain && stride == size && one_hot->depth * size <= SHALLOW_ROW_BYTES) {
         plan->method = SHALLOW_ROWS;
+        /* A streamed block must fit in the buffer where it is put together. */
         return plan->streams ? COMPACT_BYTES / (one_hot->depth * size) : MOST_INDICES;
     }
     if (plain && one_hot->depth <= SHALLOW_CLASSES && stride >= SHORTEST_SHALLOW_STRIPE * size) {
