@@ -72,10 +72,12 @@ class Step:
         first, *others = [leaf.nbytes for leaf in self.leaves]
         passes = [forward, floor.idioms(reread, first)]
         passes += [floor.idioms([reread[0][:64]], size) for size in others]
-        # A pass that is too small to stream runs its last idiom, on every thread, instead.
+        # A pass that does not stream runs on every thread instead.
+        plain = floor.on_threads(ascend_ops.get_num_threads())
+        names = dict.fromkeys(name for each in passes for name in each)
         return {
-            name: partial(_in_turn, [each.get(name, [*each.values()][-1]) for each in passes])
-            for name in max(passes, key=len)
+            name: partial(_in_turn, [each.get(name, each[plain]) for each in passes])
+            for name in names
         }
 
     def expected(self) -> reference.Expected:

@@ -13,7 +13,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { MAX_INPUTS = 32, MAX_THREADS = 256, STREAMS = 4, TILE_LINES = 256, SPIN_NS = 200000 };
+enum { MAX_INPUTS = 32, MAX_THREADS = 256, INPUTS_AT_ONCE = 4, TILE_LINES = 256, SPIN_NS = 200000 };
 enum { SPINS_BETWEEN_YIELDS = 30000 }; /* yield in case the caller needs this core */
 
 typedef uint64_t half_line __attribute__((vector_size(32), aligned(1), may_alias));
@@ -53,7 +53,7 @@ static inline void stream(half_line *to, const half_line *value) {
 static inline __attribute__((always_inline)) void fold(int first, int count, size_t begin,
                                                        size_t end) {
     half_line *result = job.result.buf;
-    const half_line *from[STREAMS];
+    const half_line *from[INPUTS_AT_ONCE];
     for (int k = 0; k < count; k++)
         from[k] = job.inputs[first + k].buf;
     const int streams = job.streams && first + count == job.input_count;
@@ -70,14 +70,14 @@ static inline __attribute__((always_inline)) void fold(int first, int count, siz
     }
 }
 
-/* Folds a few inputs at a time into a cached tile, since prefetchers lose track of 32 streams. */
+/* Folds a few inputs at a time into a cached tile, since prefetchers lose track of 32 at once. */
 static void combine(int thread) {
     size_t stop = share_start(&job.result, thread + 1), tile = (size_t)2 * TILE_LINES;
     for (size_t begin = share_start(&job.result, thread); begin < stop; begin += tile) {
         size_t end = begin + tile < stop ? begin + tile : stop;
         int k = 0;
-        for (; k + STREAMS <= job.input_count; k += STREAMS)
-            fold(k, STREAMS, begin, end);
+        for (; k + INPUTS_AT_ONCE <= job.input_count; k += INPUTS_AT_ONCE)
+            fold(k, INPUTS_AT_ONCE, begin, end);
         for (; k + 2 <= job.input_count; k += 2)
             fold(k, 2, begin, end);
         if (k < job.input_count)

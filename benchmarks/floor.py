@@ -22,6 +22,9 @@ from .rows import Array, Idioms
 _HUGE_PAGE = 2 * 2**20
 _LARGE_BYTES = 32 * 2**20
 """From this size `ascend_ops` reuses a result, on whole huge pages, so the floor does too."""
+# The floor tries streamed stores wherever `ascend_ops` may use them.
+_STREAMED_BYTES = 32 * 2**20
+_MOST_STREAMED_INPUTS = 3
 
 
 @cache
@@ -42,6 +45,11 @@ def _on_whole_huge_pages(size: int) -> Array:
     return block[start : start + size]
 
 
+def on_threads(count: int) -> str:
+    """Name the loop that runs on `count` threads, with plain stores."""
+    return f"threads={count}"
+
+
 def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
     """Return the loop on one thread, on as many as `ascend_ops` uses, and with streamed stores."""
     move = _compiled_move()
@@ -52,13 +60,14 @@ def idioms(inputs: list[Array], result_bytes: int) -> Idioms:
     if _LARGE_BYTES <= result_bytes <= most_kept_bytes():
         allocate = cache(allocate)
 
-    def into_fresh_result(threads: int, streams: bool = False) -> Array:
+    def into_result(threads: int, streams: bool = False) -> Array:
         result = allocate(result_bytes)
         move(threads, result, buffers, streams)
         return result
 
     counts = sorted({1, ascend_ops.get_num_threads()})
-    found: Idioms = {f"threads={count}": partial(into_fresh_result, count) for count in counts}
-    if result_bytes >= _LARGE_BYTES and len(inputs) <= 2:
-        found["past the caches"] = partial(into_fresh_result, counts[-1], streams=True)
+    found: Idioms = {on_threads(count): partial(into_result, count) for count in counts}
+    moved_bytes = result_bytes + sum(buffer.nbytes for buffer in buffers)
+    if moved_bytes >= _STREAMED_BYTES and len(inputs) <= _MOST_STREAMED_INPUTS:
+        found["past the caches"] = partial(into_result, counts[-1], streams=True)
     return found

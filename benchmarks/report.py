@@ -1,6 +1,7 @@
 """Put the results of one or more runs into docs/performance.md and its appendix of tables.
 
-Of a row that is in several runs, the last counts. A table with no rows in any run stays as it is.
+Of a row that is in several runs, the last counts. Together the runs must have all of a table's
+rows, or none, in which case that table stays as it is.
 """
 
 import argparse
@@ -8,8 +9,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from . import chart, record, tables
-from .results import Result
+from . import chart, cluster, record, tables
+from .results import COMPILERS, Result
+from .suites import suites
 
 _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "main": tables.by_operator,
@@ -41,15 +43,25 @@ def _versions(runs: list[record.Run]) -> str:
     return f"The latest run had {', '.join(pairs)}."
 
 
-def _rewrite(page: Path, parts: dict[str, str]) -> None:
+def _filled(page: Path, parts: dict[str, str]) -> str:
     content = page.read_text()
     for name, text in parts.items():
         begin, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-        found = re.fullmatch(f"(.*{begin}).*({end}.*)", content, re.DOTALL)
-        if not found:
-            raise SystemExit(f"{page} has no part from {begin} to {end}")
-        content = f"{found[1]}\n{text}\n{found[2]}"
-    page.write_text(content)
+        pieces = re.split(f"{begin}.*?{end}", content, flags=re.DOTALL)
+        if len(pieces) != 2:
+            raise SystemExit(f"{page} must have one part from {begin} to {end}")
+        content = f"{begin}\n{text}\n{end}".join(pieces)
+    return content
+
+
+def _check_fit_to_publish(found: dict[str, list[Result]]) -> None:
+    """Refuse rows that would shorten a table, or change what its ratios mean."""
+    for suite in [*suites(), cluster.SUITE]:
+        rows = found.get(suite.name, [])
+        if 0 < len(rows) < len(suite.rows):
+            raise SystemExit(f"the runs have {len(rows)} of {suite.name}'s {len(suite.rows)} rows")
+        if not suite.only_peers and any(row.samples.keys() & COMPILERS for row in rows):
+            raise SystemExit(f"{suite.name} was run with --compilers, which its table leaves out")
 
 
 def main() -> None:
@@ -66,18 +78,23 @@ def main() -> None:
         parser.error(f"the runs must come from one machine, not from {machine} and {other}")
 
     results = _latest([result for run in runs for result in run.results])
-    suites = tables.grouped(results, lambda result: result.suite)
+    found = tables.grouped(results, lambda result: result.suite)
+    _check_fit_to_publish(found)
     caption = f"*{machine}*\n\n"
-    parts = {name: caption + _TABLES[name](rows) for name, rows in suites.items()}
-    if "main" in suites:
-        _rewrite(options.page, {"summary": caption + tables.summary(suites["main"])})
-    if "main" in suites and "sweep" in suites:
-        picture = options.page.with_suffix(".png")
-        chart.draw(picture, suites["main"], suites["sweep"])
+    parts = {name: caption + _TABLES[name](rows) for name, rows in found.items()}
+    parts["versions"] = _versions(runs)
+    summary = {"summary": caption + tables.summary(found["main"])} if "main" in found else {}
+    picture = options.page.with_suffix(".png")
+    if "main" in found and "sweep" in found:
         figure = f"![Ratios over the fastest peer, and time per element]({picture.name})"
         parts["chart"] = caption + figure
     appendix = options.page.with_stem(f"{options.page.stem}_tables")
-    _rewrite(appendix, parts | {"versions": _versions(runs)})
+    pages = {options.page: _filled(options.page, summary), appendix: _filled(appendix, parts)}
+
+    for page, content in pages.items():
+        page.write_text(content)
+    if "chart" in parts:
+        chart.draw(picture, found["main"], found["sweep"])
 
 
 if __name__ == "__main__":

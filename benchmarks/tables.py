@@ -36,11 +36,15 @@ def _times(ratio: float | None) -> str:
     return "" if ratio is None else f"{ratio:.{2 if ratio < 3 else 1}f}x"
 
 
+def _bold_if_short(result: Result, text: str) -> str:
+    return f"**{text}**" if result.verdict == "short" else text
+
+
 def _cell(result: Result) -> str:
     text = f"{duration(result.seconds())}, {_times(result.ratio)} {result.fastest_peer}"
     if result.verdict != "pass" and (floor := result.multiple_of(FLOOR)):
         text += f", {floor:.2f} of floor"
-    return f"**{text}**" if result.verdict == "short" else text
+    return _bold_if_short(result, text)
 
 
 def _grid(
@@ -88,21 +92,21 @@ def summary(results: list[Result]) -> str:
         return [name, *map(_times, (mean_ratio(rows), min(ratios), max(ratios))), *counts]
 
     groups = grouped(results, lambda result: result.operator) | {"all rows": results}
-    header = ["operator", "geometric mean", "lowest", "highest", "at target", "at floor", "short"]
+    header = ["operator", "geometric mean", "lowest", "highest", "at target", "at floor", "missed"]
     return table(header, (line(*group) for group in groups.items()))
 
 
 def tiny(results: list[Result]) -> str:
-    lines = ([r.case, _cell(r), duration(r.seconds(NP_ADD))] for r in results)
-    return table(["case", "8 elements", "`np.add`"], lines)
+    lines = ([r.case, _cell(r), _times(r.multiple_of(NP_ADD))] for r in results)
+    return table(["case", "8 elements", "time over `np.add`'s"], lines)
 
 
 def comparison(results: list[Result]) -> str:
-    lines = (
-        [r.dtype, duration(r.seconds()), duration(r.seconds(OUR_KL)), _times(r.multiple_of(OUR_KL))]
-        for r in results
-    )
-    return table(["dtype", "`compare_logits`", "`kl_div_with_logits`", "ratio"], lines)
+    def line(result: Result) -> list[str]:
+        ratio = _bold_if_short(result, _times(result.multiple_of(OUR_KL)))
+        return [result.dtype, duration(result.seconds()), duration(result.seconds(OUR_KL)), ratio]
+
+    return table(["dtype", "`compare_logits`", "`kl_div_with_logits`", "ratio"], map(line, results))
 
 
 def sweep(results: list[Result]) -> str:
@@ -142,4 +146,4 @@ def specialists(results: list[Result]) -> str:
 
     groups = grouped(results, lambda result: (result.operator, size_name(result.size)))
     lines = (line(label, groups[label]) for label in sorted(groups))
-    return table(["operator", "size", *SPECIALISTS, "rows short"], lines)
+    return table(["operator", "size", *SPECIALISTS, "rows missed"], lines)
