@@ -47,6 +47,11 @@ def test_page(page):
     assert not outcome.failed
 
 
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert not [page for page in ROOT.glob("docs/*.md") if f"](docs/{page.name}" not in readme]
+
+
 def test_the_truncated_normal_is_scipys():
     text = (ROOT / "docs/normal.md").read_text("utf-8")
     recipe = next(
