@@ -22,8 +22,9 @@ QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 # AVX-512 if this CPU cannot run it, and otherwise nothing.
 UNAVAILABLE=$(grep -q avx512vl /proc/cpuinfo || echo avx512)
 
-# The tests that need only the `test` extra and little memory.
-CORE_TESTS=(--ignore=tests/libraries -m "not large")
+# The tests of a build that need only the `test` extra and little memory. test_math_sources.py never
+# calls the extension, so once, in the `test` stage, is enough.
+CORE_TESTS=(--ignore=tests/libraries --ignore=tests/accuracy/test_math_sources.py -m "not large")
 
 # Installs conda-forge's packages into the folder $1. The other arguments are micromamba's.
 conda_install() {

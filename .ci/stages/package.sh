@@ -34,9 +34,10 @@ tar -xf dist/*.tar.gz
 cd ascend_ops-*/
 rm -r ascend_ops
 best=$("$OUTSIDE/newest/bin/python" -c 'import ascend_ops; print(ascend_ops.runtime_info()["isa"])')
-# Other stages repeat the tests on this compiler's other back ends.
+# The `test` stage has the same machine code. It covers the other back ends, and the error bounds.
 others=$([[ $best == avx512 ]] && echo "portable or avx2" || echo portable)
 for age in oldest newest; do
     "$OUTSIDE/$age/bin/python" --version
-    "$OUTSIDE/$age/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" -k "not ($others)"
+    "$OUTSIDE/$age/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" --ignore=tests/accuracy \
+        -k "not ($others)"
 done

@@ -14,5 +14,10 @@ build_copy sanitize gcc \
 # libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
 # The interpreter never frees some memory; tests/test_leaks.py looks for our own leaks.
-export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc
-run_tests --capture=sys --ignore=tests/libraries -m "not large and not uninstrumented" -k "not portable"
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+chosen=(--capture=sys -m "not large and not uninstrumented" -k "not portable")
+
+# PYTHONMALLOC lets ASan watch Python's objects as well as the arrays, which the binding's tests need.
+# The error bounds' tests would spend most of their time on mpmath's millions of small objects.
+PYTHONMALLOC=malloc run_tests "${chosen[@]}" --ignore=tests/libraries --ignore=tests/accuracy
+run_tests "${chosen[@]}" tests/accuracy

@@ -1,6 +1,7 @@
 # The pool's tests under ThreadSanitizer.
 
-UNTESTED="portable $UNAVAILABLE"
+# These tests run only the best back end.
+UNTESTED="portable ${UNAVAILABLE:-avx2}"
 build_copy threads gcc "-O1 -g1 -fsanitize=thread"
 
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0
