@@ -15,7 +15,9 @@ build_copy sanitize gcc \
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
 # The interpreter never frees some memory; tests/test_leaks.py looks for our own leaks.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
-chosen=(--capture=sys -m "not large and not uninstrumented" -k "not portable")
+# Every floating-point state repeats the digest's calls, at the same addresses, so one is enough.
+chosen=(--capture=sys -m "not large and not uninstrumented"
+    -k "not portable and (upward or not every_floating_point_state)")
 
 # PYTHONMALLOC lets ASan watch Python's objects as well as the arrays, which the binding's tests need.
 # The error bounds' tests would spend most of their time on mpmath's millions of small objects.
