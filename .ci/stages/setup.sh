@@ -1,8 +1,5 @@
 # Installs everything that the other stages use.
 
-make .venv/{test,demo,libraries,lint,release}.extra &
-filling_venv=$!
-
 export DEBIAN_FRONTEND=noninteractive
 apt-get -qq update
 apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
@@ -16,7 +13,7 @@ conda_install "$WORK/actionlint" actionlint
 conda_install "$WORK/newest_python" python
 conda_install "$WORK/free_python" python-freethreading=3.14 setuptools
 
-wait $filling_venv
+make .venv/{test,demo,libraries,lint,release}.extra
 "$PYTHON" -m pip --python "$FREE_THREADED_PYTHON" install --quiet --only-deps ".[test]"
 
 # Debian's arm64 Python, unpacked in a folder so that the system's packages stay as they are.
