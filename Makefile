@@ -13,7 +13,7 @@ demo: $(EXTENSION) .venv/demo.extra
 	$(BIN)/python docs/examples/digits.py
 
 test: $(EXTENSION) .venv/test.extra
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto $(ARGS)
 
 bench: $(EXTENSION) .venv/bench.extra
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -22,7 +22,7 @@ accuracy: $(EXTENSION) .venv/test.extra .venv/bench.extra
 	$(BIN)/python -m tests.accuracy $(ARGS)
 
 digest: $(EXTENSION)
-	$(BIN)/python -m tests.same_bits
+	$(BIN)/python -m tests.kernels.same_bits
 
 # mypy checks the adapters against the optional libraries' own types.
 lint: .venv/lint.extra .venv/libraries.extra

@@ -26,6 +26,10 @@ IS_WINDOWS = sys.platform == "win32"
 # Free-threaded Python has no stable ABI.
 IS_ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
+# Without this, setuptools adds the flags that Python itself was built with, and the machine code
+# would differ from one Python to the next.
+os.environ.setdefault("CFLAGS", "")
+
 if sys.platform == "darwin" and "ARCHFLAGS" not in os.environ:
     # python.org's Python would build for two architectures at once, but each needs kernels for
     # different instruction sets.

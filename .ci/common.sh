@@ -5,6 +5,16 @@ WORK=$ROOT/build/ci
 PYTHON=$ROOT/.venv/bin/python
 WARNINGS="-Wall -Wextra -Werror"
 
+# `setup` compiles GCC 12's release objects. Every other build with this compiler finds them ready.
+RELEASE_CC="ccache gcc -Werror"
+export CCACHE_DIR=$WORK/ccache
+
+# The stages share their mpmath references. See tests/support/cache.py.
+export REFERENCE_CACHE=$WORK/references
+
+# Hundreds of tests start an interpreter, which should not compile the same modules each time.
+unset PYTHONDONTWRITEBYTECODE
+
 SIMDE=$WORK/simde
 # -Wno-psabi: passing 512-bit vectors without AVX-512 is the point.
 EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/tests/native
@@ -22,9 +32,13 @@ QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 # AVX-512 if this CPU cannot run it, and otherwise nothing.
 UNAVAILABLE=$(grep -q avx512vl /proc/cpuinfo || echo avx512)
 
-# The tests of a build that need only the `test` extra and little memory. test_math_sources.py never
-# calls the extension, so once, in the `test` stage, is enough.
-CORE_TESTS=(--ignore=tests/libraries --ignore=tests/accuracy/test_math_sources.py -m "not large")
+# What another compiler or a sanitizer can break, and what another Python or NumPy can.
+TESTS_OF_C=(tests/{accuracy,kernels,binding,runtime,comparison} tests/checking/test_ulp.py)
+TESTS_OF_PYTHON=(tests/{binding,runtime,comparison,checking,cli,docs,stored})
+
+apt_install() {
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 "$@"
+}
 
 # Installs conda-forge's packages into the folder $1. The other arguments are micromamba's.
 conda_install() {
@@ -49,7 +63,7 @@ exec $QEMU_ARM -0 $PWD/python $ARM/usr/bin/python3.11 "\$@"
 END
     chmod +x python
     export CC=aarch64-linux-gnu-gcc
-    CFLAGS="$WARNINGS -idirafter $ARM/usr/include" ./python -c '
+    CFLAGS="-Werror -idirafter $ARM/usr/include" ./python -c '
 from setuptools import build_meta
 build_meta.build_wheel("dist", {"quiet": "true"})'
     "$PYTHON" -m pip install --quiet --no-deps --target installed --platform linux_aarch64 \
@@ -66,26 +80,26 @@ enter_copy() {
     cd "$WORK/$1"
 }
 
-# Writes ./compile, which runs the compiler $1 with the extra flags $2, and $3 too for the kernels.
-# CFLAGS would come before the -O3 of setup.py, and lose to it. Back ends that the stage does not
-# test, which it names in UNTESTED, get none of these flags: sanitizers compile slowly.
-write_compiler() {
-    cat >compile <<END
-#!/bin/sh
-for back_end in ${UNTESTED-}; do
-    case "\$*" in *"-DBACK_END=\$back_end "*) exec $1 "\$@" -O1 -g0 -w ;; esac
-done
-case "\$*" in *"/kernels.c "*) kernel_flags="${3-}" ;; esac
-exec $1 "\$@" $(printf '%q ' $WARNINGS ${2-}) \$kernel_flags
-END
-    chmod +x compile
-}
-
-# Builds the extension in a copy named $1. The other arguments are those of write_compiler.
+# Builds the extension in a copy named $1, with the compiler command $2.
 build_copy() {
     enter_copy "$1"
-    write_compiler "${@:2}"
-    CC=$PWD/compile "$PYTHON" setup.py --quiet build_ext --inplace
+    CC=$2 "$PYTHON" setup.py --quiet build_ext --inplace
+}
+
+# Builds a copy named $1 with GCC and the extra flags $3, and $4 too for the kernels. The back ends
+# listed in $2 are not under test, so they keep their release objects, which take no time.
+build_instrumented_copy() {
+    # CFLAGS would come before the -O3 of csrc/build.mk, and lose to it.
+    cat >"$WORK/$1-compiler" <<END
+#!/bin/sh
+for back_end in $2; do
+    case "\$*" in *"-DBACK_END=\$back_end "*) exec $RELEASE_CC "\$@" ;; esac
+done
+case "\$*" in *"/kernels.c "*) kernel_flags="${4-}" ;; esac
+exec gcc -Werror "\$@" $(printf '%q ' $3) \$kernel_flags
+END
+    chmod +x "$WORK/$1-compiler"
+    build_copy "$1" "$WORK/$1-compiler"
 }
 
 run_tests() {
@@ -94,11 +108,11 @@ run_tests() {
 
 # Reads the code of every back end, so it finds a crash that this machine's CPU would not show.
 check_machine_code() {
-    "$PYTHON" -m tests.machine_code ascend_ops/_ascend_ops.*.so
+    "$PYTHON" -m tests.native.machine_code ascend_ops/_ascend_ops.*.so
 }
 
 # Also runs the tests on every back end that this CPU has.
 check_release_build() {
     check_machine_code
-    run_tests "${CORE_TESTS[@]}"
+    run_tests "${TESTS_OF_C[@]}" -m "not large and not memory"
 }

@@ -25,7 +25,8 @@ LIBRARY_SOURCES := $(filter-out csrc/bindings/%,$(wildcard csrc/*/*.c csrc/*/*/*
 KERNEL_SOURCES := $(filter %/kernels.c,$(LIBRARY_SOURCES))
 LIBRARY_OBJECTS := $(patsubst csrc/%.c,$(LIBRARY_DIR)/objects/%.o,\
     $(filter-out $(KERNEL_SOURCES),$(LIBRARY_SOURCES)))
-COMPILE = $(CC) $(CORE_FLAGS) $(CFLAGS) -Icsrc -c $< -o $@
+# The flags are in the order of setuptools' own, so that ccache sees one command in both builds.
+COMPILE = $(CC) $(CFLAGS) -fPIC -Icsrc -c $< -o $@ $(CORE_FLAGS)
 
 $(LIBRARY_DIR)/objects/%.o: csrc/%.c csrc/build.mk
 	@mkdir -p $(@D)

@@ -1,9 +1,21 @@
-"""Fixtures that change the library's process-wide settings and put them back."""
+"""Fixtures that change process-wide settings and put them back."""
+
+import os
+import tempfile
 
 import pytest
 
 import ascend_ops
 from ascend_ops import _ascend_ops
+from tests.support.cache import FOLDER_VARIABLE
+
+
+def pytest_configure(config):
+    """Give the run a folder for its references, unless CI or xdist's controller has."""
+    if FOLDER_VARIABLE not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        os.environ[FOLDER_VARIABLE] = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 @pytest.fixture(params=ascend_ops.runtime_info()["available_isas"])

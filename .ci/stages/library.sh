@@ -1,7 +1,7 @@
 # The C library builds without Python. Its example runs as C and as C++, and so do its own tests.
 
 LIBRARY=$WORK/library
-CFLAGS=$WARNINGS make library LIBRARY_DIR="$LIBRARY"
+CC=$RELEASE_CC make library LIBRARY_DIR="$LIBRARY"
 link=(-I"$LIBRARY" -L"$LIBRARY" -Wl,-rpath,"$LIBRARY" -lascend_ops -o "$LIBRARY/program")
 
 for compiler in "gcc -std=c11 -x c" "g++ -std=c++11 -x c++"; do

@@ -1,6 +1,6 @@
 # The C library and its example compile and link for both kinds of Mac. Nothing is run.
 
-DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 llvm
+apt_install llvm
 zig=$(install_zig macos)
 for arch in aarch64 x86_64; do
     compiler="$zig cc -target $arch-macos.11.0"

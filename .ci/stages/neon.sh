@@ -3,4 +3,4 @@
 install_arm_wheel neon
 export ASCEND_OPS_ISA=neon
 # NEON has no streamed stores to test.
-run_tests --durations=10 "${CORE_TESTS[@]}" -k "neon and not past_the_caches"
+run_tests --durations=10 "${TESTS_OF_C[@]}" -k "neon and not past_the_caches"

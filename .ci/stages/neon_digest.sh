@@ -2,4 +2,4 @@
 
 install_arm_wheel neon_digest
 export ASCEND_OPS_ISA=neon
-run_tests tests/test_same_bits.py -k "neon and test_every_thread_count"
+run_tests tests/kernels/test_same_bits.py -k "neon and test_every_thread_count"

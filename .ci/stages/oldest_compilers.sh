@@ -1,12 +1,12 @@
 # The oldest compilers that csrc/platform/probe.h accepts give the digest on every back end.
 
-DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 clang-13
+apt_install clang-13
 conda_install "$WORK/gcc10-tools" gcc_impl_linux-64=10
 
 for compiler in "$WORK/gcc10-tools/bin/x86_64-conda-linux-gnu-gcc" clang-13; do
     cd "$ROOT"
-    build_copy oldest_compilers "$compiler"
-    # tests.machine_code cannot follow the stack address that GCC 10 parks in a vector register, so
-    # alignment is tested by running alone.
-    run_tests tests/test_{same_bits,alignment,pool}.py
+    build_copy oldest_compilers "$compiler -Werror"
+    # The check of machine code cannot follow the stack address that GCC 10 parks in a vector
+    # register, so alignment is tested by running alone.
+    run_tests tests/kernels/test_{same_bits,alignment}.py tests/runtime/test_pool.py
 done

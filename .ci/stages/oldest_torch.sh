@@ -1,5 +1,5 @@
 # The tests of tensors pass on the oldest PyTorch declared. The extension is abi3, so the one that
-# the `test` stage has built serves this Python too.
+# `setup` has built serves this Python too.
 
 oldest=$("$PYTHON" -c '
 import tomllib
@@ -8,7 +8,6 @@ print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependenc
 conda_install "$WORK/oldest_torch" python=3.11 "pytorch=${oldest#torch>=}.0=cpu_generic*" \
     numpy ml_dtypes threadpoolctl mpmath pytest scipy
 
-make build
 PYTHON=$WORK/oldest_torch/bin/python
 # The tests would skip themselves if this failed.
 "$PYTHON" -c 'import torch; print("PyTorch", torch.__version__)'

@@ -1,6 +1,6 @@
 # The sdist builds one abi3 wheel that auditwheel accepts. That wheel and an install from git each
-# run the README's example, and the wheel passes the tests on the oldest Python and dependencies
-# declared, and on the newest.
+# run the README's example, and the wheel gives the digest and passes the tests of its Python side,
+# on the oldest Python and dependencies declared and on the newest.
 
 OUTSIDE=$(mktemp -d)
 trap 'rm -rf "$OUTSIDE"' EXIT
@@ -10,10 +10,11 @@ trap 'rm -rf "$OUTSIDE"' EXIT
 try_install() {
     local python=$OUTSIDE/$1/bin/python
     "$2" -m venv --without-pip "$OUTSIDE/$1"
-    "$PYTHON" -m pip --python "$python" install --quiet "${@:3}"
+    "$PYTHON" -m pip --python "$python" install --quiet --no-compile "${@:3}"
     "$python" -I "$ROOT/.ci/readme_example.py" "$ROOT/README.md"
 }
 
+export CC=$RELEASE_CC
 enter_copy package
 "$PYTHON" -m build --quiet --outdir "$OUTSIDE/dist"
 PATH=$ROOT/.venv/bin:$PATH auditwheel repair --wheel-dir "$OUTSIDE/wheelhouse" "$OUTSIDE"/dist/*.whl
@@ -23,9 +24,7 @@ import tomllib
 print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"])' | sed 's/>=/==/g')
 
 cd "$OUTSIDE"
-# The wheel has the optimised build, so this one can be quick.
-write_compiler gcc "-O1 -g0 -Wno-error"
-CC=$PWD/compile try_install git "$PYTHON" "git+file://$ROOT"
+try_install git "$PYTHON" "git+file://$ROOT"
 try_install oldest "$PYTHON" "$wheel[test]" $oldest
 try_install newest "$NEWEST_PYTHON" "$wheel[test]"
 
@@ -33,11 +32,9 @@ try_install newest "$NEWEST_PYTHON" "$wheel[test]"
 tar -xf dist/*.tar.gz
 cd ascend_ops-*/
 rm -r ascend_ops
-best=$("$OUTSIDE/newest/bin/python" -c 'import ascend_ops; print(ascend_ops.runtime_info()["isa"])')
-# The `test` stage has the same machine code. It covers the other back ends, and the error bounds.
-others=$([[ $best == avx512 ]] && echo "portable or avx2" || echo portable)
 for age in oldest newest; do
     "$OUTSIDE/$age/bin/python" --version
-    "$OUTSIDE/$age/bin/python" -m pytest --quiet "${CORE_TESTS[@]}" --ignore=tests/accuracy \
-        -k "not ($others)"
+    "$OUTSIDE/$age/bin/python" -m pytest --quiet "${TESTS_OF_PYTHON[@]}" \
+        tests/kernels/test_same_bits.py::test_workers_and_tables_first_made_in_another_state \
+        -k "not portable and not past_the_caches" -m "not memory"
 done

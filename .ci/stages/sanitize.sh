@@ -1,25 +1,23 @@
-# The suite under AddressSanitizer and UBSan.
+# The tests of the C code under AddressSanitizer and UBSan.
 
-# The portable back end runs the same kernel source, so its repeats are left out for time.
-UNTESTED="portable $UNAVAILABLE"
-
-# Python's default -fwrapv would hide signed overflow. GCC warns that it cannot unroll loops whose
-# bounds UBSan checks, and has no switch for that warning alone. The unrolled kernels get every check
-# in a compact form, which compiles a third faster; there UBSan traps without a message.
-build_copy sanitize gcc \
-    "-O1 -g1 -fno-wrapv -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all
+# The portable back end runs the same kernel source, so its repeats are left out. GCC warns that it
+# cannot unroll loops whose bounds UBSan checks, and has no switch for that warning alone. The
+# kernels get every check in a compact form, which compiles faster; there UBSan traps without a
+# message.
+build_instrumented_copy sanitize "portable $UNAVAILABLE" \
+    "-O1 -g1 -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all
     -DASCEND_OPS_ALWAYS_STREAM" \
     "--param=asan-instrumentation-with-call-threshold=0 -fsanitize-undefined-trap-on-error"
 
 # libstdc++ must be loaded early for ASan to intercept the exceptions that SciPy throws.
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
-# The interpreter never frees some memory; tests/test_leaks.py looks for our own leaks.
-export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+# The interpreter never frees some memory; tests/binding/test_leaks.py looks for our own leaks.
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2
 # Every floating-point state repeats the digest's calls, at the same addresses, so one is enough.
-chosen=(--capture=sys -m "not large and not uninstrumented"
+chosen=(--capture=sys -m "not large and not memory and not uninstrumented"
     -k "not portable and (upward or not every_floating_point_state)")
 
-# PYTHONMALLOC lets ASan watch Python's objects as well as the arrays, which the binding's tests need.
-# The error bounds' tests would spend most of their time on mpmath's millions of small objects.
-PYTHONMALLOC=malloc run_tests "${chosen[@]}" --ignore=tests/libraries --ignore=tests/accuracy
-run_tests "${chosen[@]}" tests/accuracy
+# PYTHONMALLOC lets ASan watch Python's objects as well as the arrays. It is slow, and only the
+# binding touches them.
+PYTHONMALLOC=malloc run_tests "${chosen[@]}" tests/binding
+run_tests "${chosen[@]}" "${TESTS_OF_C[@]/tests\/binding/--ignore=tests/binding}"

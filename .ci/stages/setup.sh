@@ -1,9 +1,11 @@
-# Installs everything that the other stages use.
+# Installs everything that the other stages use, and meanwhile compiles GCC 12's release objects.
 
-export DEBIAN_FRONTEND=noninteractive
 apt-get -qq update
-apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 \
-    binutils clang libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+apt_install ccache
+CC=$RELEASE_CC nice make library LIBRARY_DIR="$WORK/library" &
+compiling=$!
+
+apt_install binutils clang gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Debian's SIMDe is too old.
 conda_install "$SIMDE" simde=0.8.2
@@ -13,6 +15,8 @@ conda_install "$WORK/actionlint" actionlint
 conda_install "$WORK/newest_python" python
 conda_install "$WORK/free_python" python-freethreading=3.14 setuptools
 
+# Few of these libraries' modules are ever imported, so compiling them all would be wasted.
+export PIP_NO_COMPILE=1
 make .venv/{test,demo,libraries,lint,release}.extra
 "$PYTHON" -m pip --python "$FREE_THREADED_PYTHON" install --quiet --only-deps ".[test]"
 
@@ -28,7 +32,11 @@ for package in "$ARM"/apt/archives/*.deb; do
     dpkg --extract "$package" "$ARM"
 done
 "$PYTHON" -m compileall -q "$ARM/usr/lib/python3.11"
+unset PIP_NO_COMPILE
 "$PYTHON" -m pip install --quiet --upgrade --no-warn-conflicts --target "$ARM/site" \
     --python-version 3.11 --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
     --only-binary :all: --only-deps ".[test]"
 "$PYTHON" -m pip install --quiet --upgrade --target "$ARM/site" setuptools
+
+wait $compiling
+CC=$RELEASE_CC make build

@@ -1,6 +1,6 @@
 # Windows's own Python builds the wheel under Wine, and the wheel and the tests in C pass there.
 
-DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends -o Dpkg::Use-Pty=0 wine wine64
+apt_install wine wine64
 zig="$(install_zig windows) cc -target x86_64-windows-gnu"
 home=$WORK/windows_python
 rm -rf "$home"
@@ -38,4 +38,5 @@ done
 
 windows_python -m pip install --quiet --no-deps --no-index ascend_ops-*-cp311-abi3-win_amd64.whl
 rm -r ascend_ops ascend_ops.egg-info
-windows_python -m pytest --quiet "${CORE_TESTS[@]}" -k "not portable or test_same_bits"
+windows_python -m pytest --quiet --ignore=tests/{libraries,native} -m "not large" \
+    -k "not portable or test_same_bits"

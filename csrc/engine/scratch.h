@@ -12,7 +12,7 @@ enum {
 };
 
 /* It is allocated on a cache line boundary. The type does not say so, or the compiler could use
- * instructions that need alignment, which tests/machine_code.py refuses on the heap. */
+ * instructions that need alignment, which tests/native/machine_code.py refuses on the heap. */
 struct scratch {
     char tiles[SCRATCH_TILE_BYTES]; /* staged operands */
     char rows[SCRATCH_ROW_BYTES];   /* what outlives a tile, such as the state of a panel */

@@ -11,7 +11,7 @@
 
 /* The part of the short formulas that depends only on the target, so that a broadcast target needs
  * it only once. It is packed so that the compiler uses no aligned loads or stores on it, which
- * tests/machine_code.py allows only on the stack. */
+ * tests/native/machine_code.py allows only on the stack. */
 struct __attribute__((packed)) kl_target {
     vreal p;
     union {

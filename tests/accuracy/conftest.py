@@ -1,6 +1,6 @@
 import pytest
 
-from tests.references import skip_unless_long_double_is_wider_than
+from tests.support.references import skip_unless_long_double_is_wider_than
 
 
 @pytest.fixture(autouse=True)

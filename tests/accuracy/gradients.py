@@ -3,8 +3,9 @@
 import numpy as np
 
 import ascend_ops
-from tests import normal, references
 from tests.accuracy import hard_rows, hard_terms, hard_values
+from tests.support import exact_normal, references
+from tests.support.losses import LOSSES, exact_rows
 
 
 def _shares(found, exact, bound):
@@ -28,7 +29,7 @@ def kl_terms(dtype, count):
 def kl_rows(dtype, lengths):
     for seed, length in enumerate(lengths):
         for family in hard_rows.FAMILIES:
-            for *pair, temperature, kl in hard_rows.batches(family, dtype, length, seed):
+            for *pair, temperature in hard_rows.long_rows(family, dtype, length, seed):
                 # An upstream gradient of T keeps the gradients in range at any temperature.
                 found = ascend_ops.backward(
                     ascend_ops.kl_div_with_logits,
@@ -37,9 +38,9 @@ def kl_rows(dtype, lengths):
                     "sum",
                     temperature=temperature,
                 )
-                exact = references.kl_rows_gradients_exact(*pair, temperature)
+                kl, exact = exact_rows(LOSSES["kl"], pair[0], pair[1:], temperature)
                 bounds = references.kl_rows_gradient_bounds(kl[:, None], np.ones(length), dtype)
-                for argument, *expected in zip(found, exact, bounds, strict=True):
+                for argument, *expected in zip(found, exact.values(), bounds, strict=True):
                     inputs = {"of": argument, "family": family, "length": length}
                     yield _shares(found[argument], *np.broadcast_arrays(*expected)), inputs
 
@@ -49,7 +50,7 @@ def of_normal(name, dtype, count):
     with np.errstate(over="ignore"):
         x = np.r_[hard_values.samples(name, count).astype(dtype), hard_values.seams(name, dtype, 1)]
     x = x[np.isfinite(x) & np.isfinite(function(x))]
-    slopes, growth = normal.exact_slopes(name, x), 1
+    slopes, growth = exact_normal.exact_slopes(name, x), 1
     if name.startswith("ndtri"):  # The slope is worked out from the rounded result.
         quantiles = references.widen(function(x))
         growth += (quantiles if name == "ndtri" else quantiles.clip(0)) ** 2

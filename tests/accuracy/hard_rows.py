@@ -11,7 +11,7 @@ from collections import defaultdict
 import ml_dtypes
 import numpy as np
 
-from tests import references
+from tests.support import references
 
 CLASSES = 7
 FLAT = np.zeros(CLASSES)

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from tests.arrays import from_bits, neighbours, to_bits
+from tests.support.arrays import from_bits, neighbours, to_bits
+from tests.support.catalogue import OPERATORS
+
+
+def argument_of(name):
+    """Give the name under which results.json records a function's input."""
+    (argument,) = OPERATORS[name].arguments
+    return argument
 
 
 def _edges(first, last, per_binade):

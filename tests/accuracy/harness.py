@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.compiler import build_shared_library
+from tests.support.compiler import build_shared_library
 
 SOURCES = Path(__file__).parents[2] / "csrc"
 # Not promises to users, but guards: the measured maxima, rounded up.

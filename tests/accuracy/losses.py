@@ -1,13 +1,13 @@
-"""The other losses of logits on the hard rows. Errors are shares of the stated bounds."""
+"""The losses of logits on the hard rows. Errors are shares of the stated bounds."""
 
 import itertools
 
 import numpy as np
 
 import ascend_ops as ao
-from tests import references
 from tests.accuracy import hard_rows
-from tests.logits.losses import LOSSES, bound, exact_rows, gradient_bound
+from tests.support import references
+from tests.support.losses import LOSSES, bound, exact_rows, gradient_bound
 
 
 def cases(name, dtype, length, seed=0):
@@ -44,7 +44,7 @@ def errors(function, dtype, lengths):
                     function, losses, dtype
                 )
                 for wrt, gradient in exact.items():
-                    allowed = gradient_bound(wrt, losses, gradient, dtype)
+                    allowed = gradient_bound(function, wrt, losses, gradient, dtype)
                     errors = np.abs(found[wrt] - gradient) / allowed
                     errors[found[wrt] == references.round_to(gradient, dtype)] = 0  # may be inf
                     shares = np.maximum(shares, errors.max(-1))

@@ -11,7 +11,6 @@ import numpy as np
 
 import ascend_ops
 from ascend_ops.testing import ulp_error
-from tests import normal, references
 from tests.accuracy import (
     gradients,
     hard_rows,
@@ -22,7 +21,9 @@ from tests.accuracy import (
     peers,
 )
 from tests.accuracy.results import OURS
-from tests.arrays import FLOATS, WORKING, from_bits, to_bits
+from tests.support import exact_normal, references
+from tests.support.arrays import FLOATS, WORKING, from_bits, to_bits
+from tests.support.catalogue import UNARY, max_ulp
 
 CHUNK = 2**16  # small enough that the temporaries stay in cache
 PEER_STRIDE = 101
@@ -73,7 +74,9 @@ def _normal_batch(library, name, x, result, close):
     """`close` finds the worst input, and mpmath measures it."""
     worst = x == _worst_of(library, "x", x, result, close).inputs(0)["x"]
     x, result, count = x[worst][:1], result[worst][:1], x.size
-    batch = _worst_of(library, normal.ARGUMENTS[name], x, result, normal.exact(name, x))
+    batch = _worst_of(
+        library, hard_values.argument_of(name), x, result, exact_normal.exact(name, x)
+    )
     return batch._replace(count=count)
 
 
@@ -94,7 +97,7 @@ def normal_everywhere(name, dtype):
         best = -1
         for x in _every_value(np.copysign(0, end), end, dtype):
             result, close = function(x), function(x, dtype=float)
-            batch = _worst_of(OURS, normal.ARGUMENTS[name], x, result, close)
+            batch = _worst_of(OURS, hard_values.argument_of(name), x, result, close)
             if batch.errors[0] > best:  # mpmath is kept for what could be the record.
                 best, batch = batch.errors[0], _normal_batch(OURS, name, x, result, close)
             yield batch
@@ -177,8 +180,8 @@ def gradient_batches(measure, *arguments):
 
 
 def _all_sweeps():
-    for function, dtype in itertools.product(normal.MAX_ULP, FLOATS):
-        name, bound = np.dtype(dtype).name, normal.max_ulp(function, dtype)
+    for function, dtype in itertools.product(UNARY, FLOATS):
+        name, bound = np.dtype(dtype).name, max_ulp(function, dtype)
         batches = partial(normal_everywhere, function, dtype)
         batches = partial(normal_sampled, function) if dtype is np.float64 else batches
         yield f"{function}-{name}", Sweep(f"`{function}`, {name}", "ULP", bound, batches)
@@ -203,7 +206,7 @@ def _all_sweeps():
     for operator, measure, size in [
         ("kl_div", gradients.kl_terms, 500_000),
         ("kl_div_with_logits", gradients.kl_rows, [2, 3, 4, 7, 10, 17, 33, 195, 1000]),
-        *((name, partial(gradients.of_normal, name), 3000) for name in normal.MAX_ULP),
+        *((name, partial(gradients.of_normal, name), 3000) for name in UNARY),
     ]:
         for dtype in WORKING:
             name, batches = np.dtype(dtype).name, partial(gradient_batches, measure, dtype, size)

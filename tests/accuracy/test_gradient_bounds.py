@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from tests.accuracy import gradients
-from tests.arrays import each_working
-from tests.normal import MAX_ULP
+from tests.support.arrays import each_working
+from tests.support.catalogue import UNARY
 
 
 # The digest shows that the other instruction sets give the same bits.
@@ -15,8 +15,7 @@ from tests.normal import MAX_ULP
     ("measure", "size"),
     [
         (gradients.kl_terms, 5000),
-        (gradients.kl_rows, [3, 195]),
-        *((partial(gradients.of_normal, name), 60) for name in MAX_ULP),
+        *((partial(gradients.of_normal, name), 60) for name in UNARY),
     ],
 )
 def test_gradients(measure, size, dtype):

@@ -1,19 +1,16 @@
-"""Both divergences meet their bounds against mpmath where the arithmetic is hardest."""
-
-import functools
+"""`kl_div`'s terms meet their bound against mpmath where the arithmetic is hardest."""
 
 import numpy as np
 import pytest
 
-from ascend_ops import bfloat16, kl_div, kl_div_with_logits
+from ascend_ops import kl_div
 from ascend_ops.testing import assert_within_ulp
-from tests import references
-from tests.accuracy import hard_rows, hard_terms, results
-from tests.arrays import each_half, each_working, from_bits
-from tests.checks import check_kl_div
+from tests.accuracy import hard_terms, results
+from tests.support import references
+from tests.support.arrays import each_half, each_working, from_bits
+from tests.support.checks import check_kl_div
 
 
-@functools.cache
 def exact_terms(dtype, log_target):
     _, x, target = zip(*hard_terms.terms(dtype, log_target, 500), strict=True)
     sweep = f"terms-{np.dtype(dtype).name}{'-log_target' * log_target}"
@@ -41,34 +38,3 @@ def test_terms_for_every_half_precision_probability(dtype):
     x = np.log(target.astype(float)).astype(dtype)
     check_kl_div(x, target, "none")
     check_kl_div(x, target, "none", dtype=np.float32)
-
-
-def check_rows(dtype, family, length, seed=0):
-    for logits, target, temperature, exact in hard_rows.batches(family, dtype, length, seed):
-        bound = references.kl_rows_bound(exact, references.working_precision(dtype))
-        for order in "CF":
-            pair = (np.asarray(rows, order=order) for rows in (logits, target))
-            result = kl_div_with_logits(*pair, "none", temperature=temperature)
-            assert_within_ulp(result, exact, 0, atol=bound)
-            assert np.all(result >= 0)
-
-
-@pytest.mark.usefixtures("isa")
-@pytest.mark.parametrize("family", hard_rows.FAMILIES)
-@pytest.mark.parametrize(
-    ("dtype", "length"),
-    [(np.float32, 3), (np.float32, 195), (np.float64, 3), (np.float64, 195), (bfloat16, 10)],
-)
-def test_rows(family, dtype, length):
-    check_rows(dtype, family, length)
-
-
-@each_working
-@pytest.mark.parametrize("family", hard_rows.FAMILIES)
-def test_rows_long_enough_to_be_split(family, dtype):
-    check_rows(dtype, family, 40_001)
-
-
-@each_working
-def test_the_worst_rows_found(dtype):
-    check_rows(dtype, **results.load()[f"rows-{np.dtype(dtype).name}-hard"][results.OURS]["inputs"])

@@ -1,32 +1,51 @@
-"""The other functions of logits meet their bounds against mpmath on hard rows."""
-
-import functools
+"""The functions of logits meet their bounds against mpmath on hard rows."""
 
 import numpy as np
 import pytest
 
 import ascend_ops as ao
 from ascend_ops.testing import assert_within_ulp
-from tests import references
-from tests.accuracy import hard_rows, losses
-from tests.arrays import each_working, normal
-from tests.logits import exact
-from tests.logits.losses import LOSSES, check_rows, each_loss, top_k
+from tests.accuracy import hard_rows, losses, results
+from tests.support import references
+from tests.support.arrays import each_working, normal
+from tests.support.losses import LOSSES, check_rows, each_loss, exact_rows, top_k
 
 
-@functools.cache
-def hard_cases(name, dtype, length):
-    """mpmath takes far longer than the library, so each instruction set reuses its answers."""
-    return [case for _, *case in losses.cases(name, dtype, length)]
-
-
-@pytest.mark.uninstrumented
 @pytest.mark.usefixtures("isa")
-@pytest.mark.parametrize("name", LOSSES)
-@pytest.mark.parametrize(("dtype", "length"), [(np.float32, 195), (np.float64, 7)])
+@pytest.mark.parametrize(
+    ("name", "dtype", "length"),
+    [
+        *((name, *size) for name in LOSSES for size in [(np.float32, 195), (np.float64, 7)]),
+        *(("kl", dtype, 3) for dtype in (np.float32, np.float64)),
+        ("kl", np.float64, 195),
+        ("kl", ao.bfloat16, 10),
+    ],
+)
 def test_hard_rows(name, dtype, length):
-    for case in hard_cases(name, dtype, length):
+    for _, *case in losses.cases(name, dtype, length):
         check_rows(LOSSES[name], *case)
+
+
+def check_divergences(dtype, family, length, seed=0):
+    for logits, target, temperature, exact in hard_rows.batches(family, dtype, length, seed):
+        bound = references.kl_rows_bound(exact, dtype)
+        for order in "CF":
+            pair = (np.asarray(rows, order=order) for rows in (logits, target))
+            result = ao.kl_div_with_logits(*pair, "none", temperature=temperature)
+            assert_within_ulp(result, exact, 0, atol=bound)
+            assert np.all(result >= 0)
+
+
+@each_working
+@pytest.mark.parametrize("family", hard_rows.FAMILIES)
+def test_every_hard_divergence_of_rows_long_enough_to_be_split(family, dtype):
+    check_divergences(dtype, family, 40_001)
+
+
+@each_working
+def test_the_worst_divergences_found(dtype):
+    worst = results.load()[f"rows-{np.dtype(dtype).name}-hard"][results.OURS]["inputs"]
+    check_divergences(dtype, **worst)
 
 
 @each_working
@@ -73,16 +92,12 @@ def test_a_teacher_whose_missing_mass_is_all_but_rounding(dtype, temperature):
     check_rows(LOSSES["bucket"], logits, [indices, log_probs.astype(dtype)], temperature)
 
 
-@functools.cache
 def hard_comparisons(family, dtype, length):
     cases = []
     for logits, teacher, _ in hard_rows.long_rows(family, dtype, length):
         labels = teacher.astype(float).argmax(-1)
         expected = {
-            name: [
-                exact.cross_entropy(*row, temperature=1)[0]
-                for row in zip(side, labels, strict=True)
-            ]
+            name: exact_rows(LOSSES["cross_entropy"], side, [labels], 1)[0]
             for name, side in [("nll", logits), ("target_nll", teacher)]
         }
         for name, pair in [("kl", (logits, teacher)), ("reverse_kl", (teacher, logits))]:
@@ -91,7 +106,6 @@ def hard_comparisons(family, dtype, length):
     return cases
 
 
-@pytest.mark.uninstrumented
 @pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize(
     "family", [name for name in hard_rows.FAMILIES if "temperature" not in name]

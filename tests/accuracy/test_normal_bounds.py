@@ -8,12 +8,13 @@ import scipy.special
 
 import ascend_ops as ao
 from ascend_ops.testing import assert_within_ulp
-from tests import normal, references
 from tests.accuracy import hard_values, results
-from tests.arrays import each_half, each_working, from_bits, neighbours
-from tests.checks import assert_same_bits
+from tests.support import exact_normal, references
+from tests.support.arrays import each_half, each_working, from_bits, neighbours
+from tests.support.catalogue import OPERATORS, UNARY
+from tests.support.checks import assert_same_bits
 
-pytestmark = [pytest.mark.usefixtures("isa"), pytest.mark.parametrize("name", normal.MAX_ULP)]
+pytestmark = [pytest.mark.usefixtures("isa"), pytest.mark.parametrize("name", UNARY)]
 
 
 @functools.cache
@@ -23,7 +24,7 @@ def rounded_halves(name, dtype):
     close = getattr(scipy.special, name)(x).astype(np.longdouble)
     lower, upper = (references.round_to(close * (1 + step), dtype) for step in (-1e-9, 1e-9))
     doubtful = (lower != upper) & ~np.isnan(close)
-    close[doubtful] = normal.exact(name, x[doubtful])
+    close[doubtful] = exact_normal.exact(name, x[doubtful])
     if name == "log_ndtr":  # Where even long double sees only -x^2 / 2, the truth is below that.
         close *= 1 + np.finfo(np.longdouble).eps
     return references.round_to(close, dtype)
@@ -48,26 +49,26 @@ def test_float32_at_a_stride_and_at_the_seams(name):
     function = getattr(ao, name)
     strided = from_bits(np.arange(0, 2**32, 8191), np.float32)
     for x in strided, hard_values.seams(name, np.float32, 200):
-        assert_within_ulp(function(x), function(x, dtype=np.float64), normal.MAX_ULP[name])
+        assert_within_ulp(function(x), function(x, dtype=np.float64), OPERATORS[name].max_ulp)
 
 
 @functools.cache
 def samples(name, dtype):
     with np.errstate(over="ignore"):
         x = hard_values.samples(name, 300).astype(dtype)
-    return x, normal.exact(name, x)
+    return x, exact_normal.exact(name, x)
 
 
 @each_working
 def test_against_mpmath(name, dtype):
     x, exact = samples(name, dtype)
-    assert_within_ulp(getattr(ao, name)(x), exact, normal.MAX_ULP[name])
+    assert_within_ulp(getattr(ao, name)(x), exact, OPERATORS[name].max_ulp)
 
 
 @each_working
 def test_around_the_worst_inputs_found_for_any_library(name, dtype):
     records = results.load()[f"{name}-{np.dtype(dtype).name}"].values()
-    worst = np.array([record["inputs"][normal.ARGUMENTS[name]] for record in records])
+    worst = np.array([record["inputs"][hard_values.argument_of(name)] for record in records])
     x = neighbours(np.abs(worst), 5, dtype) * np.sign(worst).repeat(11).astype(dtype)
     x = x[np.isfinite(x)]
-    assert_within_ulp(getattr(ao, name)(x), normal.exact(name, x), normal.MAX_ULP[name])
+    assert_within_ulp(getattr(ao, name)(x), exact_normal.exact(name, x), OPERATORS[name].max_ulp)

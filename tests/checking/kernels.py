@@ -11,7 +11,7 @@ import scipy.special
 
 import ascend_ops as ao
 from ascend_ops.testing import check
-from tests.arrays import from_bits, kl_inputs, normal, to_bits, uniform
+from tests.support.arrays import from_bits, kl_inputs, normal, to_bits, uniform
 
 BLOCK = 256
 F32 = np.float32

@@ -6,7 +6,7 @@ import pytest
 
 import ascend_ops as ao
 from ascend_ops.testing import check, ulp_error
-from tests.arrays import LAYOUTS, coin_flips, kl_inputs, normal, uniform
+from tests.support.arrays import LAYOUTS, coin_flips, kl_inputs, normal, uniform
 
 pytestmark = pytest.mark.filterwarnings("error")
 INF, NAN = np.inf, np.nan

@@ -5,7 +5,7 @@ import pytest
 
 import ascend_ops as ao
 from ascend_ops.testing import check
-from tests.arrays import normal, uniform
+from tests.support.arrays import normal, uniform
 
 P = uniform((300, 1000), np.float32)
 RIGHT = ao.ndtri(P)

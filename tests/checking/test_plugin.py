@@ -7,8 +7,8 @@ import pytest
 import scipy.special
 
 from ascend_ops.testing import assert_within_ulp, ttk_plugin
-from tests.arrays import HALVES, kl_inputs, normal, uniform
-from tests.processes import output_of
+from tests.support.arrays import HALVES, kl_inputs, normal, uniform
+from tests.support.processes import output_of
 
 each_dtype = pytest.mark.parametrize("dtype", [*HALVES, np.float32])
 

@@ -8,9 +8,9 @@ import scipy.special
 
 import ascend_ops as ao
 from ascend_ops.testing import check, ulp_error
-from tests.arrays import HALVES, each_float, kl_inputs, normal, special_values, uniform
-from tests.calls import OPERATORS, UNARY, varied_call
-from tests.logits.losses import top_k
+from tests.support.arrays import HALVES, each_float, kl_inputs, normal, special_values, uniform
+from tests.support.catalogue import OPERATORS, UNARY
+from tests.support.losses import top_k
 
 from . import kernels
 from .kernels import F32
@@ -77,7 +77,8 @@ def test_scipys_functions_pass(name, dtype):
 @pytest.mark.parametrize("name", OPERATORS)
 def test_every_operator_and_gradient_passes_its_own_check(name, dtype):
     operator = OPERATORS[name]
-    args = varied_call(name, dtype)
+    first, others = operator.plain.bind(*operator.plain.arrays(dtype, (2, 3)))
+    args = first, *others.values()
     result = operator.function(*args)
     check(operator.function, result, *args).assert_passed()
     assert not check(operator.function, result * 2 + 1, *args)

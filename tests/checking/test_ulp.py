@@ -6,8 +6,8 @@ import pytest
 
 from ascend_ops import bfloat16
 from ascend_ops.testing import assert_within_ulp, ulp_error
-from tests.arrays import LAYOUTS, each_float, each_half, from_bits, neighbours
-from tests.references import skip_unless_long_double_is_wider_than, widen
+from tests.support.arrays import LAYOUTS, each_float, each_half, from_bits, neighbours
+from tests.support.references import skip_unless_long_double_is_wider_than, widen
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.checks import assert_same_bits
+from tests.support.checks import assert_same_bits
 
-from .calls import LOG_PROBABILITIES, PROBABILITIES
+from .samples import LOG_PROBABILITIES, PROBABILITIES
 
 torch = pytest.importorskip("torch")
 

@@ -7,14 +7,21 @@ import pytest
 
 import ascend_ops as ao
 from ascend_ops.testing import check
-from tests.arrays import special_values
+from tests.support.arrays import special_values
 
 torch = pytest.importorskip("torch")
 torch_formulas = pytest.importorskip("tests.libraries.torch_formulas")
 F = torch.nn.functional
 
-each_dtype = pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
-each_shape = pytest.mark.parametrize("shape", [(1, 2), (37, 101), (6, 50_257)], ids=str)
+DTYPES = ["bfloat16", "float16", "float32", "float64"]
+each_dtype = pytest.mark.parametrize("dtype", DTYPES)
+
+
+def each_size(dtypes=DTYPES, short=((1, 2), (37, 101))):
+    """Every dtype is computed in float32 or float64, so long rows are tried in those two."""
+    sizes = [(dtype, shape) for dtype in dtypes for shape in short]
+    sizes += [(dtype, (3, 50_257)) for dtype in dtypes if dtype in ("float32", "float64")]
+    return pytest.mark.parametrize(("dtype", "shape"), sizes, ids=str)
 
 
 @pytest.fixture(autouse=True)
@@ -49,8 +56,7 @@ def logits(shape, dtype, noise):
     ]
 
 
-@each_shape
-@each_dtype
+@each_size()
 @pytest.mark.parametrize("log_target", [False, True])
 @pytest.mark.parametrize("reduction", ["none", "sum", "batchmean"])
 def test_kl_div(reduction, log_target, dtype, shape):
@@ -65,8 +71,7 @@ def torch_kl_rows(logits, target_logits, temperature):
     return F.kl_div(x, target, reduction="none", log_target=True).sum(-1)
 
 
-@each_shape
-@each_dtype
+@each_size()
 @pytest.mark.parametrize(("noise", "temperature"), [(1e-3, 1), (3, 0.3)])
 def test_kl_div_with_logits(noise, temperature, dtype, shape):
     kernel = functools.partial(torch_kl_rows, temperature=temperature)
@@ -74,8 +79,7 @@ def test_kl_div_with_logits(noise, temperature, dtype, shape):
     assert_passes(ao.kl_div_with_logits, kernel, tensors, "none", temperature=temperature)
 
 
-@each_shape
-@each_dtype
+@each_size()
 @pytest.mark.parametrize(("smoothing", "reduction"), [(0, "none"), (0.1, "mean")])
 def test_cross_entropy(smoothing, reduction, dtype, shape):
     x, teacher = logits(shape, dtype, 1)
@@ -86,8 +90,7 @@ def test_cross_entropy(smoothing, reduction, dtype, shape):
     assert_passes(ao.cross_entropy_with_logits, kernel, [x], classes=labels, **options)
 
 
-@each_shape
-@each_dtype
+@each_size()
 def test_entropy(dtype, shape):
     def kernel(x):
         return torch.distributions.Categorical(logits=x / 0.7).entropy()
@@ -96,8 +99,7 @@ def test_entropy(dtype, shape):
     assert_passes(ao.entropy_with_logits, kernel, x, "none", temperature=0.7)
 
 
-@each_shape
-@each_dtype
+@each_size()
 @pytest.mark.parametrize("beta", [0, 0.1, 0.5, 1])
 @pytest.mark.parametrize("noise", [1e-3, 3])
 def test_js_div(noise, beta, dtype, shape):
@@ -105,8 +107,7 @@ def test_js_div(noise, beta, dtype, shape):
     assert_passes(ao.js_div_with_logits, kernel, logits(shape, dtype, noise), "none", beta=beta)
 
 
-@pytest.mark.parametrize("shape", [(37, 101), (6, 50_257)], ids=str)
-@each_dtype
+@each_size(short=[(37, 101)])
 @pytest.mark.parametrize("tail", ["bucket", "zero", "renormalize"])
 @pytest.mark.parametrize("temperature", [1, 2])
 def test_sparse_kl_div(temperature, tail, dtype, shape):
@@ -175,8 +176,7 @@ def test_one_hot():
     assert check(ao.one_hot, F.one_hot(x, 9).flip(-1), x, 9).failures == 2 * (x != 4).sum()
 
 
-@each_shape
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+@each_size(DTYPES[:3])
 def test_jax(dtype, shape):
     jax = pytest.importorskip("jax")
     jnp, special = jax.numpy, pytest.importorskip("jax.scipy.special")

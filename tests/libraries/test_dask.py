@@ -1,5 +1,6 @@
 """Dask arrays of any chunking stay lazy, and compute to what NumPy arrays give."""
 
+import inspect
 import itertools
 import os
 
@@ -7,9 +8,12 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.processes import run_python
+from tests.support.catalogue import FORMS, OPERATORS, each_case
+from tests.support.checks import assert_identical
+from tests.support.losses import one_of_each
+from tests.support.processes import run_python
 
-from .calls import INDICES, LOG_PROBABILITIES, MASK, PROBABILITIES, assert_identical, for_each_call
+from .samples import INDICES, LOG_PROBABILITIES, MASK, PROBABILITIES
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -57,12 +61,42 @@ def operands(*shapes):
     return [rng.random(shape) for shape in shapes]
 
 
-@for_each_call(ao.bfloat16, np.float32)
-@pytest.mark.parametrize("dtype", [None, np.float64])
-def test_unreduced_results_have_the_same_bits(call, dtype):
+def sums_across_blocks(case):
+    reduction = inspect.signature(case.function).parameters.get("reduction")
+    return reduction and case.arguments.get("reduction", reduction.default) not in ("none", 0)
+
+
+@each_case(FORMS)
+@pytest.mark.parametrize(("dtype", "options"), [(ao.bfloat16, {}), (np.float32, {"dtype": float})])
+def test_unreduced_results_have_the_same_bits(case, dtype, options):
+    if sums_across_blocks(case):
+        options = options | {"reduction": "none"}
+        options |= {"axis": None, "keepdims": False} if case.function is ao.kl_div else {}
+    arrays = case.arrays(dtype)
     for seed in range(3):
-        actual = compute(call(chunked_at_random(seed), dtype=dtype))
-        assert_identical(actual, call(np.asarray, dtype=dtype))
+        actual = compute(case(*map(chunked_at_random(seed), arrays), **options))
+        assert_identical(actual, case(*arrays, **options))
+
+
+@one_of_each
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_losses_in_any_chunks(loss, axis, reduction):
+    logits, teacher = operands((6, 4, 30), (6, 4, 30))
+    arrays = [
+        np.moveaxis(each, -1, axis) if each.ndim == 3 else np.where(MASK[:, :4], each, -100)
+        for each in (logits, *loss.targets(3 * teacher))
+    ]
+    options = loss.options | {"axis": axis, "where": np.arange(4) != 1}
+    lazy = map(da.from_array, arrays, [(4, 3, 10), 2, 3])
+    actual = compute(loss.function(*lazy, reduction, **options))
+    np.testing.assert_allclose(actual, loss.function(*arrays, reduction, **options), 1e-12)
+
+
+def test_a_bad_label_raises_at_compute():
+    result = ao.cross_entropy_with_logits(PROBABILITIES, da.from_array([0, 1, 2, -1, 0, 0], 2))
+    with pytest.raises(ValueError, match=r"class -1 .* within one Dask block"):
+        compute(result)
 
 
 @pytest.mark.parametrize(
@@ -328,9 +362,11 @@ def client():
         yield client
 
 
-@for_each_call(ao.bfloat16)
-def test_on_a_cluster_of_two_processes(client, call):
-    assert_identical(client.compute(call(chunked_at_random(0))).result(), call(np.asarray))
+@pytest.mark.parametrize("name", OPERATORS)
+def test_on_a_cluster_of_two_processes(client, name):
+    case = OPERATORS[name].plain
+    lazy = case.through(chunked_at_random(0), ao.bfloat16)
+    assert_identical(client.compute(lazy).result(), compute(lazy))
 
 
 @pytest.mark.parametrize("operator", [ao.kl_div, ao.kl_div_with_logits])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-
-from .calls import assert_identical, for_each_call
-from .memory import bytes_allocated
+from tests.support.catalogue import FORMS, each_case
+from tests.support.checks import assert_identical
+from tests.support.memory import bytes_allocated
 
 
 @pytest.fixture
@@ -14,9 +14,10 @@ def jnp():
     return pytest.importorskip("jax.numpy")
 
 
-@for_each_call(np.float32, ao.bfloat16)
-def test_results_are_numpy_arrays(jnp, call):
-    assert_identical(call(jnp.asarray), call(np.asarray))
+@each_case(FORMS)
+@pytest.mark.parametrize("dtype", [np.float32, ao.bfloat16])
+def test_results_are_numpy_arrays(jnp, case, dtype):
+    assert_identical(case.through(jnp.asarray, dtype), case.through(np.asarray, dtype))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, ao.bfloat16])

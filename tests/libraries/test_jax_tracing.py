@@ -7,20 +7,22 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.checks import assert_same_bits
-from tests.processes import output_of, run_python
+from tests.support.catalogue import FORMS, each_case
+from tests.support.checks import assert_same_bits
+from tests.support.processes import output_of, run_python
 
-from .traced_calls import CASES, DTYPES, each_case, each_learned_case
+from .tensors import tensors_of
+from .tracing import LONG_ROWS, each_form_and_dtype, is_learned
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-@pytest.fixture(params=DTYPES)
-def dtype(request):
-    with jax.enable_x64(request.param is np.float64):
-        yield request.param
+@pytest.fixture
+def _wide_if_needed(dtype):
+    with jax.enable_x64(dtype is np.float64):
+        yield
 
 
 def assert_equal(actual, expected):
@@ -36,7 +38,7 @@ def gradients_of(case):
     def gradients(*inputs):
         def of_learned(*learned):
             replaced = dict(enumerate(inputs)) | dict(zip(case.learned, learned, strict=True))
-            return case.function(*replaced.values())
+            return case(*replaced.values())
 
         result, pull_back = jax.vjp(of_learned, *(inputs[place] for place in case.learned))
         return pull_back(upstream_for(result))
@@ -44,21 +46,19 @@ def gradients_of(case):
     return gradients
 
 
-@each_case
+@pytest.mark.usefixtures("_wide_if_needed")
+@each_form_and_dtype()
 def test_jit(case, dtype):
     arrays = case.arrays(dtype)
-    assert_equal(jax.jit(case.function)(*arrays), case.function(*arrays))
+    assert_equal(jax.jit(case)(*arrays), case(*arrays))
 
 
-@each_learned_case
+@pytest.mark.usefixtures("_wide_if_needed")
+@each_form_and_dtype(only=is_learned)
 def test_gradients_have_the_bits_that_pytorch_gets(case, dtype):
-    pytest.importorskip("torch")
-    from .test_torch_tracing import tensors_of
-
-    classes = 7 if case is CASES["one_hot of values"] else 300  # Long rows keep a summary.
-    arrays, tensors = case.arrays(dtype, classes=classes), tensors_of(case, dtype, classes=classes)
-    result = case.function(*tensors)
-    result.backward(result.new_tensor(upstream_for(case.function(*arrays)).astype(float)))
+    arrays, tensors = case.arrays(dtype, LONG_ROWS), tensors_of(case, dtype, LONG_ROWS)
+    result = case(*tensors)
+    result.backward(result.new_tensor(upstream_for(case(*arrays)).astype(float)))
     found = jax.jit(gradients_of(case))(*arrays)
     for gradient, place in zip(found, case.learned, strict=True):
         assert_equal(gradient, tensors[place].grad.double().numpy().astype(dtype))
@@ -69,24 +69,24 @@ def batches_of(case, count=3):
     return examples, [np.stack(column) for column in zip(*examples, strict=True)]
 
 
-@each_case
+@each_case(FORMS)
 def test_vmap_gives_each_example_its_own_bits(case):
     examples, batch = batches_of(case)
-    expected = np.stack([case.function(*each) for each in examples])
-    assert_equal(jax.vmap(case.function)(*batch), expected)
-    assert_equal(jax.vmap(case.function)(*(each[:0] for each in batch)), expected[:0])
+    expected = np.stack([case(*each) for each in examples])
+    assert_equal(jax.vmap(case)(*batch), expected)
+    assert_equal(jax.vmap(case)(*(each[:0] for each in batch)), expected[:0])
 
 
-@each_case
+@each_case(FORMS)
 def test_nested_vmap_over_some_inputs_and_any_axis(case):
     examples, (firsts, *others) = batches_of(case)
-    inner = jax.vmap(case.function, (-1, *[None] * len(others)))
+    inner = jax.vmap(case, (-1, *[None] * len(others)))
     outer = jax.vmap(lambda _, *rest: inner(np.moveaxis(firsts, 0, -1), *rest))
-    expected = [[case.function(first, *rest) for first in firsts] for _, *rest in examples]
+    expected = [[case(first, *rest) for first in firsts] for _, *rest in examples]
     assert_equal(jax.jit(outer)(firsts, *others), np.array(expected))
 
 
-@each_learned_case
+@each_case(FORMS, is_learned)
 @pytest.mark.parametrize("shares", [False, True])
 def test_gradients_for_each_example(case, shares):
     _, (firsts, *others) = batches_of(case)
@@ -153,13 +153,13 @@ def test_float8_has_gradients():
 
 def test_an_export_leaves_sizes_free():
     rows, classes = jax.export.symbolic_shape("rows, classes")
-    case = CASES["cross_entropy"]
+    case = FORMS["cross_entropy"]
     exported = jax.export.export(
-        jax.jit(case.function),
+        jax.jit(case),
         disabled_checks=[jax.export.DisabledSafetyCheck.custom_call("ascend_ops")],
     )(jax.ShapeDtypeStruct((rows, classes), np.float32), jax.ShapeDtypeStruct((rows,), np.int32))
-    arrays = case.arrays(np.float32, classes=300)
-    assert_equal(exported.call(*arrays), case.function(*arrays))
+    arrays = case.arrays(np.float32, LONG_ROWS)
+    assert_equal(exported.call(*arrays), case(*arrays))
 
 
 @pytest.mark.parametrize("transform", [jax.jit, lambda f: lambda y: jax.vmap(f)(y[None])])

@@ -5,10 +5,10 @@ import pytest
 
 import ascend_ops as ao
 from tests.accuracy import hard_values
-from tests.arrays import special_values
-from tests.calls import UNARY
-from tests.checks import assert_same_bits
-from tests.processes import output_of
+from tests.support.arrays import special_values
+from tests.support.catalogue import UNARY
+from tests.support.checks import assert_same_bits
+from tests.support.processes import output_of
 
 numba = pytest.importorskip("numba")
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.calls import UNARY
+from tests.support.catalogue import FORMS, each_case, is_unary
+from tests.support.checks import assert_identical
 
-from .calls import LOG_PROBABILITIES, PROBABILITIES, assert_identical, for_each_call
+from .samples import INDICES, LOG_PROBABILITIES, PROBABILITIES
 
 pd = pytest.importorskip("pandas")
 
@@ -14,8 +15,11 @@ QUARTILE = ao.ndtri(0.75)
 
 
 def frame(values):
+    """Label six rows, and up to five columns."""
     if values.ndim == 1:
-        return pd.Series(values, index=list("uvwxyz"))
+        return pd.Series(
+            values, index=list("uvwxyz" if len(values) == 6 else "abcde")[: len(values)]
+        )
     return pd.DataFrame(values, index=list("uvwxyz"), columns=list("abcde")[: values.shape[1]])
 
 
@@ -49,13 +53,15 @@ def test_ndtri_returns_out():
     assert out[0] == QUARTILE
 
 
-@for_each_call(np.float32, skip=UNARY)
+@each_case(FORMS, lambda case: not is_unary(case))
 @pytest.mark.parametrize("nullable", [False, True])
-def test_other_operators_return_numpy_arrays(call, nullable):
+def test_other_operators_return_numpy_arrays(case, nullable):
     def wrap(values):
+        if not values.ndim:
+            return values
         return frame(values).convert_dtypes() if nullable else frame(values)
 
-    assert_identical(call(wrap), call(np.asarray))
+    assert_identical(case.through(wrap), case.through(np.asarray))
 
 
 def test_missing_values_are_nan_in_data_and_refused_in_masks_and_indices():
@@ -180,3 +186,14 @@ def test_categorical_columns_must_agree_on_their_codes():
 
 def test_only_the_indices_are_read_as_codes():
     assert ao.one_hot([0], pd.Categorical([2]), pd.Categorical([7])).tolist() == [[7, 0]]
+
+
+def test_labelled_rows_of_logits_must_line_up():
+    logits, labels = frame(LOG_PROBABILITIES), frame(INDICES[:, 0])[::-1]
+    for call in (
+        lambda: ao.cross_entropy_with_logits(logits, labels),
+        lambda: ao.compare_logits(logits, logits, labels),
+        lambda: ao.sparse_kl_div_with_logits(logits, labels.to_frame(), -1.0 - labels.to_frame()),
+    ):
+        with pytest.raises(ValueError, match="same labels in the same order"):
+            call()

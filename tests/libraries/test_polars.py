@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.calls import UNARY
-from tests.checks import assert_same_bits
+from tests.support.catalogue import UNARY
+from tests.support.checks import assert_same_bits
 
 pl = pytest.importorskip("polars")
 

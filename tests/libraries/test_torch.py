@@ -4,39 +4,43 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.processes import run_python
+from tests.support.arrays import each_float
+from tests.support.catalogue import FORMS, each_case
+from tests.support.checks import assert_identical
+from tests.support.memory import bytes_allocated_with_pytorch
+from tests.support.processes import run_python
 
-from .calls import PROBABILITIES, assert_identical, for_each_call
-from .memory import bytes_allocated_with_pytorch
+from .samples import PROBABILITIES
+from .tensors import tensor
 
 torch = pytest.importorskip("torch")
-
-
-def tensor(array):
-    dtype = getattr(torch, array.dtype.name)
-    return torch.tensor(array.astype(float)).to(dtype)
 
 
 def assert_equals_array(actual, expected):
     torch.testing.assert_close(actual, tensor(np.asarray(expected)), rtol=0, atol=0)
 
 
-@for_each_call(ao.bfloat16, np.float16, np.float32, np.float64)
-def test_results_are_tensors_with_the_same_values(call):
-    assert_equals_array(call(tensor), call(np.asarray))
+@each_case(FORMS)
+@each_float
+def test_results_are_tensors_with_the_same_values(case, dtype):
+    assert_equals_array(case.through(tensor, dtype), case.through(np.asarray, dtype))
 
 
-@for_each_call(np.float32)
-def test_dtype_may_be_a_torch_dtype(call):
-    assert_equals_array(call(tensor, dtype=torch.bfloat16), call(np.asarray, dtype=ao.bfloat16))
+@each_case(FORMS)
+def test_dtype_may_be_a_torch_dtype(case):
+    arrays = case.arrays()
+    found = case(*map(tensor, arrays), dtype=torch.bfloat16)
+    assert_equals_array(found, case(*arrays, dtype=ao.bfloat16))
 
 
-@for_each_call(ao.bfloat16, np.float32)
-def test_out_is_written_in_place_and_its_version_bumped(call):
-    expected = call(np.asarray)
+@each_case(FORMS)
+@pytest.mark.parametrize("dtype", [ao.bfloat16, np.float32])
+def test_out_is_written_in_place_and_its_version_bumped(case, dtype):
+    arrays = case.arrays(dtype)
+    expected = case(*arrays)
     out = tensor(np.zeros_like(expected))
     version, address = out._version, out.data_ptr()
-    assert call(np.asarray, out=out) is out
+    assert case(*arrays, out=out) is out
     assert_equals_array(out, expected)
     assert (out._version, out.data_ptr()) == (version + 1, address)
 

@@ -1,6 +1,5 @@
 """Gradients against finite differences and PyTorch's own, and what has none."""
 
-import copy
 import math
 import weakref
 
@@ -8,8 +7,7 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-
-from .memory import bytes_allocated_with_pytorch
+from tests.support.memory import bytes_allocated_with_pytorch
 
 torch = pytest.importorskip("torch")
 gradcheck = torch.autograd.gradcheck
@@ -249,31 +247,6 @@ def test_inside_a_compiled_training_step():
     inputs = [uniform(3, 4, dtype=torch.bfloat16) for _ in range(2)]
     compiled = torch.compile(step, backend="aot_eager")
     torch.testing.assert_close(compiled(*inputs), step(*inputs), rtol=0, atol=0)
-
-
-def test_distillation_follows_the_same_loss_curve_as_with_pytorch():
-    def network(width):
-        nn = torch.nn
-        return nn.Sequential(nn.Linear(8, width), nn.Tanh(), nn.Linear(width, 10))
-
-    features, keep = torch.randn(128, 8), torch.rand(128) < 0.8
-    teacher_logits, untrained = 8 * network(32)(features).detach(), network(16)
-
-    def loss_curve(loss_of):
-        student, curve = copy.deepcopy(untrained), []
-        for _ in range(100):
-            student.zero_grad()
-            loss = loss_of(student(features))
-            loss.backward()
-            curve.append(loss.item())
-            for parameter in student.parameters():
-                parameter.data -= 2 * parameter.grad
-        return curve
-
-    ours = loss_curve(lambda x: ao.kl_div_with_logits(x, teacher_logits, temperature=2, where=keep))
-    theirs = loss_curve(lambda x: torch_kl_rows(x, teacher_logits, 2)[keep].mean())
-    assert ours[-1] < ours[0] / 10
-    np.testing.assert_allclose(ours, theirs, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])

@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from tests.processes import linux_only, output_of
+from tests.support.processes import linux_only, output_of
 
 pytest.importorskip("torch")
 
 IN_A_DATA_LOADER = """
 import numpy as np, torch, ascend_ops as ao
 from threadpoolctl import threadpool_limits
-from tests.processes import worker_ids
+from tests.support.processes import worker_ids
 
 def load(_):
     ao.ndtri(np.full(10**6, 0.5))
@@ -33,7 +33,7 @@ print(ao.get_num_threads())
 
 PINNED = """
 import {}, {}, os, numpy as np
-from tests.processes import worker_ids
+from tests.support.processes import worker_ids
 before = set(worker_ids())
 ascend_ops.ndtri(np.full(10**6, 0.5))
 ours = set(worker_ids()) - before

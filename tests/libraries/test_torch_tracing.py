@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.processes import run_python
+from tests.support.catalogue import FORMS, each_case
+from tests.support.processes import run_python
 
-from .test_torch import tensor
-from .traced_calls import CASES, DTYPES, each_case, each_learned_case
+from .tensors import tensors_of
+from .tracing import EVERY_ROLE, LONG_ROWS, each_form_and_dtype, is_learned
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.filterwarnings(
@@ -29,11 +30,6 @@ assert_equal = functools.partial(torch.testing.assert_close, rtol=0, atol=0)
 @pytest.fixture(autouse=True)
 def _forget_compiled_code():
     torch.compiler.reset()
-
-
-def tensors_of(case, dtype=np.float32, **sizes):
-    arrays = case.arrays(dtype, **sizes)
-    return [tensor(each).requires_grad_(place in case.learned) for place, each in enumerate(arrays)]
 
 
 def upstream_for(result):
@@ -65,49 +61,51 @@ def counting_backend():
     return CompileCounterWithBackend("aot_eager")
 
 
-@each_case
-@pytest.mark.parametrize("dtype", [ao.bfloat16, np.float64])
-def test_a_call_compiles_to_one_graph(case, dtype):
-    compiled = torch.compile(
-        lambda *inputs: case.function(*inputs), fullgraph=True, backend="aot_eager"
-    )
-    assert_same_as_eager(compiled, case.function, tensors_of(case, dtype))
+@each_form_and_dtype([ao.bfloat16, np.float64], lambda case: case in map(FORMS.get, EVERY_ROLE))
+def test_each_role_compiles_in_narrow_and_wide_dtypes(case, dtype):
+    compiled = torch.compile(lambda *inputs: case(*inputs), fullgraph=True, backend="aot_eager")
+    assert_same_as_eager(compiled, case, tensors_of(case, dtype))
 
 
-@each_case
+@each_case(FORMS)
 def test_one_graph_serves_every_size(case):
     backend = counting_backend()
     compiled = torch.compile(
-        lambda *inputs: case.function(*inputs), fullgraph=True, dynamic=True, backend=backend
+        lambda *inputs: case(*inputs), fullgraph=True, dynamic=True, backend=backend
     )
     # The number of stacked inputs is part of the graph, as a list's length is.
-    is_stacked = case is CASES["stacked product"]
-    for rows, classes in [(6, 5), (9, 7), (4, 3 if case is CASES["one_hot of values"] else 300)]:
-        inputs = tensors_of(case, rows=6 if is_stacked else rows, classes=classes)
-        assert_same_as_eager(compiled, case.function, inputs)
+    is_stacked = case is FORMS["stacked product"]
+    for rows, classes in [(6, 5), (9, 7), (4, 300)]:
+        inputs = tensors_of(case, shape=(6 if is_stacked else rows, classes))
+        assert_same_as_eager(compiled, case, inputs)
     assert backend.frame_count == 1
 
 
-@pytest.mark.parametrize(("dynamic", "transposes"), [(False, True), (True, False)])
-def test_inductor_compiles_every_call(dynamic, transposes):
-    def every_call(inputs):
-        return [case.function(*own) for case, own in zip(CASES.values(), inputs)]  # noqa: B905
+def every_form(*inputs):
+    return [case(*own) for case, own in zip(FORMS.values(), inputs)]  # noqa: B905
 
-    def laid_out(each):
-        return each.detach().T.contiguous().T.requires_grad_(each.requires_grad)
 
-    inputs = [tensors_of(case) for case in CASES.values()]
-    if transposes:
-        inputs = [[laid_out(each) if each.ndim == 2 else each for each in own] for own in inputs]
+def assert_every_form_is_as_eager(traced, inputs):
     learned = [each for own in inputs for each in own if each.requires_grad]
 
     def outcome(function):
-        results = function(inputs)
+        results = function(*inputs)
         tracked = [each for each in results if each.requires_grad]
         return results, torch.autograd.grad(tracked, learned, [*map(upstream_for, tracked)])
 
-    assert_equal(
-        outcome(torch.compile(every_call, fullgraph=True, dynamic=dynamic)), outcome(every_call)
+    assert_equal(outcome(traced), outcome(every_form))
+
+
+@pytest.mark.parametrize(("dynamic", "transposes"), [(False, True), (True, False)])
+def test_inductor_compiles_every_form_to_one_graph(dynamic, transposes):
+    def laid_out(each):
+        return each.detach().T.contiguous().T.requires_grad_(each.requires_grad)
+
+    inputs = [tensors_of(case) for case in FORMS.values()]
+    if transposes:
+        inputs = [[laid_out(each) if each.ndim == 2 else each for each in own] for own in inputs]
+    assert_every_form_is_as_eager(
+        torch.compile(every_form, fullgraph=True, dynamic=dynamic), inputs
     )
 
 
@@ -223,15 +221,15 @@ def test_an_index_out_of_range_in_a_graph_is_an_error(backend):
             compiled(torch.tensor([0, 2**40]))
 
 
-@each_case
 @pytest.mark.parametrize("strict", [False, True])
-def test_an_exported_program_is_saved_loaded_and_differentiated(case, strict):
-    file, inputs = io.BytesIO(), tensors_of(case)
-    example = [each.detach() for each in inputs]
-    torch.export.save(torch.export.export(Model(case.function), (example,), strict=strict), file)
+def test_an_exported_program_is_saved_loaded_and_differentiated(strict):
+    file = io.BytesIO()
+    example = [[each.detach() for each in tensors_of(case)] for case in FORMS.values()]
+    torch.export.save(torch.export.export(Model(every_form), (example,), strict=strict), file)
     file.seek(0)
     module = torch.export.load(file).module()
-    assert_same_as_eager(lambda *own: module([*own]), case.function, tensors_of(case, seed=1))
+    inputs = [tensors_of(case, seed=1) for case in FORMS.values()]
+    assert_every_form_is_as_eager(lambda *own: module([*own]), inputs)
 
 
 def test_an_exported_program_drops_no_tangent():
@@ -249,14 +247,14 @@ def test_an_exported_program_drops_no_tangent():
 
 
 def test_an_export_leaves_sizes_free():
-    case, rows, classes = CASES["cross_entropy"], torch.export.Dim("rows"), torch.export.Dim("k")
+    case, rows, classes = FORMS["cross_entropy"], torch.export.Dim("rows"), torch.export.Dim("k")
     program = torch.export.export(
-        Model(case.function),
+        Model(case),
         ([each.detach() for each in tensors_of(case)],),
         dynamic_shapes=([{0: rows, 1: classes}, {0: rows}],),
     )
-    inputs = tensors_of(case, rows=3, classes=700)
-    assert_same_as_eager(lambda *own: program.module()([*own]), case.function, inputs)
+    inputs = tensors_of(case, shape=(3, 700))
+    assert_same_as_eager(lambda *own: program.module()([*own]), case, inputs)
 
 
 @pytest.mark.parametrize("imports", ["ascend_ops, torch", "torch, ascend_ops"])
@@ -275,7 +273,7 @@ print(compiled(torch.ones(1)).item())
     assert process.stdout.split() == ["0.5", "inf"], process.stderr
 
 
-@each_case
+@each_case(FORMS)
 def test_the_registered_operators_pass_opcheck(case):
     from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -295,18 +293,18 @@ def test_the_registered_operators_pass_opcheck(case):
             return value
         return value.detach().requires_grad_(is_forward and any(value is each for each in learned))
 
-    checked, inputs = [], tensors_of(case, classes=7 if "y" in case.inputs else 300)
+    checked, inputs = [], tensors_of(case, shape=LONG_ROWS)
     learned = [inputs[place] for place in case.learned]
-    Checker(make_fx(lambda *own: with_gradients(case.function, own))(*inputs)).run(*inputs)
+    Checker(make_fx(lambda *own: with_gradients(case, own))(*inputs)).run(*inputs)
     assert len(checked) == 1 + bool(case.learned)
 
 
-@each_case
+@each_case(FORMS)
 def test_meta_tensors_give_the_shape_and_dtype(case):
     inputs = tensors_of(case, ao.bfloat16)
     on_meta = [each.detach().to("meta").requires_grad_(each.requires_grad) for each in inputs]
-    result, gradients = with_gradients(case.function, on_meta)
-    expected, expected_gradients = with_gradients(case.function, inputs)
+    result, gradients = with_gradients(case, on_meta)
+    expected, expected_gradients = with_gradients(case, inputs)
     for actual, model in zip([result, *gradients], [expected, *expected_gradients], strict=True):
         assert (actual.is_meta, actual.shape, actual.dtype) == (True, model.shape, model.dtype)
 
@@ -326,21 +324,20 @@ def batches_of(case, dtype, count=3):
     return examples, [torch.stack(column) for column in zip(*examples, strict=True)]
 
 
-@each_case
-@pytest.mark.parametrize("dtype", DTYPES)
+@each_form_and_dtype()
 def test_vmap_gives_each_example_its_own_bits(case, dtype):
     examples, batch = batches_of(case, dtype)
-    expected = torch.stack([case.function(*each) for each in examples])
-    assert_equal(torch.vmap(case.function)(*batch), expected)
-    assert torch.vmap(case.function)(*(each[:0] for each in batch)).shape == expected[:0].shape
+    expected = torch.stack([case(*each) for each in examples])
+    assert_equal(torch.vmap(case)(*batch), expected)
+    assert torch.vmap(case)(*(each[:0] for each in batch)).shape == expected[:0].shape
 
 
-@each_case
+@each_case(FORMS)
 def test_nested_vmap_over_some_inputs_and_any_axis(case):
     examples, (firsts, *others) = batches_of(case, np.float32)
-    inner = torch.vmap(case.function, (-1, *[None] * len(others)))
+    inner = torch.vmap(case, (-1, *[None] * len(others)))
     outer = torch.vmap(lambda _, *rest: inner(firsts.movedim(0, -1), *rest))
-    expected = [[case.function(first, *rest) for first in firsts] for _, *rest in examples]
+    expected = [[case(first, *rest) for first in firsts] for _, *rest in examples]
     assert_equal(outer(firsts, *others), torch.stack([*map(torch.stack, expected)]))
 
 
@@ -352,17 +349,16 @@ def weighted(function):
     return total
 
 
-@each_learned_case
-@pytest.mark.parametrize("dtype", [ao.bfloat16, np.float64])
+@each_form_and_dtype([ao.bfloat16, np.float64], is_learned)
 def test_func_grad_alone_and_for_each_example(case, dtype):
-    gradient = torch.func.grad(weighted(case.function), case.learned)
+    gradient = torch.func.grad(weighted(case), case.learned)
     examples, batch = batches_of(case, dtype)
-    expected = [with_gradients(case.function, tensors_of(case, dtype, seed=n))[1] for n in range(3)]
+    expected = [with_gradients(case, tensors_of(case, dtype, seed=n))[1] for n in range(3)]
     assert_equal(gradient(*examples[0]), expected[0])
     assert_equal(torch.vmap(gradient)(*batch), tuple(map(torch.stack, zip(*expected, strict=True))))
 
 
-@each_learned_case
+@each_case(FORMS, is_learned)
 def test_autograd_through_vmap_sums_over_a_shared_input(case):
     _, batch = batches_of(case, np.float64)
     shared, axes = case.learned[-1], [0] * len(batch)
@@ -372,10 +368,10 @@ def test_autograd_through_vmap_sums_over_a_shared_input(case):
         columns = [
             each if axis == 0 else [each] * 3 for each, axis in zip(inputs, axes, strict=True)
         ]
-        return torch.stack([*map(case.function, *columns)])
+        return torch.stack([*map(case, *columns)])
 
     def in_vmap(*inputs):
-        return torch.vmap(lambda _, *own: case.function(*own), (0, *axes))(torch.ones(3), *inputs)
+        return torch.vmap(lambda _, *own: case(*own), (0, *axes))(torch.ones(3), *inputs)
 
     # Autograd adds the examples' gradients up in the result's dtype.
     eps = torch.finfo(in_a_loop(*batch).dtype).eps

@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.calls import UNARY
+from tests.support.catalogue import FORMS, each_case, is_unary
+from tests.support.checks import assert_identical
 
-from .calls import PROBABILITIES, assert_identical, for_each_call
+from .samples import PROBABILITIES
 
 xr = pytest.importorskip("xarray")
 
 
 def labelled(values):
     coords = {"time": ("time", np.arange(6), {"units": "days"}), "site": list("abcde"), "run": 3}
+    if values.shape[:1] != (6,):  # one row, weights or a number
+        return xr.DataArray(values, dims=("site",)[: values.ndim])
     if values.shape != (6, 5):  # labels, or a top-k teacher
         return xr.DataArray(values, {"time": coords["time"]}, dims=("time", "k")[: values.ndim])
     return xr.DataArray(values, coords, dims=("time", "site"), name="rank")
@@ -33,9 +36,9 @@ def test_ndtri_keeps_chunked_data_lazy():
     xr.testing.assert_identical(result.compute(), labelled(ao.ndtri(PROBABILITIES)))
 
 
-@for_each_call(np.float32, skip=UNARY)
-def test_other_operators_return_numpy_arrays(call):
-    assert_identical(call(labelled), call(np.asarray))
+@each_case(FORMS, lambda case: not is_unary(case))
+def test_other_operators_return_numpy_arrays(case):
+    assert_identical(case.through(labelled), case.through(np.asarray))
 
 
 def test_dimension_order_is_checked_even_where_shapes_agree():

@@ -40,7 +40,7 @@ INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool re
         return;
     }
     /* Plain arrays, not vectors. general_classes would read vectors with aligned loads, which
-     * tests/machine_code.py rejects unless it can see that they are from the stack. */
+     * tests/native/machine_code.py rejects unless it can see that they are from the stack. */
     real logits[CLASS_BATCH][2][LANES];
     struct class_terms general[CLASS_BATCH];
     UNROLLED_FOR (k, CLASS_BATCH) {

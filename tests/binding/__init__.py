@@ -1,0 +1,1 @@
+"""How Python's arguments reach the core, and how results and errors come back."""

@@ -1,0 +1,1 @@
+"""`compare_logits` and its report."""

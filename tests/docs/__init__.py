@@ -1,0 +1,1 @@
+"""The examples in the docstrings, the manual and the notebook."""

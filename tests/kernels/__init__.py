@@ -1,0 +1,1 @@
+"""What each operator computes, on every back end, length, layout and dtype."""

@@ -1,0 +1,1 @@
+"""Tests written in C, which CI builds, and the check of the extension's machine code."""

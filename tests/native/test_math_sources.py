@@ -1,0 +1,35 @@
+"""The headers under csrc/math: their coefficients' origin, and their logarithm and exponential."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from ascend_ops.testing import assert_within_ulp
+from tests.accuracy import harness, results
+from tests.support.arrays import from_bits
+
+
+@pytest.mark.parametrize("name", ["coefficients", "normal_tables"])
+def test_the_fitting_scripts_reproduce_the_committed_numbers(name):
+    script = harness.SOURCES / "math" / f"fit_{name}.py"
+    printed = subprocess.check_output([sys.executable, script], text=True)
+    assert printed == script.with_name(f"{name}.h").read_text()
+
+
+def strided_and_worst(*sweeps):
+    worst = np.float32([results.load()[name][results.OURS]["inputs"]["x"] for name in sweeps])
+    return np.append(from_bits(np.arange(1, 0x7F800000, 4093), np.float32), worst)
+
+
+def test_log():
+    x = strided_and_worst("log")
+    assert_within_ulp(harness.log(x), np.log(x, dtype=float), harness.LOG_MAX_ULP)
+
+
+def test_exp():
+    x = strided_and_worst("exp-negative", "exp-positive")
+    x = np.concatenate([x, -x])
+    with np.errstate(over="ignore"):
+        assert_within_ulp(harness.exp(x), np.exp(x, dtype=float), harness.EXP_MAX_ULP)

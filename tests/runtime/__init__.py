@@ -1,0 +1,1 @@
+"""Threads, signals, settings and memory."""
