@@ -15,7 +15,7 @@ if _find_spec("ascend_ops._ascend_ops") is None:
         "in place with `pip install -e .`"
     )
 
-from ascend_ops import _pytorch_hooks, _runtime, _threadpool
+from ascend_ops import _import_hook, _runtime, _threadpool
 from ascend_ops._backward import backward
 from ascend_ops._comparison import LogitsComparison, compare_logits
 from ascend_ops._enums import EltwiseMode, Reduction
@@ -30,7 +30,7 @@ from ascend_ops._normal import log_ndtr, ndtr, ndtri, ndtri_exp
 from ascend_ops._operators import eltwise, kl_div, one_hot
 from ascend_ops._runtime import get_include, get_num_threads, runtime_info, set_num_threads
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "EltwiseMode",
@@ -80,4 +80,4 @@ else:
 
 _runtime.configure_from_environment()
 _threadpool.register()
-_pytorch_hooks.register_operators()
+_import_hook.install()

@@ -1,8 +1,6 @@
 """`python -m ascend_ops` is the `ascend-ops` command."""
 
-import sys
-
-from ascend_ops._cli import main
+from _ascend_ops_launcher import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

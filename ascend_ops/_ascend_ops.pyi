@@ -1,6 +1,7 @@
 """The C extension, whose source is in csrc/bindings/python/.
 
 `function` is always an operator, and `values` a tuple with a value for each of its parameters.
+A ValueError about one element has the attributes `argument`, `position` and `allowed`.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ _Function: TypeAlias = Callable[..., Any]
 _Values: TypeAlias = tuple[Any, ...]
 
 LONGEST_LIST: int
+PADDING_CEILING: int  # a top-k entry with this log-probability or less is padding
 
 def make_function(
     name: str,
@@ -66,6 +68,11 @@ def gradients(
 
 def read_array(value: object, name: str, /) -> Any:
     """Convert an argument to a plain array, or raise, as the operators do."""
+
+def view_memory(
+    owner: object, address: int, dtype: object, shape: Sequence[int], steps: Sequence[int], /
+) -> Any:
+    """Make an array of memory that `owner` keeps alive. `steps` are strides in elements."""
 
 def scalar_address(name: str, bits: int, /) -> int:
     """Return the address of a unary function in C, of a float32 or a float64."""

@@ -40,7 +40,7 @@ def kl_div_with_logits(
         The axis of the classes.
     temperature : float
         ``T``; finite and above 0.
-    where : array_like of bool, int, or floats that are 0 or 1, optional
+    where : array_like of bool, or of 0 and 1, optional
         Rows where this is zero give 0, and "mean" leaves them out. Broadcasts to the shape
         without `axis`.
     dtype : dtype, optional
@@ -136,7 +136,7 @@ def sparse_kl_div_with_logits(
         The teacher's k classes: the shape of `logits`, with k along `axis`. No class may be out of
         range or repeated in its row, unless it is padding.
     target_log_probs : array_like
-        Their log-probabilities, in the same shape. ``-inf`` marks an entry as padding.
+        Their log-probabilities, in the same shape. -9000 or less, as ``-inf`` is, marks padding.
     reduction : {"mean", "none", "sum"}, int or Reduction
         The mean over rows, one value per row, or their sum.
     tail : {"bucket", "zero", "renormalize"}

@@ -51,7 +51,7 @@ def kl_div(
         The axes that "sum" or "mean" runs over; all by default.
     keepdims : bool
         Whether those axes stay, with length 1.
-    where : array_like of bool, int, or floats that are 0 or 1, optional
+    where : array_like of bool, or of 0 and 1, optional
         Terms where this is zero count as 0, and "mean" leaves them out. Broadcasts to the terms.
     dtype : dtype, optional
         The result's dtype; by default the inputs' promoted one.

@@ -1,6 +1,8 @@
 """Threads, instruction sets, kept memory, and where the C header is."""
 
+import contextlib
 import os
+import sys
 from pathlib import Path
 from typing import TypedDict
 
@@ -87,9 +89,24 @@ def get_include() -> str:
     return str(Path(__file__).with_name("include"))
 
 
+def _is_in_a_dask_worker() -> bool:
+    """Such a worker is paused or killed by its resident size, in which kept memory counts."""
+    with contextlib.suppress(KeyError, AttributeError, ValueError):
+        return sys.modules["distributed"].get_worker() is not None
+    return False
+
+
+def _prepare_large_call() -> None:
+    """Follow the process, which may have loaded PyTorch or become a worker since import."""
+    _threads.current()
+    if _is_in_a_dask_worker() and not most_kept_bytes():
+        _ascend_ops.set_kept_bytes(0)
+
+
 def most_kept_bytes() -> int:
     """Return how much of freed results' memory may be kept for new ones."""
-    text = os.environ.get("ASCEND_OPS_KEEP_MIB", "").strip() or "512"
+    default = "0" if _is_in_a_dask_worker() else "512"
+    text = os.environ.get("ASCEND_OPS_KEEP_MIB", "").strip() or default
     if not (text.isascii() and text.isdigit()):
         raise ValueError(f"ASCEND_OPS_KEEP_MIB must be an integer from 0 up, not {text!r}")
     return int(text) << 20
@@ -107,3 +124,4 @@ def configure_from_environment() -> None:
         _ascend_ops.select_isa(isa)
     _ascend_ops.set_kept_bytes(most_kept_bytes())
     _threads.configure_from_environment()
+    _ascend_ops.set_thread_advisor(_prepare_large_call)

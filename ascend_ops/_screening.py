@@ -1,4 +1,4 @@
-"""Refuses arrays whose units or mask would be dropped in silence. The extension calls this."""
+"""Finds what `np.asarray` would drop in silence: units, masks, labels. The extension calls this."""
 
 import sys
 
@@ -8,7 +8,7 @@ _NO_UNIT = ("", "1", "dimensionless")
 
 # These libraries expose columns and metadata as attributes, so a column named "unit" or "mask"
 # would be mistaken for one. Their adapters check the arrays inside instead.
-_LABELLED_LIBRARIES = ("pandas", "xarray")
+_LABELLED_LIBRARIES = ("pandas", "xarray", "polars", "dask")
 
 
 def _is_labelled(value: object) -> bool:
@@ -28,10 +28,10 @@ def refuse_units(name: str, value: object) -> None:
             )
 
 
-def refuse_units_and_masks(name: str, value: object) -> None:
-    """Raise TypeError if `np.asarray(value)` would lose a unit or uncover masked elements."""
+def screen(name: str, value: object) -> bool:
+    """Raise TypeError for a unit or for masked elements. Tell whether there may be labels."""
     if _is_labelled(value):
-        return
+        return True
     refuse_units(name, value)
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} holds a masked array; use its .filled() values")
@@ -41,3 +41,4 @@ def refuse_units_and_masks(name: str, value: object) -> None:
             f"{name} is a {type(value).__name__} with masked elements, and its mask would be "
             "dropped; fill them, as with .filled(value)"
         )
+    return False

@@ -5,6 +5,20 @@ import threadpoolctl
 from ascend_ops import _threads
 
 
+class _Reading(int):
+    """A thread count that remembers the limit in force when it was read.
+
+    threadpoolctl ends a limit by handing a controller the count that it read before. As a plain
+    number, that could not be told from a new limit.
+    """
+
+    controller: "PoolController"
+    limit: int | None
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)
+
+
 class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
     """threadpoolctl finds the extension by its file name and two functions that it exports."""
 
@@ -14,10 +28,15 @@ class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
     check_symbols = ("ascend_ops_get_num_threads", "ascend_ops_set_num_threads")
 
     def get_num_threads(self) -> int:
-        return _threads.current()
+        reading = _Reading(_threads.current())
+        reading.controller, reading.limit = self, _threads.limit()
+        return reading
 
     def set_num_threads(self, num_threads: int) -> None:
-        _threads.limit(num_threads)
+        if isinstance(num_threads, _Reading) and num_threads.controller is self:
+            _threads.set_limit(num_threads.limit)
+        else:
+            _threads.set_limit(max(int(num_threads), 1))
 
     def get_version(self) -> str:
         from . import __version__  # Not yet defined when this module is imported.

@@ -63,10 +63,14 @@ def choose(count: int) -> None:
     _chosen, _limit = _ascend_ops.set_num_threads(count), None
 
 
-def limit(count: int) -> None:
-    """Apply a limit from threadpoolctl, which lifts a limit by setting the earlier count again."""
+def limit() -> int | None:
+    return _limit
+
+
+def set_limit(count: int | None) -> None:
+    """Hold the count at threadpoolctl's limit, or with None lift that."""
     global _limit
-    _limit = None if count == (_chosen or _automatic.count()) else max(count, 1)
+    _limit = count
     current()
 
 
@@ -74,4 +78,3 @@ def configure_from_environment() -> None:
     if count := _count_in_environment():
         choose(count)
     current()
-    _ascend_ops.set_thread_advisor(current)

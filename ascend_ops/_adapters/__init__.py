@@ -18,9 +18,9 @@ from .libraries import libraries_of, library_of
 # A call that mixes libraries goes to the first that is listed here. The order lets the labels of
 # xarray and pandas be compared before any are dropped.
 _ADAPTERS = {
-    "jax": "jax_tracers",
-    "polars": "polars_expressions",
+    "jax": "jax",
     "other": "array_likes",
+    "polars": "polars_objects",
     "numpy": "masked_arrays",
     "xarray": "xarray_objects",
     "pandas": "pandas_objects",

@@ -18,7 +18,7 @@ from .._operators import eltwise
 from .call import Call
 from .dask_checks import UnknownAxes, check_blocks, rehearse
 from .libraries import library_of
-from .snapshots import with_own_parameters
+from .snapshots import with_copies
 
 
 def run(call: Call) -> da.Array:
@@ -32,7 +32,7 @@ def run(call: Call) -> da.Array:
         }
     )
     plan, sample = rehearse(call)
-    call = with_own_parameters(_with_blocks_that_broadcast(call, plan))
+    call = with_copies(_with_blocks_that_broadcast(call, plan))
     if call.operator.kind is Kind.ROW_TABLE:
         table = _blockwise(_columns_last, call, plan, sample, new_axes={-1: plan.result_shape[0]})
         return da.moveaxis(table, -1, 0)

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _ascend_ops
 from .._description import Role
 from .._operators import eltwise
+from . import first_adapter
 from .call import Call, argument_of, locate
 from .libraries import libraries_of
 from .unwrapping import bind, on_numpy
@@ -45,7 +46,8 @@ def differentiate(
 ) -> dict[str, Any]:
     """Do the work of `ascend_ops.backward`."""
     call = bind("backward", function, args, kwargs).with_operands({"upstream": upstream})
-    has_tensors = "torch" in libraries_of(call.operands.values())
+    given, libraries = call, libraries_of(call.operands.values())
+    framework = first_adapter(libraries & {"torch"} or libraries & {"jax"})
     call = on_numpy(call)
     upstream = call.operands.pop("upstream")
     call.plan()  # Bad arguments get the operator's own errors.
@@ -58,7 +60,8 @@ def differentiate(
             gradient = np.asarray(eltwise([upstream]))
         if _holds_floats(value := call.operands[operand]):
             gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)
-        results[operand] = _to_tensor(gradient) if has_tensors else _scalar_if_0d(gradient)
+        gradient = gradient if gradient.ndim else gradient[()]
+        results[operand] = framework.from_numpy(gradient, given) if framework else gradient
     return {
         name: [results[item] for item in call.options[name]]
         if call.options[name]
@@ -97,13 +100,3 @@ def _check_names(call: Call, wrt: Any) -> list[str]:
                 f"wrt names {name!r}, which was not given; pass it to get its gradient"
             )
     return list(dict.fromkeys(names))
-
-
-def _to_tensor(gradient: Any) -> Any:
-    from .pytorch.views import to_tensor
-
-    return to_tensor(gradient)
-
-
-def _scalar_if_0d(gradient: Any) -> Any:
-    return gradient if gradient.ndim else gradient[()]

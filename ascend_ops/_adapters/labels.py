@@ -1,6 +1,6 @@
-"""Checks that pairing pandas and xarray elements by position also pairs them by label."""
+"""Checks that pairing labelled arrays' elements by position also pairs them by label."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._description import Kind, Role
 from .call import Call
-from .libraries import library_of
+from .libraries import is_container, library_of
 
 # `_positions` gives this for a sparse target's axis of k entries. Other positions are negative.
 _ENTRIES = 0
+# Each argument of a call is compared with all the others, but not each item of a long list.
+_MOST_COMPARED = 40
 
 
 class _Axis(NamedTuple):
@@ -26,11 +28,22 @@ def check_alignment(call: Call) -> None:
         _check_order_of_weights(call, weights)
     seen: dict[int, list[_Axis]] = {}
     for name, value in call.operands.items():
-        axes = _axes_of(name, value)
-        for position, axis in zip(_positions(call, name, len(axes)), axes, strict=False):
-            for other in seen.setdefault(position, []):
-                _check_pair(other, axis)
-            seen[position].append(axis)
+        # Items nested in a list become its last axes, and positions count from the end.
+        for item in labelled_items(value):
+            axes = _axes_of(name, item)
+            for position, axis in zip(_positions(call, name, len(axes)), axes, strict=False):
+                for other in seen.setdefault(position, [])[:_MOST_COMPARED]:
+                    _check_pair(other, axis)
+                seen[position].append(axis)
+
+
+def labelled_items(value: Any) -> Iterator[Any]:
+    """Yield the value or, for a list, the items at any depth that may have labels."""
+    if not is_container(value):
+        yield value
+    elif len(value) and not isinstance(next(iter(value)), int | float):
+        for item in value:
+            yield from labelled_items(item)
 
 
 def _check_order_of_weights(call: Call, weights: str) -> None:
@@ -55,6 +68,8 @@ def _axes_of(name: str, value: Any) -> list[_Axis]:
         case "pandas" if hasattr(value, "index"):
             axes = [value.index, value.columns] if value.ndim == 2 else [value.index]
             return [_Axis(name, None, labels) for labels in axes]
+        case "polars" if hasattr(value, "columns"):
+            return [_Axis(name, None, None), _Axis(name, None, value.columns)]
     return []
 
 
@@ -95,8 +110,15 @@ def _check_pair(first: _Axis, second: _Axis) -> None:
             f"{pair} must have their dimensions in the same order, but {first.dimension!r} "
             f"lines up with {second.dimension!r}; transpose or broadcast them first"
         )
-    if not (first.labels is None or second.labels is None or first.labels.equals(second.labels)):
+    if not (first.labels is None or second.labels is None or _agree(first.labels, second.labels)):
         raise ValueError(
             f"{pair} must have the same labels in the same order; align them first. "
             f"Got {first.labels!r} and {second.labels!r}"
         )
+
+
+def _agree(first: Any, second: Any) -> bool:
+    """polars names its columns in a list; the others have a pandas Index."""
+    if isinstance(first, list) or isinstance(second, list):
+        return list(first) == list(second)
+    return bool(first.equals(second))

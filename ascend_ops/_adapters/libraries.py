@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 # What the extension reads without help, masked arrays aside.
-_NATIVE_TYPES = (np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple, type(None))
+_NATIVE_TYPES = (np.ndarray, np.generic, int, float, complex, str, bytes, type(None))
 
 # By name, so that recognising a library's objects does not import it.
 _ADAPTED_CLASSES = {
     "numpy": {"MaskedArray"},
     "xarray": {"DataArray", "Dataset", "Variable"},
     "pandas": {"DataFrame", "ExtensionArray", "Index", "Series"},
-    "polars": {"Expr"},
+    "polars": {"DataFrame", "Expr", "Series"},
     "dask": {"Array"},
     "torch": {"Tensor", "dtype", "SymInt", "SymFloat"},
-    "jax": {"Tracer"},
+    "jax": {"ArrayImpl", "Tracer"},
 }
 
 
@@ -34,7 +34,7 @@ def libraries_of(values: Iterable[object]) -> frozenset[str | None]:
 @functools.lru_cache
 def _library_of_type(kind: type) -> str | None:
     for base in kind.__mro__:
-        library = base.__module__.partition(".")[0]
+        library = base.__module__.partition(".")[0].replace("jaxlib", "jax")
         if base.__name__ in _ADAPTED_CLASSES.get(library, ()):
             return library
     return None if issubclass(kind, _NATIVE_TYPES) else "other"

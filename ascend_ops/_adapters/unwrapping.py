@@ -26,8 +26,4 @@ def on_numpy(call: Call) -> Call:
         libraries_of(call.operands.values()) | libraries_of([call.options["dtype"]]) & {"torch"}
     ):
         call = adapter.unwrap(call)
-    operands = {
-        name: _ascend_ops.read_array(value, name) if isinstance(value, list | tuple) else value
-        for name, value in call.operands.items()
-    }
-    return Call(call.operator, operands, call.options)
+    return Call(call.operator, {**call.operands}, call.options)

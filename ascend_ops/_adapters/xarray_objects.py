@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from .._description import Kind
-from .._screening import refuse_units_and_masks
+from .._screening import screen
 from .call import Call
 from .labels import check_alignment
 
@@ -31,5 +31,5 @@ def unwrap(call: Call) -> Call:
 def _unlabelled(name: str, value: Any) -> Any:
     if value.dtype.name == "category":
         return value.data  # NumPy has no categories, and `one_hot` needs them.
-    refuse_units_and_masks(name, value.data)
+    screen(name, value.data)
     return value.to_numpy()

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from ..testing._standards import STANDARDS
 from ..testing._trial import check_call
 from . import selection
 from .case import Case
-from .files import MappedFiles, check_writable, write_json
+from .case_folders import files_in
+from .files import MappedFiles
 from .terminal import (
     BAD_INPUT,
     FAILED,
@@ -23,6 +25,7 @@ from .terminal import (
     progress_bar,
     say,
 )
+from .writing import check_reports, write_json
 
 _LONGEST_FILE_NAME = 250  # bytes, less a suffix
 
@@ -45,7 +48,7 @@ def run(options: argparse.Namespace) -> int:
     for option, folder in {"--data": options.data, "--outputs": options.outputs}.items():
         if not folder.is_dir():
             raise BadInputError(f"{folder}: {option} must name a folder that exists")
-    check_writable("--json", options.json)
+    check_reports({"--json": options.json}, _files_of_cases(chosen.cases, options))
     with progress_bar(sum(case.elements for case in chosen.cases)) as bar:
         results = [_run_case(case, options, bar.update) for case in chosen.cases]
     counts = Counter(result["status"] for result in results)
@@ -58,6 +61,16 @@ def run(options: argparse.Namespace) -> int:
         totals["skipped"] = chosen.skipped.total()
         write_json(options.json, {"standard": options.standard, "counts": totals, "cases": results})
     return BAD_INPUT if counts["error"] else FAILED if counts["failed"] else SUCCESS
+
+
+def _files_of_cases(cases: list[Case], options: argparse.Namespace) -> Iterator[Path]:
+    """Yield the files of the chosen cases, there or not, and those that any other case has."""
+    yield options.cases
+    yield from files_in(options.data)
+    yield from (path for path in options.outputs.iterdir() if path.suffix in (".bin", ".npy"))
+    for case in cases:
+        yield from (options.data / case.folder / name for name in case.input_files)
+        yield from _possible_outputs(case, options.outputs)
 
 
 def _run_case(case: Case, options: argparse.Namespace, progress: Progress) -> dict[str, Any]:
@@ -112,12 +125,16 @@ def _judge(case: Case, data: Path, outputs: Path, progress: Progress) -> Report:
         raise BadInputError(f"{folder}: the inputs do not fit the case: {error}") from None
 
 
-def _find_output(case: Case, outputs: Path) -> Path:
-    """Find the output named after the case, if that is a valid file name, or after its folder."""
+def _possible_outputs(case: Case, outputs: Path) -> list[Path]:
+    """An output is named after the case, if that is a valid file name, or after its folder."""
     is_plain = case.name.isprintable() and not {"/", "\\"} & {*case.name}
     is_plain = is_plain and len(case.name.encode()) <= _LONGEST_FILE_NAME
     stems = dict.fromkeys([case.name, case.folder] if is_plain else [case.folder])
-    paths = [outputs / f"{stem}{suffix}" for stem in stems for suffix in (".bin", ".npy")]
+    return [outputs / f"{stem}{suffix}" for stem in stems for suffix in (".bin", ".npy")]
+
+
+def _find_output(case: Case, outputs: Path) -> Path:
+    paths = _possible_outputs(case, outputs)
     found = [path for path in paths if path.exists()]
     if len(found) > 1:
         raise BadInputError(f"{found[0]}: {found[1].name} is there too; expected one of them")

@@ -1,27 +1,15 @@
-"""Reads arrays of any size without holding them, and writes files whole or not at all."""
+"""Reads a case's arrays, of any size, without holding them."""
 
-import contextlib
-import json
 import math
 import mmap
-import tempfile
-import traceback
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .npy import arrays_in
 from .terminal import BadInputError
-
-
-def map_npy(path: Path) -> NDArray[Any]:
-    try:
-        with np.errstate(over="raise"):  # A header can claim more bytes than 64 bits count.
-            return np.lib.format.open_memmap(path, "r")
-    except Exception as error:  # NumPy's parser of headers raises half a dozen kinds.
-        raise BadInputError(f"{path}: is no whole .npy file ({error})") from None
 
 
 class MappedFiles:
@@ -55,12 +43,12 @@ class MappedFiles:
         path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], expected: str
     ) -> NDArray[Any]:
         try:
-            array = map_npy(path)
+            stored, *others = arrays_in(path)
         except BadInputError as error:
             raise BadInputError(f"{error}; {expected}") from None
-        # The format has no name for ml_dtypes' types, and stores them as plain bytes.
-        if array.dtype == f"V{dtype.itemsize}" and np.dtype(dtype.str).kind == "V":
-            array = array.view(dtype)
+        if others:
+            raise BadInputError(f"{path}: holds {1 + len(others)} arrays; {expected}")
+        array = stored.map()
         is_flat = array.size == math.prod(shape) and (array.ndim == 1 or array.size == 1)
         if array.dtype.type is not dtype.type or not (array.shape == shape or is_flat):
             raise BadInputError(f"{path}: holds {array.dtype} of shape {array.shape}; {expected}")
@@ -73,41 +61,3 @@ class MappedFiles:
             self._bytes_read = 0
             for array in self._maps:
                 array._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[attr-defined]
-
-
-@contextlib.contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder at, which then takes the place of `path`."""
-    with tempfile.TemporaryDirectory(prefix=".ascend-ops-", dir=path.parent) as folder:
-        draft = Path(folder, "new")
-        try:
-            yield draft
-        except BaseException as error:
-            # The traceback's frames may hold a map of a draft file, which Windows cannot delete.
-            traceback.clear_frames(error.__traceback__)
-            raise
-        if draft.is_dir() and (path.exists() or path.is_symlink()):
-            path.rename(Path(folder, "old"))
-        draft.replace(path)
-
-
-@contextlib.contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
-    """As `staged`, but a link, a pipe or a device is written through, and never replaced."""
-    if path.exists() and not path.is_file():
-        yield path
-    else:
-        with staged(path.resolve()) as draft:
-            yield draft
-
-
-def check_writable(option: str, path: Path | None) -> None:
-    """Refuse a file that cannot be written, before the work that it would hold is done."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
-        raise BadInputError(f"{path}: {option} must name a file in a folder that exists")
-
-
-def write_json(path: Path, fields: dict[str, Any]) -> None:
-    text = json.dumps({"format": 1, **fields}, indent=2, allow_nan=False)
-    with staged_file(path) as draft:
-        draft.write_text(f"{text}\n")

@@ -33,8 +33,14 @@ def log_softmax(logits: Array) -> Array:
     return logits
 
 
-def compare_log_probs(log_q: Array, log_p: Array, labels: Array, counts: Array) -> LogitsComparison:
-    """Compare the rows for which `counts` is true. Only those rows need valid `labels`."""
+def compare_log_probs(
+    logits: Array, target_logits: Array, labels: Array, where: Array | None = None
+) -> LogitsComparison:
+    """Compare rows of log-probabilities as they are."""
+    log_q, log_p = logits, target_logits
+    # Over flat rows, whose loss is log(classes), this checks the labels and finds those that count.
+    flat = np.broadcast_to(np.float32(0), log_q.shape)
+    counts = cross_entropy_with_logits(flat, labels, "none", where=where) > 0
     if not counts.all():
         log_q, log_p, labels = log_q[counts], log_p[counts], labels[counts]
     kept = ~(log_p <= _LEFT_OUT)  # Unlike `>`, this keeps a NaN, which then shows in the result.
@@ -44,4 +50,4 @@ def compare_log_probs(log_q: Array, log_p: Array, labels: Array, counts: Array) 
     )
     same_top = (log_q.argmax(-1) == log_p.argmax(-1)) & ~np.isnan(kl)
     nlls = (-np.take_along_axis(each, labels[:, None], -1)[:, 0] for each in (log_q, log_p))
-    return LogitsComparison(kl, reverse_kl, same_top, *nlls, _note=NOTE)
+    return LogitsComparison(kl, reverse_kl, same_top, *nlls, _notes=(NOTE,))

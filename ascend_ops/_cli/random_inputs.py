@@ -10,19 +10,21 @@ from numpy.typing import NDArray
 from .._operators import eltwise
 from .._pieces import PIECE
 from ..testing._floats import format_of, rounded
+from ..testing._reference import Progress
 from .case import Input
 
 # One element in this many is an end of the range, or a value that must appear.
 _ONE_LISTED_IN = 64
 
 
-def draw(tensor: Input, random: np.random.Generator) -> Iterator[NDArray[Any]]:
+def draw(tensor: Input, random: np.random.Generator, progress: Progress) -> Iterator[NDArray[Any]]:
     """Yield the tensor's elements in C order."""
     size = math.prod(tensor.shape)
     is_whole = tensor.dtype.kind in "biu"
     listed = (_as_integers if is_whole else _as_floats)(tensor.values, tensor.dtype)
     for start in range(0, size, PIECE):
         count = min(PIECE, size - start)
+        progress(count)
         if tensor.fixed is not None:
             yield tensor.stand_in().flat[start : start + count]
             continue

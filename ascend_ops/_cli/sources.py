@@ -1,6 +1,5 @@
 """An argument of `compare`: one tensor, or a folder of them, read as a stream of rows."""
 
-import functools
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -8,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from .._ascend_ops import read_array
 from .._pieces import pieces
 from . import llama_file
 from .llama_file import LlamaFile
-from .tensor_files import OPENERS, OpenTensor, refuse_key
+from .tensor_files import SUFFIXES, OpenTensor, openers_of, refuse_key
 from .terminal import BadInputError
 
 # Reopening a file releases the pages that have been read, so that resident memory stays small.
@@ -61,9 +62,16 @@ class Source:
             for index in pieces(self.shape_of_rows(part), most_rows):
                 if held >= _BYTES_BETWEEN_OPENINGS:
                     tensor, held = part.open(), 0
-                rows = tensor.read(index).reshape(-1, *row)
+                rows = _numbers(part, tensor.read(index).reshape(-1, *row))
                 yield Batch(part, first, rows)
                 first, held = first + len(rows), held + rows.nbytes
+
+
+def _numbers(part: Part, rows: NDArray[Any]) -> NDArray[Any]:
+    try:
+        return np.asarray(read_array(rows, "its tensor"))
+    except TypeError as error:
+        raise BadInputError(f"{part.path}: {error}") from None
 
 
 def find_source(name: str, has_classes: bool) -> Source:
@@ -72,7 +80,7 @@ def find_source(name: str, has_classes: bool) -> Source:
         refuse_key(path, key)
         llama = LlamaFile(path)
         return Source(name, [Part(path, llama.open_log_probs, llama.shape)], True, llama)
-    parts = [_part(file, key) for file in (_files_in(path) if path.is_dir() else [path])]
+    parts = [part for file in _files_in(path) for part in _parts(file, key)]
     for part in parts if has_classes else []:
         if not part.shape or part.shape[-1] == 0:
             raise BadInputError(
@@ -109,24 +117,25 @@ def _natural_order(path: Path) -> tuple[list[int | str], str]:
 
 
 def _files_in(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        return [folder]
     files = [
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in OPENERS and not path.name.startswith(".")
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
     ]
     if not files:
         raise BadInputError(f"{folder}: holds no .npy, .safetensors or .pt file")
     return sorted(files, key=_natural_order)
 
 
-def _part(path: Path, key: str | None) -> Part:
-    if path.suffix.lower() not in OPENERS or not path.is_file():
+def _parts(path: Path, key: str | None) -> list[Part]:
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():
         raise BadInputError(
             f"{path}: must be a .npy, .safetensors or .pt file, a folder of them or, for logits, "
             "llama.cpp's --kl-divergence-base file"
         )
-    opener = functools.partial(OPENERS[path.suffix.lower()], path, key)
-    return Part(path, opener, opener().shape)
+    return [Part(path, opener, opener().shape) for opener in openers_of(path, key)]
 
 
 def in_step(streams: list[Iterator[Batch]]) -> Iterator[list[Batch]]:

@@ -1,17 +1,19 @@
-"""Opens one tensor of a .npy, .safetensors or .pt file, with the format's own library."""
+"""Opens the tensors of a .npy, .safetensors or .pt file, with the format's own library."""
 
+import contextlib
+import functools
 import importlib
 import pickle
+import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from ml_dtypes import bfloat16
 from numpy.typing import NDArray
 
 from .._pieces import Index
-from .files import map_npy
+from .npy import StoredArray, arrays_in
 from .terminal import BadInputError
 
 # The most that a tensor may exceed its file's size by, as a factor. A tensor from `expand` is saved
@@ -49,15 +51,11 @@ def _choose(path: Path, key: str | None, names: Collection[str]) -> str:
 
 def refuse_key(path: Path, key: str | None) -> None:
     if key is not None:
-        raise BadInputError(f"{path}: holds one array, with no name; leave out ':{key}'")
+        raise BadInputError(f"{path}: holds arrays with no names; leave out ':{key}'")
 
 
-def _open_npy(path: Path, key: str | None) -> OpenTensor:
-    refuse_key(path, key)
-    array = np.asarray(map_npy(path))
-    if array.dtype == "V2":  # The format has no name for bfloat16, and stores it as plain bytes.
-        array = array.view(bfloat16)
-    return OpenTensor(array.shape, array.__getitem__)
+def _open_npy(stored: StoredArray) -> OpenTensor:
+    return OpenTensor(stored.shape, np.asarray(stored.map()).__getitem__)
 
 
 def _open_safetensors(path: Path, key: str | None) -> OpenTensor:
@@ -119,9 +117,25 @@ def _viewed(path: Path, tensor: Any) -> OpenTensor:
     return OpenTensor(array.shape, array.__getitem__)
 
 
-OPENERS = {
-    ".npy": _open_npy,
-    ".safetensors": _open_safetensors,
-    ".pt": _open_pt,
-    ".pth": _open_pt,
-}
+SUFFIXES = (".npy", ".safetensors", ".pt", ".pth")
+
+
+def openers_of(path: Path, key: str | None) -> list[Callable[[], OpenTensor]]:
+    """Return a function for each of the file's tensors that is to be read, in their order."""
+    if path.suffix.lower() == ".npy":
+        refuse_key(path, key)
+        return [functools.partial(_open_npy, stored) for stored in arrays_in(path)]
+    if path.suffix.lower() == ".safetensors":
+        return [functools.partial(_open_safetensors, path, key)]
+    _refuse_several_archives(path)
+    return [functools.partial(_open_pt, path, key)]
+
+
+def _refuse_several_archives(path: Path) -> None:
+    """PyTorch would read one of them. A damaged file is left for it to explain."""
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if min((member.header_offset for member in archive.infolist()), default=0) > 0:
+            raise BadInputError(
+                f"{path}: holds the output of several calls of torch.save; save each to a file of "
+                "its own, in one folder"
+            )

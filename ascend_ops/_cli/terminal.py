@@ -1,7 +1,9 @@
 """What the commands print, and their exit statuses."""
 
+import os
 import sys
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -24,15 +26,26 @@ def _printable(line: str) -> str:
 
 
 def say(*lines: str) -> None:
-    if sys.stdout is None:  # The process was started with no standard output.
+    _print(sys.stdout, lines)
+
+
+def _print(stream: TextIO | None, lines: Iterable[str]) -> None:
+    """The work and its reports go on if nobody reads, as after `| head`."""
+    if stream is None:  # The process was started without it.
         return
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        tqdm.write(_printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    encoding = stream.encoding or "utf-8"
+    try:
+        for line in lines:
+            tqdm.write(
+                _printable(line).encode(encoding, "backslashreplace").decode(encoding), stream
+            )
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def complain(error: Exception) -> None:
-    tqdm.write(f"ascend-ops: {_printable(explain(error))}", file=sys.stderr)
+    _print(sys.stderr, [f"ascend-ops: {explain(error)}"])
 
 
 def progress_bar(elements: int) -> Any:

@@ -37,7 +37,7 @@ class LogitsComparison:
     nll: NDArray[Any] | None = None
     target_nll: NDArray[Any] | None = None
     # How the rows were measured, if not as documented above.
-    _note: str | None = field(default=None, kw_only=True)
+    _notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __add__(self, other: "LogitsComparison") -> "LogitsComparison":
         return join([self, other]) if isinstance(other, LogitsComparison) else NotImplemented
@@ -55,7 +55,7 @@ class LogitsComparison:
         found = statistics.summarise(
             self.kl, self.reverse_kl, self.same_top, self.nll, self.target_nll
         )
-        return found | ({"note": self._note} if self._note else {})
+        return found | ({"note": " ".join(self._notes)} if self._notes else {})
 
     def plot(self) -> "Figure":
         """Draw the distribution of KL and, with labels, of the change in p(label)."""
@@ -77,4 +77,5 @@ def join(parts: Sequence[LogitsComparison]) -> LogitsComparison:
         raise ValueError("a comparison with labels cannot join one without; give labels to both")
     columns = ([getattr(part, name) for part in parts] for name in _ARRAYS)
     arrays = [np.concatenate(column) for column in columns if column[0] is not None]
-    return LogitsComparison(*arrays, _note=parts[0]._note)
+    notes = dict.fromkeys(note for part in parts for note in part._notes)
+    return LogitsComparison(*arrays, _notes=(*notes,))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._ascend_ops import PADDING_CEILING
 from ._floats import Array, widened
 from ._formula import Sample, summing_error
 from ._softmax import (
@@ -71,6 +72,7 @@ def _target(s: Sample, log_probs: Array) -> tuple[Softmax, Array]:
 def _outcomes(s: Sample) -> _Outcomes:
     axis, count = s.arguments["axis"], class_count(s)
     log_probs = widened(s.arguments["target_log_probs"])
+    log_probs = np.where(log_probs <= PADDING_CEILING, -np.inf, log_probs)
     indices = widened(s.arguments["target_indices"])
     is_listed = (log_probs > -np.inf) & (indices >= 0) & (indices < count)
     places = np.where(is_listed, indices, count).astype(np.intp)

@@ -90,7 +90,7 @@ class Terms:
         for name in call.operator.named(Role.LABELS):
             if (ignored := call.options["ignore_index"]) is not None:
                 is_labelled = self.targets[name] != ignored.__index__()
-                mask = is_labelled if mask is None else is_labelled & (mask != 0)
+                mask = is_labelled if mask is None else np.where(is_labelled, mask, False)
         return mask
 
     def _find_divisor(self, call: Call) -> Array:

@@ -39,12 +39,20 @@ struct ignored_index {
     int64_t bits;
 };
 
+/* The element that a call was refused for, so that a binding need not read it from the message. */
+struct bad_element {
+    const struct argument *argument; /* NULL if the refusal was for anything else */
+    ptrdiff_t position[MAX_AXES];    /* along each axis of that argument */
+    const char *allowed;             /* the end of the message */
+};
+
 /* Lives in ascend_ops_call's `private_state`, an array of double, and so needs may_alias. */
 struct __attribute__((may_alias)) call {
     ascend_ops_call *outer; /* NULL unless planning succeeded */
     ascend_ops_array *result;
     char *message;
     ascend_ops_status status;
+    struct bad_element bad_element;
     const struct operator_description *description;
     const void *args;
     ascend_ops_options options;
@@ -78,6 +86,10 @@ struct __attribute__((may_alias)) call {
     ptrdiff_t summary_size;
     int summary_per_row; /* for a binding that must make room before it knows the strides */
     double *summary;
+
+    /* A binding that has no safe way to fail may set this after planning. A bad label or entry then
+     * makes its row NaN, in the result and in the gradients. */
+    bool spoils_bad_rows;
 
     /* Valid only between begin_work and end_work. */
     struct scratch *scratch;

@@ -3,9 +3,11 @@
 
 #include "api/entries.h"
 #include "api/labels.h"
-#include "api/survey.h"
+#include "api/selectors.h"
 
 static inline bool check_elements(struct call *call) {
-    return check_floats_as_integers(call) && (!call->labels || check_labels(call)) &&
-           (!call->entries || check_entries(call));
+    const struct operator_description *description = call->description;
+    return check_selectors(call) && (!call->labels || check_labels(call)) &&
+           (!call->entries || call->spoils_bad_rows || check_entries(call)) &&
+           (!description->check_elements || description->check_elements(call));
 }

@@ -1,10 +1,12 @@
 #include "api/entries.h"
 
 #include "api/rules.h"
+#include "api/selectors.h"
 #include "api/survey.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The limit for one row. A thread holds all of a row's entries at once, at some fifty bytes each,
  * and cannot be interrupted within a row. */
@@ -69,13 +71,17 @@ void read_entries(const struct call *call, const struct entry_rows *entries) {
         read_array(call, entries, 0, DTYPE_INT64, entries->classes);
     } else {
         read_array(call, entries, 0, DTYPE_FLOAT64, entries->numbers);
+        const double first_inexact = first_inexact_index(dtype_of(call->entries->array));
         for (ptrdiff_t i = 0; i < count; i++) {
             const double index = entries->numbers[i];
-            const bool is_whole = fabs(index) < 0x1p62 && (double)(int64_t)index == index;
-            entries->classes[i] = is_whole ? (int64_t)index : -1;
+            entries->classes[i] = is_exact_index(index, first_inexact) ? (int64_t)index : -1;
         }
     }
     read_array(call, entries, 1, DTYPE_FLOAT64, entries->numbers);
+    double *numbers = entries->numbers;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        numbers[i] = numbers[i] <= PADDING_CEILING ? -INFINITY : numbers[i];
+    }
 }
 
 void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
@@ -92,6 +98,8 @@ struct seen {
     int bits;
     int64_t *cells; /* -1 where empty */
 };
+
+static int bits_of_table(ptrdiff_t per_row) { return 64 - __builtin_clzll(4 * per_row - 1); }
 
 static bool is_new(struct seen seen, int64_t index) {
     static const uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;
@@ -118,6 +126,25 @@ static ptrdiff_t count_good_entries(const struct entry_rows *entries, ptrdiff_t 
     return per_row;
 }
 
+bool spoil_bad_entries(const struct call *call, const struct entry_rows *entries) {
+    const ptrdiff_t rows = entries->rows->count;
+    const ptrdiff_t per_row = entries_per_row(call);
+    const uint64_t classes = size_along(&call->shape, call->row_axis);
+    const int bits = bits_of_table(larger(per_row, 1));
+    const struct seen seen = {bits, malloc(sizeof *seen.cells << bits)};
+    for (ptrdiff_t row = 0; seen.cells && row < rows; row++) {
+        if (count_good_entries(entries, row, per_row, classes, seen) < per_row) {
+            for (ptrdiff_t entry = 0; entry < per_row; entry++) {
+                entries->classes[entry * rows + row] = 0;
+                entries->numbers[entry * rows + row] = entry == 0 ? NAN : -INFINITY;
+            }
+        }
+    }
+    const bool had_memory = seen.cells != NULL;
+    free(seen.cells);
+    return had_memory;
+}
+
 enum { MASK_OPERAND, CLASSES_OPERAND };
 
 /* `finding->detail` is the position of the bad entry in its row, or OUT_OF_MEMORY. */
@@ -129,7 +156,7 @@ static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, stru
     const ptrdiff_t rows = tile->line->count;
     const ptrdiff_t per_row = entries_per_row(call);
     const ptrdiff_t count = rows * per_row;
-    const int bits = 64 - __builtin_clzll(4 * per_row - 1);
+    const int bits = bits_of_table(per_row);
     int64_t *memory =
         scratch_borrow(scratch, (2 * count + larger(count, (ptrdiff_t)1 << bits)) * sizeof *memory);
     finding->detail = OUT_OF_MEMORY;
@@ -183,11 +210,16 @@ bool check_entries(struct call *call) {
     shape.sizes[class_axis(call)] = per_row;
     const ptrdiff_t faster = size_along(&shape, ~all_axes(class_axis(call) + 1));
     const ptrdiff_t row = finding.first_failure;
-    char allowed[sizeof(struct text)];
+    const enum dtype type = dtype_of(call->entries->array);
+    const double classes = (double)size_along(&call->shape, call->row_axis);
+    const bool skips_classes = !dtype_is_whole(type) && first_inexact_index(type) < classes;
+    char allowed[sizeof call->outer->message];
     snprintf(allowed, sizeof allowed,
-             "it must be a whole number in [0, %td), and not repeated in its row, unless %s is "
-             "-inf there",
-             size_along(&call->shape, call->row_axis), call->entries[1].parameter->name);
+             "it must be a whole number in [0, %.0f)%s, and not repeated in its row, unless %s is "
+             "%d or less there, which marks padding",
+             skips_classes ? first_inexact_index(type) : classes,
+             skips_classes ? ", since its float dtype rounds larger integers" : "",
+             call->entries[1].parameter->name, PADDING_CEILING);
     return fail_at(call, call->entries, &shape,
                    (row / faster * per_row + finding.detail) * faster + row % faster, "the class",
                    allowed);

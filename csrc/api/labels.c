@@ -60,7 +60,7 @@ static ptrdiff_t count_good_labels(const void *rule, const struct tile *tile,
     ptrdiff_t counted = 0;
     for (ptrdiff_t row = 0; row < rows; row++) {
         const bool counts = (block->inside[row] != 0) & !is_ignored(ignored, block->labels[row]);
-        if ((uint64_t)block->labels[row] >= classes && counts) {
+        if ((uint64_t)block->labels[row] >= classes && counts && !call->spoils_bad_rows) {
             return row;
         }
         counted += counts;

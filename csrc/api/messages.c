@@ -14,6 +14,7 @@ void set_status(struct call *call, ascend_ops_status status, const char *format,
     vsnprintf(call->message, sizeof call->outer->message, format, values);
     va_end(values);
     call->status = status;
+    call->bad_element.argument = NULL;
 }
 
 __attribute__((format(printf, 2, 3))) static void append(struct text *text, const char *format,

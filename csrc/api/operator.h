@@ -13,7 +13,7 @@ enum role {
     /* An entry pairs one class of a row with a number, as in a top-k list. The two ENTRY roles have
      * the data's shape, but any length along the axis of the classes. */
     ENTRY_CLASSES,
-    ENTRY_DATA, /* promotes, and has a gradient; -inf marks an entry as padding */
+    ENTRY_DATA, /* promotes, and has a gradient; PADDING_CEILING or less marks padding */
     LABELS,     /* optional; a class for each row */
     MASK,       /* optional; zero where an element or a row does not count */
     WEIGHTS,    /* optional; a number for each item of the DATA_LIST, with a gradient */
@@ -57,7 +57,7 @@ enum operator_kind {
 
 struct call;
 
-/* Each of the three functions returns false only by way of FAIL, or if the call is stopped. */
+/* Each of the functions returns false only by way of FAIL, or if the call is stopped. */
 struct operator_description {
     const char *name;
     enum operator_kind kind;
@@ -66,6 +66,9 @@ struct operator_description {
 
     /* Checks what the roles do not, and sets the call's shape and result. */
     bool (*plan)(struct call *call);
+
+    /* May be NULL. Checks the elements for what the roles do not, before either pass. */
+    bool (*check_elements)(struct call *call);
 
     /* `out` has been checked. It overlaps no input, except that an elementwise result may be the
      * very same view as an input. */

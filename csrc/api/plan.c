@@ -100,7 +100,7 @@ static ascend_ops_status start_call(ascend_ops_call *outer,
     call->new_axis = NO_AXIS;
     call->zeroing = ZEROS_SPARE_NOTHING;
     call->is_elementwise = call->sums = call->is_mean = false;
-    call->passes_upstream = false;
+    call->passes_upstream = call->spoils_bad_rows = false;
     call->summary_size = call->summary_per_row = 0;
     call->summary = NULL;
     call->outer = plan(call) ? outer : NULL;

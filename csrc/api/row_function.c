@@ -126,11 +126,24 @@ static void read_labels(const struct call *call, struct panel *panel) {
     panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
     for (ptrdiff_t row = 0; row < rows; row++) {
         const int64_t label = panel->labels[row];
+        const bool counts = (panel->wanted[row] != 0) & !is_ignored(ignored, label);
         /* The labels have been checked, but another thread may have changed one since. */
-        const bool counts =
-            (panel->wanted[row] != 0) & !is_ignored(ignored, label) & ((uint64_t)label < classes);
+        const int64_t safe_label = (uint64_t)label < classes ? label : 0;
         panel->wanted[row] = counts;
-        panel->labels[row] = counts ? label : -1;
+        panel->labels[row] = counts ? safe_label : -1;
+    }
+}
+
+/* Sets `values` to NaN in the wanted rows that have a bad label. Overwrites the panel's labels. */
+static void spoil_bad_labels(const struct call *call, struct panel *panel, double *values) {
+    if (!call->labels || !call->spoils_bad_rows) {
+        return;
+    }
+    const uint64_t classes = size_along(&call->shape, call->row_axis);
+    panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
+    for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
+        const bool is_bad = panel->wanted[row] && (uint64_t)panel->labels[row] >= classes;
+        values[row] = is_bad ? NAN : values[row];
     }
 }
 
@@ -143,6 +156,7 @@ static void measure_panel(const void *context, struct panel *panel) {
         count += panel->wanted[row] != 0;
     }
     double *values = job->function->measure(job, panel);
+    spoil_bad_labels(job->call, panel, values);
     for (int k = 0; job->call->summary && k < job->function->summary; k++) {
         panel_write(panel, last_operand(job->call, k), panel_parameters(panel, k));
     }
@@ -161,6 +175,7 @@ static void differentiate_panel(const void *context, struct panel *panel) {
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->wanted[row] = panel->wanted[row] && panel->values[row] != 0;
     }
+    spoil_bad_labels(job->call, panel, panel->values);
     read_labels(job->call, panel);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->values[row] = panel->wanted[row] ? panel->values[row] / job->divisor : 0;

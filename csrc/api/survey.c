@@ -2,7 +2,7 @@
 
 #include "engine/pool.h"
 
-#include <math.h>
+#include <stdio.h>
 
 enum { BLOCK_ELEMENTS = 2048, MOST_TASKS = 1024 };
 
@@ -56,16 +56,21 @@ bool run_scan(struct call *call, const struct scan *scan, struct finding *findin
 
 bool fail_at(struct call *call, const struct argument *argument, const struct shape *shape,
              ptrdiff_t flat, const char *noun, const char *allowed) {
-    ptrdiff_t position[MAX_AXES];
+    ptrdiff_t *position = call->bad_element.position;
     ptrdiff_t offset = 0;
     for (int axis = shape->ndim - 1; axis >= 0; flat /= shape->sizes[axis--]) {
         // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): planning has checked ndim
         position[axis] = flat % shape->sizes[axis];
         offset += position[axis] * stride_of(argument->array, axis);
     }
-    return FAIL(call, BAD_VALUE, "%s has %s %s at position %s; %s", name_text(argument).chars, noun,
-                element_text(argument->array, offset).chars,
-                tuple_text(shape->ndim, position).chars, allowed);
+    set_status(call, ASCEND_OPS_BAD_VALUE, "%s has %s %s at position %s; ",
+               name_text(argument).chars, noun, element_text(argument->array, offset).chars,
+               tuple_text(shape->ndim, position).chars);
+    const size_t used = strlen(call->message);
+    snprintf(call->message + used, sizeof call->outer->message - used, "%s", allowed);
+    call->bad_element.argument = argument;
+    call->bad_element.allowed = call->message + used;
+    return false;
 }
 
 static ptrdiff_t survey_block(const void *rule, const struct tile *tile, struct scratch *scratch,
@@ -100,47 +105,4 @@ bool run_survey(struct call *call, const struct survey *survey, int64_t *highest
     return finding.first_failure == ALL_PASSED ||
            fail_at(call, survey->argument, &shape, finding.first_failure, survey->noun,
                    survey->allowed);
-}
-
-static ptrdiff_t count_allowed_floats(const void *rule, const char *values, ptrdiff_t count,
-                                      // NOLINTNEXTLINE(readability-non-const-parameter): a callback
-                                      int64_t *highest) {
-    (void)highest;
-    const bool is_mask = *(const enum role *)rule == MASK;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        double value;
-        memcpy(&value, values + i * sizeof value, sizeof value);
-        /* From 2^52 up, every finite double is whole. */
-        const bool is_whole =
-            fabs(value) < 0x1p52 ? (double)(int64_t)value == value : fabs(value) < INFINITY;
-        if (!is_whole || (is_mask && (value < 0 || value > 1))) {
-            return i;
-        }
-    }
-    return count;
-}
-
-bool check_floats_as_integers(struct call *call) {
-    for (int i = 0; i < call->argument_count; i++) {
-        const struct argument *argument = &call->arguments[i];
-        const enum role role = argument->parameter->role;
-        const bool selects = role == MASK || role == INDICES || role == LABELS;
-        if (!selects || dtype_is_whole(dtype_of(argument->array))) {
-            continue;
-        }
-        const struct survey survey = {
-            .argument = argument,
-            .as = DTYPE_FLOAT64,
-            .check = count_allowed_floats,
-            .rule = &role,
-            .noun = "the value",
-            .allowed = role == MASK ? "a float mask must hold only 0 and 1; for any other, pass "
-                                      "a bool one such as `mask != 0`"
-                                    : "a float index must be a whole number"};
-        int64_t unused = 0;
-        if (!run_survey(call, &survey, &unused)) {
-            return false;
-        }
-    }
-    return true;
 }

@@ -48,7 +48,3 @@ struct survey {
 
 /* Fails on the first element in C order that does not pass. `highest` starts at -1. */
 bool run_survey(struct call *call, const struct survey *survey, int64_t *highest);
-
-/* Checks that float indices and labels are whole numbers, and that a float mask holds only 0 and 1.
- */
-bool check_floats_as_integers(struct call *call);

@@ -96,7 +96,7 @@ typedef struct ascend_ops_call {
      * this, with `data` pointing at ascend_ops_bytes(&result) bytes, is a valid `out`. */
     ascend_ops_array result;
     char message[512]; /* the reason for the last status other than ASCEND_OPS_OK */
-    double private_state[384];
+    double private_state[448];
 } ascend_ops_call;
 
 /* The bytes that an array's elements take if they lie side by side; -1 if it is not valid. */

@@ -1,5 +1,6 @@
 """Bad input raises the right error, names the argument and its value, and writes nothing."""
 
+import pickle
 import re
 from collections import deque
 
@@ -111,6 +112,8 @@ def test_a_float_result_cannot_be_an_integer(operator):
         ({"axis": "0"}, TypeError, []),
         ({"axis": True}, TypeError, []),
         ({"where": np.full(1, 0.5)}, ValueError, ["0.5", "(0,)", "0 and 1"]),
+        ({"where": [2]}, ValueError, ["value 2", "`mask != 0`", "weight"]),
+        ({"where": -10_000}, ValueError, ["-10000", "`mask == 0` for an additive mask"]),
         ({"where": np.ones(1, complex)}, TypeError, ["complex128", "bool"]),
         ({"where": np.ones(5, bool)}, ValueError, ["(5,)"]),
         ({"where": np.ones((4, 2, 3), bool)}, ValueError, ["(4, 2, 3)"]),
@@ -257,3 +260,11 @@ def test_temperature_is_one_real_number(temperature):
 def test_rows_are_not_offered_batchmean():
     with pytest.raises(ValueError, match="must be 'none', 'mean', 'sum', 0 to 2 or"):
         call_with("kl_div_with_logits", reduction="Mean")
+
+
+def test_an_error_about_one_element_says_which_in_attributes_too():
+    with pytest.raises(ValueError, match=r"position \(1,\)") as caught:
+        call_with("cross_entropy_with_logits", labels=[0, 3])
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.argument, error.position) == ("labels", (1,))
+    assert str(error).endswith(f"; {error.allowed}")

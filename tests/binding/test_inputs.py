@@ -6,7 +6,17 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ascend_ops import backward, eltwise, kl_div, kl_div_with_logits, ndtri, one_hot
+from ascend_ops import (
+    backward,
+    compare_logits,
+    cross_entropy_with_logits,
+    eltwise,
+    kl_div,
+    kl_div_with_logits,
+    ndtri,
+    one_hot,
+    sparse_kl_div_with_logits,
+)
 from tests.support.arrays import (
     FLOATS,
     LAYOUTS,
@@ -58,8 +68,29 @@ def test_whole_floats_are_indices(dtype, layout):
         assert_same_bits(one_hot(layout(index.astype(dtype)), **options), one_hot(index, **options))
 
 
-def test_a_huge_float_index_is_out_of_range():
-    assert not one_hot([1e300, -1e300, 2.0**63, 2.0**64], 3, out_of_range="wrap").any()
+@pytest.mark.parametrize("dtype", [*FLOATS, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2])
+def test_a_float_index_that_may_have_been_rounded_is_refused(dtype):
+    first = 2 ** (ml_dtypes.finfo(dtype).nmant + 1)
+    assert float(dtype(first + 1)) == first
+    exact, doubtful = np.array([[first - 1], [first]], dtype)
+    assert one_hot(exact, 3, ignore_index=first - 1, out_of_range="raise").tolist() == [[0, 0, 0]]
+    for x, depth in (doubtful, 3), (-doubtful, 3), (doubtful, None):
+        with pytest.raises(ValueError, match=f"whole number below {first} in size"):
+            one_hot(x, depth)
+    if first < 2**20:
+        logits = np.zeros((1, first + 2))
+        for call in (
+            lambda index: cross_entropy_with_logits(logits, index),
+            lambda index: compare_logits(logits, logits, index).nll[0],
+            lambda index: sparse_kl_div_with_logits(logits, index[None], [[0.0]]),
+        ):
+            assert call(exact) == pytest.approx(np.log(first + 2))
+            with pytest.raises(ValueError, match=f"{first}.* rounds"):
+                call(doubtful)
+
+
+def test_a_huge_python_integer_is_out_of_range():
+    assert not one_hot(10**30, 3, out_of_range="wrap").any()
 
 
 @each_float

@@ -78,7 +78,7 @@ def test_out_may_hold_the_weights():
 )
 def test_out_may_hold_the_mask(operator, shape):
     a, b = uniform((2, *shape), np.float32)
-    mask = np.arange(9001, dtype=np.int32) % 3
+    mask = np.arange(9001, dtype=np.int32) % 3 % 2
     expected = operator(a, b, "none", where=mask)
     assert_same_bits(operator(a, b, "none", where=mask, out=mask.view("f4")[::-1]), expected)
 

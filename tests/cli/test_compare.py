@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 import ascend_ops as ao
 from ascend_ops._cli import compare as command
-from tests.support.arrays import coin_flips, each_float
+from tests.support.arrays import FLOATS, coin_flips, each_float
 from tests.support.logit_files import (
     LABELS,
     MODEL,
@@ -23,9 +24,10 @@ from tests.support.logit_files import (
     summary_of,
 )
 from tests.support.memory import MIB, growth_during
-from tests.support.processes import IS_WINDOWS, isolated, linux_only, posix_only
+from tests.support.processes import IS_WINDOWS, isolated, linux_only
 
 EXPECTED = ao.compare_logits(MODEL, REFERENCE, LABELS)
+FLOAT8S = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
 WITH_LABELS = "model.npy", "reference.npy", "--labels", "labels.npy"
 
 
@@ -87,6 +89,12 @@ def test_rows_that_are_not_finite_are_reported(capsys):
         ("model", MODEL[:0], ["0 rows"]),
         ("model", np.float32(1), ["shape ()"]),
         ("model", MODEL.astype(complex), ["complex128"]),
+        ("model", MODEL.astype(np.int8), ["holds int8", "logits are floats"]),
+        ("reference", REFERENCE > 0, ["holds bool", "logits are floats"]),
+        *(("model", softmax(MODEL, -1).astype(dtype), ["holds probabilities"]) for dtype in FLOATS),
+        ("reference", softmax(REFERENCE, -1) * (LABELS > 9)[..., None], ["holds probabilities"]),
+        *(("model", MODEL.astype(dtype), ["which kind", "safetensors"]) for dtype in FLOAT8S),
+        ("labels", np.full((3, 7), -100), ["no row is left"]),
         ("model", MODEL.astype(object), ["no whole .npy"]),
         ("labels", LABELS.T, ["(7, 3)", "(3, 7, 51)"]),
         ("labels", LABELS.astype(str), ["<U"]),
@@ -107,23 +115,77 @@ def test_folders_of_like_files_must_agree_in_shape(capsys):
     assert_refused(capsys, ["a", "b"], "0.npy: has shape (7, 3, 51)")
 
 
-def test_an_additive_mask_is_refused(capsys):
-    np.save("where", np.where(LABELS > 9, 0, -10_000))
-    assert_refused(capsys, [*WITH_LABELS, "--where", "where.npy"], "-10000", "additive mask")
+@pytest.mark.parametrize(("inside", "outside"), [(0, -10_000), (1, 2)])
+def test_an_additive_mask_and_weights_are_refused(inside, outside, capsys):
+    np.save("where", np.where(LABELS > 9, inside, outside))
+    words = f"where.npy: has {outside} at", "additive mask"
+    assert_refused(capsys, [*WITH_LABELS, "--where", "where.npy"], *words)
 
 
-@posix_only
-def test_a_report_replaces_no_input_link_or_pipe(capsys):
-    assert compare(*WITH_LABELS, "--json", "labels.npy") == 2
-    assert "labels.npy: is one of the inputs" in capsys.readouterr().err
-    Path("link.json").symlink_to("real.json")
-    os.mkfifo("pipe.json")
-    reader = os.open("pipe.json", os.O_RDONLY | os.O_NONBLOCK)
-    assert [compare(*WITH_LABELS, "--json", name) for name in ("link.json", "pipe.json")] == [0, 0]
-    with os.fdopen(reader) as pipe:
-        assert pipe.read() == Path("real.json").read_text()
-    assert Path("link.json").is_symlink()
-    assert Path("pipe.json").is_fifo()
+def test_logits_that_are_all_positive_or_add_up_to_one_by_chance_are_read(capsys):
+    save_parts("model", [np.array([[0.25, 0.75]]), np.array([[2.0, 3.0]])])
+    assert summary_of("model", "model")["rows"] == 2
+    assert_refused(capsys, ["model/0.npy"] * 2, "holds probabilities")
+
+
+def save_parts(folder, parts):
+    Path(folder).mkdir()
+    for number, part in enumerate(parts):
+        np.save(f"{folder}/{number}.npy", part)
+
+
+def test_a_file_of_several_arrays_is_read_as_a_folder_is(capsys):
+    for name, array in ("model", MODEL), ("labels", LABELS):
+        with Path(f"{name}.npy").open("wb") as file:
+            for part in array[:1], array[:0], np.asfortranarray(array[1:]):
+                np.save(file, part)
+    summary = summary_of(*WITH_LABELS)
+    assert summary["rows"] == 21
+    assert summary["perplexity"] == pytest.approx(EXPECTED.summary()["perplexity"], rel=1e-6)
+    Path("model.npy").write_bytes(Path("model.npy").read_bytes()[:-1])
+    assert_refused(capsys, WITH_LABELS, "model.npy: is no whole")
+
+
+BATCH = np.arange(4 * 20 * 3.0).reshape(4, 20, 3) % 7 - 3
+FLAT = BATCH.reshape(80, 3)
+
+
+@pytest.mark.parametrize(
+    ("model", "reference"),
+    [
+        (np.split(BATCH, [1, 3]), [BATCH]),
+        ([*BATCH], [BATCH]),
+        ([*BATCH[:, None]], np.split(BATCH, 2)),
+        (np.split(FLAT[None], [5, 14], 1), [FLAT]),
+        (np.split(FLAT[None], 4, 1), [FLAT[None]]),
+        ([FLAT[:20].reshape(2, 10, 3), FLAT[20:].reshape(2, 30, 3)], [FLAT]),
+        ([*FLAT], [BATCH]),
+        ([BATCH[:, :10], BATCH[:, 10:]], [BATCH[:, :10], BATCH[:, 10:]]),
+    ],
+)
+def test_parts_that_pair(model, reference):
+    save_parts("model", model)
+    save_parts("reference", reference)
+    summary = summary_of("model", "reference")
+    assert (summary["rows"], summary["kl"]["max"]) == (80, 0)
+
+
+@pytest.mark.parametrize("other", [[BATCH], np.split(BATCH, 2), [*BATCH]])
+@pytest.mark.parametrize(
+    "parts", [np.split(BATCH, 2, 1), np.split(BATCH, 20, 1), [*BATCH.swapaxes(0, 1)]]
+)
+def test_parts_that_were_cut_along_the_sequences_are_refused(parts, other, capsys):
+    save_parts("model", parts)
+    save_parts("reference", other)
+    assert_refused(capsys, ["model", "reference"], str(parts[0].shape), str(other[0].shape))
+
+
+@pytest.mark.parametrize("parts", [np.split(BATCH, 2), [*BATCH], np.split(FLAT, [7])])
+def test_transposed_labels_are_refused_beside_a_folder(parts, capsys):
+    save_parts("model", parts)
+    save_parts("reference", np.split(BATCH, 4))
+    np.save("labels", np.zeros((20, 4), int))
+    assert_refused(capsys, ["model", "reference", "--labels", "labels.npy"], "(20, 4)")
 
 
 def test_a_closed_standard_output(monkeypatch):
@@ -191,7 +253,7 @@ def test_bad_llama_files(capsys):
     assert_refused(capsys, ["other.kld", "base.kld"], "other.kld: was made from another text")
     assert_refused(capsys, ["model.npy", "base.kld", "--labels", "labels.npy"], "its own labels")
     save_as_llama("other.kld", MODEL, LABELS + 51)
-    assert_refused(capsys, ["model.npy", "other.kld"], "other.kld: has", "a label must be")
+    assert_refused(capsys, ["model.npy", "other.kld"], "other.kld: has", "must be in [0, 51)")
     whole = Path("base.kld").read_bytes()
     for content, words in [
         (whole[:-2], f"has {len(whole) - 2:,} bytes"),

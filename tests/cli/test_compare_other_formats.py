@@ -101,3 +101,10 @@ def test_the_plot_accounts_for_every_row(model):
     hidden = len(found.kl) - steps.get_data().values.sum()
     assert hidden == np.sum(~(found.kl > 0))
     assert (f"not shown: {hidden}" in steps.get_label()) == (hidden > 0)
+
+
+def test_several_saves_to_one_open_file_are_refused(capsys):
+    with Path("model.pt").open("wb") as file:
+        for part in MODEL:
+            torch.save(torch.tensor(part), file)
+    assert_refused(capsys, ["model.pt"] * 2, "model.pt: holds the output of several calls")

@@ -48,7 +48,10 @@ def test_the_files_are_laid_out_as_the_kit_wants(capsys):
         "labels/input_3_int8.bin": 1,
         "labels/golden_0_int8__shape_5x7x2.bin": 70,
     }
-    assert sorted(path.name for path in Path("data").iterdir()) == sorted(NAMES)
+    assert sorted(path.name for path in Path("data").iterdir()) == [
+        ".ascend-ops.json",
+        *sorted(NAMES),
+    ]
     assert "5 written, 2 skipped (1 disabled, 1 of other operators)" in capsys.readouterr().out
 
 
@@ -97,24 +100,11 @@ def test_a_cases_values_follow_from_the_seed_and_its_name_alone():
     golden()
     golden("--only", "kl_*", data="some")
     golden("--seed", "1", data="other")
-    assert len(contents("some")) == 6
-    assert contents("some").items() < contents("data").items()
+    some = {name: data for name, data in contents("some").items() if name.endswith(".bin")}
+    assert len(some) == 6
+    assert some.items() < contents("data").items()
     assert contents("other")["blend/input_0_float16.bin"] not in contents("data").values()
     assert len({*contents("data/blend").values()}) == 4
-
-
-def test_an_earlier_runs_files_are_replaced_and_no_others(capsys):
-    golden()
-    assert golden(cases=save_one("quantiles", output_dtypes="float16")) == 0
-    assert {*contents("data/quantiles")} == {
-        "input_0_float32.bin",
-        "golden_0_float16__shape_1000.bin",
-    }
-    Path("data/quantiles/notes.txt").write_text("mine")
-    before = contents("data")
-    assert golden("--seed", "1") == 2
-    assert "notes.txt" in capsys.readouterr().err
-    assert contents("data") == before
 
 
 @linux_only
@@ -139,7 +129,7 @@ def test_an_interrupted_case_leaves_nothing(monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ascend_ops._cli.golden.terms_of", interrupt)
+    monkeypatch.setattr("ascend_ops._cli.case_folders.terms_of", interrupt)
     assert golden() == 130
     assert not any(Path("data").iterdir())
 
@@ -148,9 +138,9 @@ def test_an_interrupted_case_leaves_nothing(monkeypatch):
 def test_a_name_cannot_lead_outside_the_folders(name, capsys):
     cases = save_one("blend", testcase_name=name)
     assert golden(cases=cases) == 0
-    (folder,) = Path("data").iterdir()
+    (folder,) = Path("data").glob("[!.]*")
     assert folder.name.endswith(hashlib.sha256(name.encode()).hexdigest()[:12])
-    assert len(contents("..")) == len(contents(folder)) + 1
+    assert len(contents("..")) == len(contents(folder)) + 2  # the list and the record
     copy_goldens_to_outputs()
     assert check(cases=cases) == 0
     assert "\x1b" not in capsys.readouterr().out
@@ -200,10 +190,10 @@ def test_npy_outputs():
     assert check() == 0
 
 
-def _as_npy(array, cut=None):
+def _as_npy(array, cut=None, copies=1):
     Path("outputs/blend.bin").unlink()
     np.save("outputs/blend.npy", array)
-    Path("outputs/blend.npy").write_bytes(Path("outputs/blend.npy").read_bytes()[:cut])
+    Path("outputs/blend.npy").write_bytes(Path("outputs/blend.npy").read_bytes()[:cut] * copies)
 
 
 @pytest.mark.usefixtures("_with_outputs")
@@ -214,11 +204,12 @@ def _as_npy(array, cut=None):
         (lambda: Path("outputs/blend.bin").write_bytes(b"12"), "blend.bin: has 2 bytes"),
         (lambda: Path("data/blend/input_2_float16.bin").unlink(), "input_2_float16.bin: no such"),
         (lambda: _as_npy(np.ones((4, 70), "f4")), "blend.npy: holds float32"),
-        (lambda: _as_npy(np.ones((4, 70), ao.bfloat16)), "blend.npy: holds |V2"),
+        (lambda: _as_npy(np.ones((4, 70), ao.bfloat16)), "blend.npy: holds bfloat16"),
         (lambda: _as_npy(np.ones((70, 4), "f2")), "of shape (70, 4)"),
         (lambda: _as_npy(np.ones((4, 70), "f2"), -1), "blend.npy: is no whole .npy file"),
         (lambda: _as_npy(np.ones((4, 70), "f2"), 0), "blend.npy: is no whole .npy file"),
         (lambda: _as_npy(np.zeros(1, [("(" * 99, "f2")]), 99), "blend.npy: is no whole .npy file"),
+        (lambda: _as_npy(np.ones((4, 70), "f2"), copies=2), "blend.npy: holds 2 arrays"),
         (lambda: _as_npy(np.array([print])), "blend.npy: is no whole .npy file"),
     ],
 )

@@ -1,5 +1,6 @@
 """`compare_logits`, and the comparison that it returns."""
 
+import dataclasses
 import json
 import pickle
 
@@ -153,3 +154,9 @@ def test_errors_are_those_of_the_losses():
         ao.compare_logits(MODEL, TARGET[..., :7])
     with pytest.raises(TypeError, match="compare_logits does not take"):
         ao.compare_logits(np.ma.array(MODEL), TARGET)
+
+
+def test_joining_keeps_every_note_once():
+    plain = ao.compare_logits(MODEL, TARGET)
+    noted = dataclasses.replace(plain, _notes=("Measured another way.",))
+    assert (plain + noted + noted).summary()["note"] == "Measured another way."

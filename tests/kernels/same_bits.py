@@ -158,7 +158,7 @@ def logits_calls(dtype):
     yield from (call(kl, *arrays) for arrays in layouts(logits, target))
     yield from (call(kl, logits, target[0], dtype=result) for result in FLOAT_DTYPES)
     for reduction in "none", "mean", "sum":
-        yield call(kl, logits, target, reduction=reduction, where=integers(SMALL[:1], 7, 3))
+        yield call(kl, logits, target, reduction=reduction, where=integers(SMALL[:1], 7, 3) > 0)
     yield call(kl, *(np.stack([a, np.ones_like(a)], -1) for a in special_pairs(dtype)))
     yield call(kl, any_floats((257, 3), 8, dtype), any_floats((257, 3), 9, dtype))
 
@@ -227,7 +227,7 @@ def other_gradient_calls(dtype):
         yield kl(*wild[:3], "none")
         yield kl(1, *special_pairs(dtype), "sum")
         yield kl(upstream, x, target[0], "none")
-        yield kl(upstream[0], x, target, "mean", axis=0, where=mask)
+        yield kl(upstream[0], x, target, "mean", axis=0, where=mask > 0)
         yield kl(0.3, x[:, :1], target, "batchmean")
     for mode in "product", "sum", "max":
         yield differentiate(eltwise, wild[3], wild[:3], mode)

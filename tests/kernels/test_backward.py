@@ -159,3 +159,9 @@ def test_a_broadcast_input_gets_the_sum(function, shape):
 def test_no_elements_give_zeros():
     found = backward(kl_div, 1, np.ones((0, 3)), np.ones(3))
     assert (found["x"].shape, found["target"].tolist()) == ((0, 3), [0, 0, 0])
+
+
+@pytest.mark.parametrize("depth", [0, 2])
+def test_one_hot_raises_as_its_forward_call_does(depth):
+    with pytest.raises(ValueError, match=r"index 5 at position \(0,\)"):
+        backward(one_hot, 1, [5], depth, 0.5, out_of_range="raise")

@@ -249,13 +249,15 @@ def test_a_mask_broadcasts_and_mean_counts_what_is_inside(mask_shape):
 
 
 @pytest.mark.parametrize("mask_dtype", INTEGERS)
-def test_any_bit_of_an_integer_mask_keeps(mask_dtype):
-    bits = np.iinfo(mask_dtype).bits
-    mask = np.append(np.left_shift(1, np.arange(bits, dtype=np.uint64)), np.zeros(3, np.uint64))
-    terms = kl_div(np.full(bits + 3, -1, np.float32), 1.0, "none", where=mask.astype(mask_dtype))
-    assert_same_bits(terms, np.float32([1] * bits + [0] * 3))
+def test_an_integer_mask_holds_only_zeros_and_ones(mask_dtype):
+    x = np.full(3, -1, np.float32)
+    assert kl_div(x, 1.0, "none", where=np.array([1, 0, 1], mask_dtype)).tolist() == [1, 0, 1]
+    for bit in range(1, np.iinfo(mask_dtype).bits):
+        mask = np.uint64([1, 0, 1 << bit]).astype(mask_dtype)
+        with pytest.raises(ValueError, match=r"position \(2,\); a mask must hold only 0 and 1"):
+            kl_div(x, 1.0, where=mask)
 
 
 def test_a_mask_may_be_a_list_or_a_python_scalar():
-    for mask in ([True, False, True], [2, 0, -1], True, False, 1, 0):
+    for mask in ([True, False, True], [1, 0, 1], True, False, 1, 0):
         check_kl_div(*kl_inputs(3, np.float16), where=mask)

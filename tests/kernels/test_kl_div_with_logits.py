@@ -161,7 +161,7 @@ def test_mass_outside_a_top_k_teacher_still_counts(dtype):
 @each_reduction
 @pytest.mark.parametrize(
     "mask",
-    [True, False, [1, 0, 256, -1], [[True], [False], [True]], np.zeros((3, 4), np.uint8)],
+    [True, False, [1, 0, 1, 1], [[True], [False], [True]], np.zeros((3, 4), np.uint8)],
     ids=repr,
 )
 def test_a_mask_broadcasts_to_the_rows(reduction, mask):

@@ -57,7 +57,7 @@ def operands(draw, shape):
 
 
 def masks(shape):
-    return st.none() | broadcastable_to(shape).flatmap(whole_numbers)
+    return st.none() | broadcastable_to(shape).flatmap(lambda own: whole_numbers(own, high=2))
 
 
 @st.composite

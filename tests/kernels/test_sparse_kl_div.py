@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from ml_dtypes import finfo
 from scipy.special import log_softmax
 
 from ascend_ops import backward, bfloat16, kl_div_with_logits, sparse_kl_div_with_logits
-from tests.support.arrays import INTEGERS, normal
+from tests.support.arrays import INTEGERS, each_float, normal
 from tests.support.checks import assert_same_bits
 from tests.support.losses import LOSSES, check_rows, top_k
 
@@ -61,6 +62,29 @@ def test_padding_may_have_any_index(tail):
     assert_same_bits(
         *(rows(LOGITS, each, log_probs, tail=tail) for each in (as_pandas_pads, indices))
     )
+
+
+@each_tail
+@each_float
+@pytest.mark.parametrize("index", [0, -1])
+@pytest.mark.parametrize("temperature", [1, 1e4])
+def test_padding_as_writers_spell_it(tail, dtype, index, temperature):
+    options = {"tail": tail, "temperature": temperature}
+    log_probs, indices = LOG_PROBS.astype(dtype), np.c_[INDICES, np.full((4, 2), index)]
+    expected = backward(sparse_kl_div_with_logits, 1, LOGITS, INDICES, log_probs, **options)
+    for filler in -1e4, max(-1e9, float(finfo(dtype).min)), finfo(dtype).min:
+        padded = np.c_[log_probs, np.full((4, 2), filler, dtype)]
+        found = rows(LOGITS, indices, padded, **options)
+        assert_same_bits(found, rows(LOGITS, INDICES, log_probs, **options))
+        found = backward(sparse_kl_div_with_logits, 1, LOGITS, indices, padded, **options)
+        assert_same_bits(found["logits"], expected["logits"])
+        assert not found["target_log_probs"][:, 3:].any()
+
+
+def test_padding_starts_at_minus_9000():
+    assert rows([0.0, 0.0], [0, -1], [0, -9000.0]) == np.log(2)
+    with pytest.raises(ValueError, match=r"class -1 .* -9000 or less"):
+        rows([0.0, 0.0], [0, -1], [0, -8999.0])
 
 
 @pytest.mark.parametrize("k", [0, 2])

@@ -11,7 +11,8 @@ import ascend_ops as ao
 from tests.support.catalogue import FORMS, OPERATORS, each_case
 from tests.support.checks import assert_identical
 from tests.support.losses import one_of_each
-from tests.support.processes import run_python
+from tests.support.memory import MIB, memory_in_use
+from tests.support.processes import linux_only, run_python
 
 from .samples import INDICES, LOG_PROBABILITIES, MASK, PROBABILITIES
 
@@ -215,7 +216,7 @@ def test_parameters_may_be_lazy_too():
         lambda x, two: ao.one_hot(x, two),
         lambda x, two: ao.one_hot(x, 3, two),
         lambda x, two: ao.one_hot(x, 3, off_value=[two]),
-        lambda x, two: ao.kl_div(x, two, "sum", where=two),
+        lambda x, two: ao.kl_div(x, two, "sum", where=two > 0),
         lambda x, two: ao.kl_div_with_logits(x, -x, temperature=two),
     ],
 )
@@ -379,6 +380,17 @@ def test_a_reduction_gathers_from_both_workers(client, operator):
     target = da.concatenate([da.from_delayed(row, (1, 5), float) for row in rows])
     actual = client.compute(operator(LOG_PROBABILITIES[:2], target)).result()
     assert actual == pytest.approx(operator(LOG_PROBABILITIES[:2], PROBABILITIES[:2]), rel=1e-13)
+
+
+def growth_of_a_large_task():
+    before = memory_in_use("VmRSS")
+    ao.eltwise([np.broadcast_to(1.0, 8 * MIB)])
+    return memory_in_use("VmRSS") - before
+
+
+@linux_only
+def test_a_task_leaves_nothing_kept(client):
+    assert client.submit(growth_of_a_large_task).result() < 16 * MIB
 
 
 def test_all_of_this_holds_with_query_planning():

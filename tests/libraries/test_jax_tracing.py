@@ -223,9 +223,51 @@ def gradients_on_two_devices(manner):
         np.testing.assert_allclose(actual, alone, atol=1e-6)
 
 
-@pytest.mark.parametrize("manner", ["shard_map", "explicit"])
-def test_sharded_gradients_are_those_of_one_device(manner):
-    code = f"import {__name__} as test; test.gradients_on_two_devices({manner!r})"
+def bad_values_on_two_devices():
+    """Row 2 is the second device's, and each sum over the rows is a collective."""
+    x, rows = jnp.arange(12.0).reshape(4, 3) ** 0.5, jax.P("rows")
+    good, log_p = jnp.array([[0, 1]] * 4), jnp.full((4, 2), -1.0)
+
+    def across_devices(loss):
+        def with_total(x, classes):
+            found = loss(x, classes)
+            return found, jax.lax.psum(found.sum(), "rows")
+
+        sharded = jax.shard_map(with_total, in_specs=rows, out_specs=(rows, jax.P()))
+        gradient = jax.grad(lambda *inputs: sharded(*inputs)[1])
+        return jax.jit(lambda *inputs: (sharded(*inputs)[0], gradient(*inputs)))
+
+    def cross_entropy(x, classes):
+        return ao.cross_entropy_with_logits(x, classes[:, 1], "none")
+
+    def sparse(x, classes):
+        return ao.sparse_kl_div_with_logits(x, classes, np.asarray(log_p)[: len(x)], "none")
+
+    def encoded(x, classes):
+        return (x * ao.one_hot(classes[:, 1], 3, out_of_range="raise")).sum(1)
+
+    for loss, bad, spoilt in [
+        (cross_entropy, 3, [2]),
+        (sparse, 3, [2]),
+        (sparse, 0, [2]),
+        (encoded, 3, [2, 3]),
+    ]:
+        bad_classes = good.at[2, 1].set(bad)
+        with jax.set_mesh(jax.make_mesh((2,), ("rows",))):
+            clean, found = (
+                across_devices(loss)(*jax.device_put((x, each), rows))
+                for each in (good, bad_classes)
+            )
+        for actual, expected in zip(found, map(np.array, clean), strict=True):
+            expected[spoilt] = np.nan
+            np.testing.assert_array_equal(actual, expected)
+
+
+def test_on_two_devices_gradients_are_those_of_one_and_a_bad_value_gives_nan():
+    code = f"""
+from {__name__} import *
+gradients_on_two_devices("shard_map"), gradients_on_two_devices("explicit")
+bad_values_on_two_devices()"""
     output_of(code, JAX_NUM_CPU_DEVICES="2")
 
 

@@ -1,5 +1,7 @@
 """pandas: ndtri keeps the type and labels, and the others compare labels."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -197,3 +199,34 @@ def test_labelled_rows_of_logits_must_line_up():
     ):
         with pytest.raises(ValueError, match="same labels in the same order"):
             call()
+
+
+def test_labels_are_compared_inside_lists_too():
+    p = frame(PROBABILITIES)["a"]
+    assert ao.kl_div([p, p], p) == ao.kl_div([p.values, p.values], p.values)
+    for x, target in ([p], [p[::-1]]), ([[p]], p[::-1]), ([p, p[::-1]], 0.5):
+        with pytest.raises(ValueError, match="must have the same labels"):
+            ao.kl_div(x, target)
+
+
+@pytest.mark.parametrize("kind", [pd.Categorical, pd.Series, pd.DataFrame])
+@pytest.mark.parametrize("nest", [lambda x: [x], lambda x: ([x],), lambda x: deque([x])])
+def test_categories_inside_a_list_are_not_read_by_value(kind, nest):
+    with pytest.raises(TypeError, match="x holds categories inside"):
+        ao.one_hot(nest(kind(pd.Categorical([1, 2]))))
+
+
+def test_a_dask_frame_is_read_as_pandas_would_be():
+    dd = pytest.importorskip("dask.dataframe")
+    table = pd.DataFrame({"size": pd.Categorical([10, 30, 20])})
+    for x in table, table["size"]:
+        assert_identical(ao.one_hot(dd.from_pandas(x, 2)), ao.one_hot(x))
+    p = frame(PROBABILITIES)
+    assert_identical(ao.ndtri(dd.from_pandas(p, 2)), ao.ndtri(PROBABILITIES))
+    with pytest.raises(ValueError, match="must have the same labels"):
+        ao.kl_div(dd.from_pandas(p, 2), p[list("edcba")])
+
+
+def test_arrows_categories_are_not_read_by_value():
+    with pytest.raises(TypeError, match="x holds categories inside a DictionaryArray"):
+        ao.one_hot(pytest.importorskip("pyarrow").array(pd.Categorical([1, 2])))

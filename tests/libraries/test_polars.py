@@ -1,4 +1,4 @@
-"""polars: an expression keeps its nulls, and a Series is an array-like."""
+"""polars: a unary function keeps the type and nulls, and the others compare columns' names."""
 
 import numpy as np
 import pytest
@@ -36,8 +36,29 @@ def test_several_columns_groups_and_chains():
     assert frame.clear().select(ao.ndtr(pl.col("a"), dtype=np.float32)).dtypes == [pl.Float32]
 
 
-def test_a_series_gives_a_numpy_array_with_nan_for_null():
-    assert_same_bits(ao.ndtr(pl.Series([0.0, None])), np.array([0.5, np.nan]))
+@pytest.mark.parametrize("dtype", ["Float32", "Float64", "Int8", "Boolean"])
+def test_a_series_and_a_frame_keep_their_names_and_nulls(dtype):
+    series = pl.Series("score", [0, None]).cast(getattr(pl, dtype))
+    result = ao.ndtr(series)
+    assert (type(result), result.name, result.to_list()) == (pl.Series, "score", [0.5, None])
+    assert result.dtype == (pl.Float32 if dtype == "Float32" else pl.Float64)
+    assert ao.ndtr(series.to_frame()).equals(result.to_frame())
+    assert_same_bits(ao.eltwise([series], dtype=float), np.array([0, np.nan]))
+
+
+def test_frames_must_have_their_columns_in_one_order():
+    frame = pl.DataFrame({"a": [0.25], "b": [0.75]})
+    assert ao.kl_div(frame, frame) == ao.kl_div(frame.to_numpy(), frame.to_numpy())
+    swapped = frame.select("b", "a")
+    for call in (
+        lambda: ao.kl_div(frame, swapped),
+        lambda: ao.eltwise([frame, swapped]),
+        lambda: ao.compare_logits(frame, swapped),
+        lambda: ao.backward(ao.ndtr, swapped, frame),
+        lambda: ao.kl_div([frame], [swapped]),
+    ):
+        with pytest.raises(ValueError, match=r"same labels in the same order.*\['b', 'a'\]"):
+            call()
 
 
 def test_what_an_expression_cannot_do():

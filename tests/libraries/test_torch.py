@@ -110,3 +110,17 @@ def test_an_old_pytorch_is_refused_by_version():
     )
     assert "needs PyTorch 2.4 or later to take tensors; found 2.3.1+cpu" in process.stderr
     assert process.stdout == "0.5\n"
+
+
+def test_a_call_leaves_its_tensors_resizable():
+    x, coeff, out = torch.ones(2, 3), torch.ones(2, requires_grad=True), torch.empty(3)
+    upstream = torch.ones(3)
+    ao.eltwise(x, coeff=coeff).backward(upstream)
+    ao.ndtr(x[0], out=out)
+    ao.backward(ao.ndtr, 1.0, x)
+    tail = x[1:]
+    for each in x, coeff, out, upstream:
+        each.untyped_storage().resize_(0)
+    for freed in x, tail:
+        with pytest.raises((TypeError, RuntimeError)):
+            ao.ndtr(freed)

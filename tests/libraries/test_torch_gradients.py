@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
-from tests.support.memory import bytes_allocated_with_pytorch
+from tests.support.catalogue import FORMS, each_case
+from tests.support.memory import bytes_allocated, bytes_allocated_with_pytorch
 
 torch = pytest.importorskip("torch")
 gradcheck = torch.autograd.gradcheck
 
 INF, NAN = math.inf, math.nan
-MASK = np.array([[1, 0, 1, 1], [0, 0, 0, 0], [2, 1, 0, 1]])
+MASK = np.array([[1, 0, 1, 1], [0, 0, 0, 0], [1, 1, 0, 1]])
 
 
 @pytest.fixture(autouse=True)
@@ -326,7 +327,7 @@ def test_an_infinite_row_gives_the_target_no_gradient():
 def test_a_teacher_made_in_inference_mode(call):
     x = uniform(3)
     with torch.inference_mode():
-        teacher = torch.tensor([1, 0, 2])
+        teacher = torch.tensor([1, 0, 1])
     expected, result = gradients(call(x, teacher.clone()), x), call(x, teacher)
     with torch.inference_mode():
         teacher.zero_()
@@ -434,3 +435,53 @@ def test_finite_gradients_of_a_product_do_not_overflow(dtype, big):
     expected = [[1, 0, 105], [1, 0, 70], [INF, INF, 42], [big, 0, 30]]
     assert gradients(ao.eltwise(inputs, "product"), inputs) == [expected]
     assert gradients(ao.eltwise(inputs, "product") / big, inputs)[0][2] == [big, big, 42 / big]
+
+
+@each_case(FORMS, lambda case: case.learned and len(case.inputs) > 1)
+def test_changing_numpy_arrays_after_the_call_changes_no_gradient(case):
+    place, arrays = case.learned[0], case.arrays(np.float64, (6, 300))
+    arrays[place] = learned = leaf(arrays[place])
+    expected, result = gradients(case(*arrays), learned), case(*arrays)
+    for array in arrays:
+        if array is not learned:
+            array[...] = 0
+    assert gradients(result, learned) == expected
+
+
+def test_numpy_arrays_are_copied_only_for_a_gradient_and_never_spread_out():
+    x, teacher = uniform(64, 2**14), np.zeros((64, 2**14))
+    with torch.no_grad():
+        assert bytes_allocated(lambda: ao.kl_div_with_logits(x, teacher)) < teacher.nbytes / 8
+    repeated = np.broadcast_to(teacher[0], teacher.shape)
+    assert bytes_allocated(lambda: ao.kl_div_with_logits(x, repeated)) < teacher.nbytes / 8
+
+
+@pytest.mark.parametrize("packs", [lambda tensor: True, lambda tensor: tensor.ndim == 2])
+@pytest.mark.parametrize("route", ["eager", "compiled", "exported"])
+def test_a_hook_that_rounds_what_is_saved_gives_the_gradient_at_the_rounded_inputs(route, packs):
+    class Loss(torch.nn.Module):
+        def forward(self, logits, teacher):
+            return ao.kl_div_with_logits(logits, teacher)
+
+    logits, teacher = leaf(9 * torch.randn(4, 300), torch.float32), 9 * torch.randn(4, 300)
+    loss = Loss()
+    if route == "compiled":
+        loss = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    elif route == "exported":
+        loss = torch.export.export(loss, (logits.detach(), teacher)).module()
+
+    def pack(tensor):
+        is_packed = tensor.ndim and packs(tensor)  # The temperature stays as it is.
+        return tensor.dtype, tensor.bfloat16() if is_packed else tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda packed: packed[1].to(packed[0])):
+        result = loss(logits, teacher)
+    rounded = (each.detach().bfloat16().float() for each in (logits, teacher))
+    expected = ao.backward(ao.kl_div_with_logits, 1.0, *rounded)["logits"]
+    assert gradients(result, logits) == [expected.tolist()]
+
+
+def test_a_gradient_that_is_differentiated_again_keeps_a_depth_found_from_the_data():
+    on = leaf(2)
+    (found,) = torch.autograd.grad(ao.one_hot([0, 2], None, on).sum(), on, create_graph=True)
+    assert found == 2

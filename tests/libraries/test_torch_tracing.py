@@ -265,7 +265,8 @@ def test_either_import_order_loads_and_compiles(imports, tmp_path):
 import sys
 import {imports}
 assert "torch._dynamo" not in sys.modules
-assert "_pytorch_hooks" not in repr([sys.meta_path, torch.__spec__, torch.__loader__])
+assert "_import_hook" not in repr([torch.__spec__, torch.__loader__])
+assert "torch" not in [getattr(each, "library", None) for each in sys.meta_path]
 print(torch.export.load({str(path)!r}).module()([torch.zeros(1)]).item())
 compiled = torch.compile(lambda p: ascend_ops.ndtri(p), fullgraph=True, backend="eager")
 print(compiled(torch.ones(1)).item())

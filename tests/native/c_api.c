@@ -156,8 +156,23 @@ static void a_hook_stops_endless_work(void) {
     CHECK(asked == 1);
 }
 
+static void values_that_would_be_misread_are_refused(void) {
+    int32_t weights[] = {1, 2};
+    const ascend_ops_array where = {weights, ASCEND_OPS_INT32, 1, SHAPE, NULL, 0};
+    const ascend_ops_array loss = {outputs, ASCEND_OPS_FLOAT32, 0, NULL, NULL, 0};
+    const ascend_ops_entropy_with_logits_args entropy = {&X, ASCEND_OPS_REDUCE_SUM, 1, 1, &where};
+    CHECK(!ascend_ops_plan_entropy_with_logits(&call, &entropy, NULL));
+    REFUSED(ascend_ops_forward(&call, &loss), BAD_VALUE, "a mask must hold only 0 and 1");
+
+    float indices[] = {0, 16777216};
+    const ascend_ops_array x = {indices, ASCEND_OPS_FLOAT32, 1, SHAPE, NULL, 0};
+    const ascend_ops_one_hot_args encoding = {.x = &x};
+    REFUSED(ascend_ops_plan_one_hot(&call, &encoding, NULL), BAD_VALUE, "below 16777216");
+}
+
 int main(void) {
     plans_need_no_data();
+    values_that_would_be_misread_are_refused();
     each_operator_runs_both_ways();
     each_loss_of_logits_runs();
     bad_descriptors_are_refused();

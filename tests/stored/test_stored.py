@@ -9,6 +9,7 @@ import pytest
 
 from ascend_ops._cli import main
 from tests.stored import program
+from tests.support.processes import output_of
 
 HERE = Path(__file__).parent
 CASES = str(HERE / "cases.csv")
@@ -46,7 +47,7 @@ def test_a_golden_folder_is_checked_and_the_report_keeps_its_keys(release, capsy
 
 def test_a_golden_folder_can_be_written_again(release):
     shutil.copytree(release / "golden", "data")
-    assert main(["golden", CASES, "--data", "data"]) == 0
+    assert main(["golden", CASES, "--data", "data", "--seed", "5"]) == 0
 
 
 def test_the_report_of_a_comparison_keeps_its_keys(release):
@@ -94,3 +95,16 @@ def test_a_jax_program_has_the_results_and_gradients_of_a_new_one(release):
     # XLA may add up the operators' gradients in another order.
     for found, expected in zip(stored[1], gradients, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("imports", ["ascend_ops, jax", "jax, ascend_ops"])
+def test_a_jax_program_runs_in_a_process_that_has_traced_nothing(release, imports):
+    pytest.importorskip("jax")
+    pytest.importorskip("flatbuffers")
+    printed = output_of(f"""
+import {imports}
+from tests.stored.program import inputs
+with open({str(release / "jax.bin")!r}, "rb") as file:
+    print(jax.export.deserialize(bytearray(file.read())).call(*inputs())[0][0, 0])
+""")
+    assert printed == "0.5"

@@ -129,7 +129,12 @@ _RECORDS = [
         },
         forms={
             "one_hot": {"x": INDICES, "depth": 2, "axis": 1, "ignore_index": 0, "dtype": np.int8},
-            "one_hot of values": {"x": INDICES, "on_value": NUMBER, "off_value": 0.125, "out_of_range": "raise"},
+            "one_hot of values": {
+                "x": INDICES,
+                "on_value": NUMBER,
+                "off_value": 0.125,
+                "out_of_range": "raise",
+            },
         },
     ),
     Operator(

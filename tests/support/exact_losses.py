@@ -90,7 +90,7 @@ def js_div_with_logits(logits, target_logits, temperature, beta=0.5):
 @_rounded
 def sparse_kl_div_with_logits(logits, indices, log_probs, temperature, tail="bucket"):
     """The teacher is spread out to a dense row. Its other classes are then joined, if at all."""
-    is_listed = log_probs > -np.inf
+    is_listed = log_probs > -9000
     listed, k = indices[is_listed].astype(int), is_listed.sum()
     rank = np.full(len(logits), k)
     rank[listed] = range(k)

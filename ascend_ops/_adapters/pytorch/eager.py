@@ -7,10 +7,10 @@ a call that is being traced or transformed goes to its registered operator inste
 # Parts of torch.autograd and torch.fx have no annotations.
 # mypy: allow-untyped-calls
 
-import contextlib
 import itertools
-from collections.abc import Sequence
-from typing import Any, NoReturn
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,25 +21,43 @@ from ... import _ascend_ops
 from ..._pytorch_hooks import never_compiled
 from ..call import Call
 from ..gradients import gradients
-from ..snapshots import with_own_parameters
+from ..snapshots import with_copies
 from . import traced, transforms
 from .views import (
-    UnreadableTensorError,
+    check_device,
+    has_memory,
     numpy_dtype_of,
-    refuse_device,
-    to_numpy,
     to_tensor,
+    view_of,
     with_numpy_dtype,
 )
 
 
 def run(call: Call) -> Any:
-    if not _is_being_recorded():
-        try:
-            return _run_on_views(call)
-        except (UnreadableTensorError, _TransformError):
-            pass
-    return traced.run(call)
+    if _needs_the_dispatcher([*call.operands.values(), call.options["out"]]):
+        return traced.run(call)
+    call = with_numpy_dtype(call)
+    # Small calls spend most of their time here, so one loop does all that each operand needs.
+    views, others, tensors, tracked = call.operands.copy(), call.operands.copy(), {}, []
+    for name, value in call.operands.items():
+        if isinstance(value, Tensor):
+            views[name], others[name], tensors[name] = view_of(name, value), None, value
+            if value.requires_grad and torch.is_grad_enabled():
+                tracked.append(name)
+    on_views = Call(call.operator, views, call.options)
+    if call.options["out"] is not None:
+        return _run_into(call.options["out"], on_views, tracked)
+    if traced.autocast_applies(call):
+        on_views = on_views.with_options(dtype=on_views.plan().precision)
+    if not tracked:
+        return to_tensor(on_views.run())
+    for name in tracked:
+        transforms.refuse_gradient(call, name)
+    # Autograd cannot detect a later change to an inference tensor or a NumPy array.
+    saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
+    # Only save_for_backward may hold the tensors, so that autograd can check and free them.
+    emptied = with_copies(Call(call.operator, others, on_views.options))
+    return _record((emptied, [*tensors], on_views.values()), *saved)
 
 
 def unwrap(call: Call) -> Call:
@@ -47,77 +65,47 @@ def unwrap(call: Call) -> Call:
     for name, tensor in tensors.items():
         if isinstance(tensor, Tensor):
             numpy_dtype_of(name, tensor)
-            if not tensor.is_cpu:
-                refuse_device(name, tensor)
-    if not tensors or not _is_being_recorded():
-        with contextlib.suppress(UnreadableTensorError):
-            views = {name: to_numpy(name, tensor) for name, tensor in tensors.items()}
-            return with_numpy_dtype(call).with_operands(views)
-    raise RuntimeError(
-        "backward and check cannot be traced, as they need the tensors' values; call them "
-        f"outside, or differentiate {call.name} with torch.func.grad"
-    )
+            check_device(name, tensor)
+    if tensors and _needs_the_dispatcher(tensors.values()):
+        raise RuntimeError(
+            "backward and check cannot be traced, as they need the tensors' values; call them "
+            f"outside, or differentiate {call.name} with torch.func.grad"
+        )
+    views = {name: view_of(name, tensor) for name, tensor in tensors.items()}
+    return with_numpy_dtype(call).with_operands(views)
 
 
-def _is_being_recorded() -> bool:
-    """Tell whether torch.jit.trace or make_fx is tracing.
-
-    Both pass tensors that have memory, so a call on views would succeed, and its result would be
-    recorded as a constant.
-    """
-    if is_in_torch_dispatch_mode():
-        from torch.fx.experimental.proxy_tensor import get_innermost_proxy_mode
-
-        if get_innermost_proxy_mode() is not None:
-            return True
-    return traced.is_jit_tracing()
+def from_numpy(result: Any, call: Call) -> Tensor:
+    return to_tensor(result)
 
 
-class _TransformError(Exception):
-    """PyTorch is tracing or transforming, though the call's own tensors have memory."""
-
-
-def _run_on_views(call: Call) -> Any:
-    call = with_numpy_dtype(call)
-    operator, options = call.operator, call.options
-    # Small calls spend most of their time here, so one loop does all that each operand needs.
-    views, others, tensors, tracked = call.operands.copy(), call.operands.copy(), {}, []
-    for name, value in call.operands.items():
+def _needs_the_dispatcher(values: Iterable[object]) -> bool:
+    """Tell whether PyTorch is tracing or transforming a call with these arguments."""
+    # torch.jit.trace and make_fx pass tensors that have memory, and would record a constant.
+    if traced.is_jit_tracing() or (is_in_torch_dispatch_mode() and _is_making_a_graph()):
+        return True
+    is_transforming = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    for value in values:
         if isinstance(value, Tensor):
-            views[name], others[name], tensors[name] = to_numpy(name, value), None, value
-            if _is_tracked(value):
-                tracked.append(name)
+            if not has_memory(value) or (is_transforming and _has_a_derivative(value)):
+                return True
         elif isinstance(value, traced.SYMBOLS):
-            raise _TransformError
-    on_views = Call(operator, views, options)
-    if options["out"] is not None:
-        return _run_into(options["out"], on_views, tracked)
-    if traced.autocast_applies(call):
-        on_views = on_views.with_options(dtype=on_views.plan().precision)
-    if not tracked:
-        return to_tensor(on_views.run())
-    for name in tracked:
-        transforms.refuse_gradient(call, name)
-    # Autograd refuses to save an inference tensor, as it cannot detect later changes to one.
-    saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
-    # Only save_for_backward may hold the tensors, so that autograd can check and free them.
-    emptied = with_own_parameters(Call(operator, others, on_views.options))
-    try:
-        return _record((emptied, [*tensors], on_views.values()), *saved)
-    # Probably a torch.func transform. Any other error recurs in `traced.run`.
-    except RuntimeError as error:
-        raise _TransformError from error
+            return True
+    return False
 
 
-def _is_tracked(value: object) -> bool:
-    return isinstance(value, Tensor) and (
-        (value.requires_grad and torch.is_grad_enabled())
-        or (forward_ad._current_level >= 0 and forward_ad.unpack_dual(value).tangent is not None)
-    )
+def _is_making_a_graph() -> bool:
+    from torch.fx.experimental.proxy_tensor import get_innermost_proxy_mode
+
+    return get_innermost_proxy_mode() is not None
+
+
+def _has_a_derivative(tensor: Tensor) -> bool:
+    return tensor.requires_grad or forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
-    if tracked or _is_tracked(out):
+    if tracked or (isinstance(out, Tensor) and out.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError(
             f"a call with out cannot be differentiated, but {(*tracked, 'out')[0]} requires "
             "gradients; leave out unset, or call under torch.no_grad()"
@@ -126,7 +114,7 @@ def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
         return call.run()
     if out.is_neg():
         raise ValueError("out must not have its negative bit set; pass out.resolve_neg()")
-    call.with_options(out=to_numpy("out", out)).run()
+    call.with_options(out=view_of("out", out)).run()
     torch.autograd.graph.increment_version(out)
     return out
 
@@ -139,6 +127,8 @@ class _Operator(torch.autograd.Function):
         ctx.call, ctx.names, values = prepared
         ctx.save_for_backward(*tensors)
         result, ctx.summary = _ascend_ops.summarise(ctx.call.operator.function, values)
+        if ctx.summary is not None:
+            ctx.summarised = [*map(weakref.ref, tensors)]
         return to_tensor(result)
 
     @staticmethod
@@ -148,59 +138,32 @@ class _Operator(torch.autograd.Function):
             upstream = upstream.to_dense()
         tensors, needed = ctx.saved_tensors, ctx.needs_input_grad
         wanted = tuple(itertools.compress(ctx.names, needed[1:]))
-        found = (
-            None if _is_being_recorded() else _gradients_on_views(ctx, tensors, wanted, upstream)
-        )
-        if found is None:
+        # Here gradients are enabled only by create_graph=True.
+        if torch.is_grad_enabled() or _needs_the_dispatcher([upstream, *tensors]):
             saved = dict(zip(ctx.names, tensors, strict=True))
-            found = traced.gradients(ctx.call, saved, wanted, upstream)
-        elif torch.is_grad_enabled():  # Here that means create_graph=True.
-            found = _Gradients.apply(ctx.call.name, found, upstream, *tensors)
-        results = iter(found)
+            results = iter(traced.gradients(ctx.call, saved, wanted, upstream))
+        else:
+            results = iter(_gradients_on_views(ctx, tensors, wanted, upstream))
         return tuple([next(results) if is_needed else None for is_needed in needed])
 
-    @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> NoReturn:
-        transforms.refuse_forward_mode(ctx.call.name)
 
-
-# `_Operator.apply` spends microseconds on support for torch.func, so this calls the base class's
-# `apply` directly. Under a torch.func transform, `_record` raises RuntimeError.
+# `_Operator.apply` spends microseconds on support for torch.func, which this route never needs.
 _record = super(torch.autograd.Function, _Operator).apply
 
 
 def _gradients_on_views(
     ctx: Any, tensors: Sequence[Tensor], wanted: tuple[str, ...], upstream: Tensor
-) -> Sequence[Tensor] | None:
-    """Return None if a tensor has no memory, as when only the backward pass is transformed."""
-    operands = ctx.call.operands.copy()
-    try:
-        view = to_numpy("the gradient", upstream)
-        for name, tensor in zip(ctx.names, tensors):  # noqa: B905 (strict is slow)
-            operands[name] = to_numpy(name, tensor)
-    except UnreadableTensorError:
-        return None
-    call = Call(ctx.call.operator, operands, ctx.call.options)
+) -> Sequence[Tensor]:
+    operands, summary = ctx.call.operands.copy(), ctx.summary
+    for name, tensor in zip(ctx.names, tensors):  # noqa: B905 (strict is slow)
+        operands[name] = view_of(name, tensor)
+    # A saved-tensor hook hands back other tensors, whose values it may have rounded.
+    if summary is not None and [id(each()) for each in ctx.summarised] != [*map(id, tensors)]:
+        summary = None
+    call, view = Call(ctx.call.operator, operands, ctx.call.options), view_of("upstream", upstream)
     # Autograd accumulates in place into a gradient that nothing else refers to. A second tensor on
     # `upstream`'s memory would look like one, so `upstream` itself is returned.
     return [
         upstream if gradient is view else to_tensor(gradient)
-        for gradient in gradients(call, view, wanted, ctx.summary)
+        for gradient in gradients(call, view, wanted, summary)
     ]
-
-
-class _Gradients(torch.autograd.Function):
-    """Makes gradients a node that depends on the inputs, and refuses to be differentiated.
-
-    `once_differentiable` looks at the upstream gradient alone, so under it a gradient penalty
-    would silently count as a constant.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, name: str, found: list[Tensor], *inputs: Tensor) -> tuple[Tensor, ...]:
-        ctx.operator = name
-        return tuple(found)
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> NoReturn:
-        transforms.refuse_second_derivative(ctx.operator)

@@ -1,5 +1,6 @@
 """Computes the registered operators on CPU tensors."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,15 +20,20 @@ from .views import to_numpy, to_tensor, with_numpy_dtype
 
 Index = tuple[int, ...]
 
+_SAMPLES = 256
+
 
 def forward(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     if node.batch_ndim:
         return _forward_batch(node, tensors)
-    call = _on_arrays(node, _views(node, tensors))
+    arrays = _views(node, tensors)
+    call = _on_arrays(node, arrays)
     result, summary = _ascend_ops.summarise(call.operator.function, call.values())
     plan = call.plan()
     if summary is None:
-        summary = np.zeros(summary_size(plan, plan.shape))
+        summary = np.zeros(summary_size(plan, plan.shape) + 1)
+    else:
+        summary = np.append(summary, _seal(summary, arrays))
     model = shapes.model_of_result(node.with_operands(tensors), plan)
     return _as_promised(to_tensor(result), model), to_tensor(summary)
 
@@ -38,19 +44,27 @@ def backward(
     if node.batch_ndim:
         return _backward_batch(node, upstream, wanted, tensors)
     view, kept = to_numpy("the gradient", upstream), to_numpy("summary", summary)
-    # A summary of zeros means that the forward pass saved none, and its first 64 numbers are enough
-    # to tell. Mistaking a real summary for none only costs the time to compute it again.
-    found = gradients(
-        _on_arrays(node, _views(node, tensors)),
-        view,
-        tuple(chosen(wanted, [*node.call.operands])),
-        kept if kept[:64].any() else None,
-    )
+    arrays = _views(node, tensors)
+    is_intact = kept.size > 1 and kept[-1] == _seal(kept[:-1], arrays)
+    names = tuple(chosen(wanted, [*node.call.operands]))
+    found = gradients(_on_arrays(node, arrays), view, names, kept[:-1] if is_intact else None)
     # PyTorch forbids an operator to return one of its inputs, so `upstream` is cloned.
     return [
         _as_promised(upstream.clone() if each is view else to_tensor(each).to(model.dtype), model)
         for each, model in zip(found, chosen(wanted, tensors), strict=True)
     ]
+
+
+def _seal(summary: NDArray[Any], arrays: Sequence[NDArray[Any]]) -> int:
+    """Hash a summary together with a sample of the arrays that it was made from. Never 0.
+
+    Saved-tensor hooks may round either between the passes, and in a graph nothing else shows it.
+    """
+    seal = zlib.crc32(summary.tobytes())
+    for array in arrays:
+        # The step is odd, so that rows of an even length are not all sampled in the same columns.
+        seal = zlib.crc32(array.flat[:: array.size // _SAMPLES | 1].tobytes(), seal)
+    return seal + 1
 
 
 def _views(node: Node, tensors: Sequence[Tensor]) -> list[NDArray[Any]]:

@@ -5,7 +5,8 @@ Each function has a forward and a backward operator. Beside its own parameters t
     weak        a bit for each tensor that stands for a Python number, whose dtype does not promote
     batch_ndim  the number of axes that torch.vmap has put in front of every tensor's own. A tensor
                 that is the same for each example has a length of 1 along them.
-    summary     row statistics that the forward operator saved for the backward one; zeros if none
+    summary     row statistics that the forward operator saved for the backward one, and then their
+                seal (see kernels.py); zeros if none
     wanted      a bit for each tensor whose gradient the backward operator returns
 
 Exported programs store these names and arguments, so a later release may only add to them.

@@ -11,7 +11,7 @@ from .. import graphs
 from ..call import Call, argument_of
 from ..graphs import Forecast, Placeholder
 from .node import Node, chosen
-from .views import NUMPY_DTYPES, numpy_dtype_of, to_torch_dtype, with_numpy_dtype
+from .views import NUMPY_DTYPES, TORCH_DTYPES, numpy_dtype_of, with_numpy_dtype
 
 
 def forecast(node: Node, tensors: Sequence[Tensor]) -> Forecast:
@@ -56,8 +56,8 @@ def empty_result(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]
     batch, device = batch_shape(node, tensors), device_of(tensors)
     model = None if batch else model_of_result(node.with_operands(tensors), plan)
     return (
-        empty_in_order_of(model, (*batch, *shape), to_torch_dtype(plan.dtype), device),
-        torch.zeros((*batch, summary_size), dtype=torch.float64, device=device),
+        empty_in_order_of(model, (*batch, *shape), TORCH_DTYPES[plan.dtype], device),
+        torch.zeros((*batch, summary_size + 1), dtype=torch.float64, device=device),
     )
 
 

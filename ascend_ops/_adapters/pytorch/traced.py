@@ -18,7 +18,7 @@ from ..graphs import Placeholder
 from .node import Node
 from .shapes import device_of, placeholder_of_symbol
 from .transforms import Forward, refuse_gradient
-from .views import numpy_dtype_of, refuse_device, to_tensor, to_torch_dtype
+from .views import TORCH_DTYPES, check_device, numpy_dtype_of, to_tensor
 
 SYMBOLS = (torch.SymInt, torch.SymFloat)
 is_jit_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
@@ -38,10 +38,12 @@ def gradients(
 ) -> tuple[Tensor, ...]:
     """Differentiate a call that ran on views, by repeating it through the registered operator."""
     keeps_graph = torch.is_grad_enabled()
+    if call.operator.size:  # The call may have found it from the data.
+        call = call.with_operands({call.operator.size: upstream.shape[call.options["axis"]]})
     with torch.enable_grad():
         # Separate views give a tensor that was passed twice a gradient for each argument.
         views = {name: tensor.view_as(tensor) for name, tensor in tensors.items()}
-        result = run(call.with_operands(views))
+        result = run(Call.from_values(call.operator, call.with_operands(views).values()))
     inputs = [views[name] for name in wanted]
     return torch.autograd.grad(result, inputs, upstream, create_graph=keeps_graph)
 
@@ -57,9 +59,9 @@ def _to_node(call: Call) -> tuple[Node, list[Tensor]]:
     call = call.with_options(**{name: _fixed(value) for name, value in call.options.items()})
     call, weak, (plan, *_) = graphs.prepare(call, _PYTORCH)
     if autocast_applies(call):
-        call = call.with_options(dtype=to_torch_dtype(plan.precision))
+        call = call.with_options(dtype=TORCH_DTYPES[plan.precision])
     elif call.options["dtype"] is not None:
-        call = call.with_options(dtype=to_torch_dtype(plan.dtype))
+        call = call.with_options(dtype=TORCH_DTYPES[plan.dtype])
     tensors = {name: _as_tensor(value) for name, value in call.operands.items()}
     return Node.split(call.with_operands(tensors), weak)
 
@@ -77,12 +79,8 @@ def _check_devices(call: Call) -> None:
     tensors = {name: each for name, each in call.operands.items() if isinstance(each, Tensor)}
     has_cpu_data = any(each.is_cpu and each.ndim for each in tensors.values())
     for name, tensor in {**tensors, "out": call.options["out"]}.items():
-        if (
-            isinstance(tensor, Tensor)
-            and not tensor.is_cpu
-            and (has_cpu_data or not tensor.is_meta)
-        ):
-            refuse_device(name, tensor)
+        if isinstance(tensor, Tensor) and (has_cpu_data or not tensor.is_meta):
+            check_device(name, tensor)
 
 
 def _fixed(option: Any) -> Any:

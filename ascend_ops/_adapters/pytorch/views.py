@@ -1,58 +1,58 @@
 """Views of tensors as NumPy arrays and back."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
 from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from numpy.typing import NDArray
 
+from ..._ascend_ops import view_memory
 from ..call import Call
 
-# PyTorch does not hand these dtypes to NumPy, so they cross as integers of the same size.
-_CROSSINGS = {
-    torch.bfloat16: (torch.int16, np.dtype(bfloat16)),
-    torch.float8_e4m3fn: (torch.int8, np.dtype(float8_e4m3fn)),
-    torch.float8_e5m2: (torch.int8, np.dtype(float8_e5m2)),
-}
-_RETURNS = {
-    ours.type: (np.dtype(f"i{ours.itemsize}"), theirs) for theirs, (_, ours) in _CROSSINGS.items()
-}
-_OTHER_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+_FROM_ML_DTYPES = (bfloat16, float8_e4m3fn, float8_e5m2)
+_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
-    **{theirs: ours for theirs, (_, ours) in _CROSSINGS.items()},
-    **{getattr(torch, name): np.dtype(name) for name in _OTHER_NAMES.split()},
+    getattr(torch, dtype.name): dtype
+    for dtype in map(np.dtype, [*_FROM_ML_DTYPES, *_NAMES.split()])
 }
+TORCH_DTYPES = {ours: theirs for theirs, ours in NUMPY_DTYPES.items()}
+_PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 
 
-class UnreadableTensorError(TypeError):
-    """A tensor cannot be viewed. If it is being traced, the registered operator can take it."""
+def has_memory(tensor: torch.Tensor) -> bool:
+    """Fake tensors and those of torch.func have none, nor has a parameter that FSDP has freed."""
+    return (
+        tensor.is_cpu
+        and type(tensor).__torch_dispatch__ is _PLAIN_DISPATCH
+        and torch._C._has_storage(tensor)
+        and (tensor.data_ptr() != tensor.storage_offset() * tensor.itemsize or not tensor.numel())
+    )
 
 
 def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
-    """View a tensor's memory. Only one whose negation is still pending is copied."""
-    if not tensor.is_cpu:
-        refuse_device(name, tensor)
-    try:
-        if crossing := _CROSSINGS.get(tensor.dtype):
-            integer, dtype = crossing
-            resolved = tensor.resolve_neg() if tensor.is_neg() else tensor
-            view: NDArray[Any] = resolved.view(integer).numpy().view(dtype)
-        else:
-            view = tensor.numpy(force=True)
-    except (TypeError, RuntimeError) as error:
-        raise _unreadable(name, tensor) from error
-    # Under torch.func.functionalize a tensor has no memory, and the view is of a new, unfilled
-    # buffer.
-    if not tensor.data_ptr() and view.size:
+    check_device(name, tensor)
+    if not has_memory(tensor):
         raise _unreadable(name, tensor)
-    return view
+    return view_of(name, tensor)
 
 
-def refuse_device(name: str, tensor: torch.Tensor) -> NoReturn:
-    raise UnreadableTensorError(
-        f"{name} must be on the CPU; got a tensor on device '{tensor.device}'"
-    )
+def view_of(name: str, tensor: torch.Tensor) -> NDArray[Any]:
+    """View a tensor that has memory. Only one whose negation is still pending is copied.
+
+    `Tensor.numpy` would forbid resizing the tensor for good, which FSDP does to every parameter.
+    """
+    dtype = NUMPY_DTYPES.get(tensor.dtype)
+    if dtype is None or tensor.is_nested:
+        raise _unreadable(name, tensor)
+    if tensor.is_neg():
+        tensor = tensor.detach().resolve_neg()
+    return view_memory(tensor, tensor.data_ptr(), dtype, tensor.shape, tensor.stride())  # type: ignore[no-any-return]
+
+
+def check_device(name: str, tensor: torch.Tensor) -> None:
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} must be on the CPU; got a tensor on device '{tensor.device}'")
 
 
 def numpy_dtype_of(name: str, tensor: torch.Tensor) -> np.dtype[Any]:
@@ -63,7 +63,7 @@ def numpy_dtype_of(name: str, tensor: torch.Tensor) -> np.dtype[Any]:
 
 
 def _unreadable(name: str, tensor: torch.Tensor) -> TypeError:
-    return UnreadableTensorError(
+    return TypeError(
         f"{name} must be a dense tensor, with memory of its own, of a bool, integer, 16- to "
         "64-bit float, float8_e4m3fn or float8_e5m2 dtype; "
         f"got {tensor.dtype} with layout {tensor.layout}"
@@ -72,14 +72,11 @@ def _unreadable(name: str, tensor: torch.Tensor) -> TypeError:
 
 def to_tensor(result: NDArray[Any] | np.generic) -> torch.Tensor:
     array = np.asarray(result)
-    if crossing := _RETURNS.get(array.dtype.type):
-        integer, dtype = crossing
-        return torch.from_numpy(array.view(integer)).view(dtype)
+    if (
+        array.dtype.type in _FROM_ML_DTYPES
+    ):  # PyTorch does not know them, so they cross as integers.
+        return torch.from_numpy(array.view(f"i{array.itemsize}")).view(TORCH_DTYPES[array.dtype])
     return torch.from_numpy(array)
-
-
-def to_torch_dtype(dtype: np.dtype[Any]) -> torch.dtype:
-    return next(theirs for theirs, ours in NUMPY_DTYPES.items() if ours == dtype)
 
 
 def with_numpy_dtype(call: Call) -> Call:

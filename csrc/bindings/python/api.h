@@ -26,9 +26,9 @@
 
 extern struct imported {
     PyObject *axis_error;
-    PyObject *enums;                  /* the module ascend_ops._enums */
-    PyObject *operator_base;          /* from ascend_ops._operator_base */
-    PyObject *refuse_units_and_masks; /* from ascend_ops._screening */
+    PyObject *enums;         /* the module ascend_ops._enums */
+    PyObject *operator_base; /* from ascend_ops._operator_base */
+    PyObject *screen;        /* from ascend_ops._screening */
 } imported;
 
 /* Raises, and evaluates to false. */

@@ -34,14 +34,18 @@ bool is_foreign_dtype(PyObject *dtype) {
            !PyObject_HasAttrString(dtype, "shape");
 }
 
-bool check_bare(PyObject *value, const char *name) {
+/* -1 with an exception set if the object has units or a mask; else whether it has labels. */
+static int screen(PyObject *value, const char *name) {
     if (PyArray_CheckExact(value) || PyArray_IsAnyScalar(value)) {
-        return true;
+        return 0;
     }
-    PyObject *none = PyObject_CallFunction(imported.refuse_units_and_masks, "sO", name, value);
-    Py_XDECREF(none);
-    return none != NULL;
+    PyObject *has_labels = PyObject_CallFunction(imported.screen, "sO", name, value);
+    const int answer = has_labels ? has_labels == Py_True : -1;
+    Py_XDECREF(has_labels);
+    return answer;
 }
+
+bool check_bare(PyObject *value, const char *name) { return screen(value, name) >= 0; }
 
 /* A deque, say: NumPy reads it item by item, as it does a list. */
 static bool is_other_sequence(PyObject *value) {
@@ -61,6 +65,7 @@ static bool leave_error_to_numpy(void) {
 
 struct walk {
     const char *name;
+    bool may_decline;
     unsigned visits;
 };
 
@@ -99,19 +104,20 @@ static bool check_items(struct walk *walk, PyObject *sequence, Py_ssize_t length
  * an absurdly long one. */
 static bool check_nested(struct walk *walk, PyObject *value, int depth, double elements) {
     if (!is_list_or_tuple(value) && !is_other_sequence(value)) {
-        return check_bare(value, walk->name);
+        const int has_labels = screen(value, walk->name);
+        return has_labels == 0 || (has_labels > 0 && !walk->may_decline);
     }
     const Py_ssize_t length = PySequence_Size(value);
     return length < 0 ? leave_error_to_numpy()
                       : check_items(walk, value, length, depth, elements * (double)length);
 }
 
-static PyArrayObject *convert_object(PyObject *value, const char *name) {
+static PyArrayObject *convert_object(PyObject *value, const char *name, bool may_decline) {
     if (value == Py_None) {
         raise_value(PyExc_TypeError, name, "an array or a number", value);
         return NULL;
     }
-    if (!check_nested(&(struct walk){name, 0}, value, 0, 1)) {
+    if (!check_nested(&(struct walk){name, may_decline, 0}, value, 0, 1)) {
         return NULL;
     }
     /* NumPy may cast here, which must not depend on the caller's floating-point state. */
@@ -124,9 +130,9 @@ static PyArrayObject *convert_object(PyObject *value, const char *name) {
     return (PyArrayObject *)array;
 }
 
-PyArrayObject *to_array(PyObject *value, const char *name) {
-    PyArrayObject *array =
-        PyArray_CheckExact(value) ? (PyArrayObject *)Py_NewRef(value) : convert_object(value, name);
+PyArrayObject *to_array(PyObject *value, const char *name, bool may_decline) {
+    PyArrayObject *array = PyArray_CheckExact(value) ? (PyArrayObject *)Py_NewRef(value)
+                                                     : convert_object(value, name, may_decline);
     if (!array || classify_dtype(PyArray_DESCR(array)) != NO_DTYPE) {
         return array;
     }
@@ -139,4 +145,40 @@ PyArrayObject *to_array(PyObject *value, const char *name) {
                  saved_bfloat16 ? ". np.load returns bfloat16 as V2: use .view(bfloat16)" : "");
     Py_DECREF(array);
     return NULL;
+}
+
+static int read_sizes(PyObject *tuple, npy_intp unit, npy_intp *sizes) {
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > NPY_MAXDIMS) {
+        PyErr_Format(PyExc_ValueError, "an array has %zd dimensions; it may have at most %d", count,
+                     NPY_MAXDIMS);
+    }
+    for (Py_ssize_t axis = 0; axis < count && !PyErr_Occurred(); axis++) {
+        /* Unsigned, since the stride of an axis of length 1 can be anything. */
+        sizes[axis] = (npy_intp)((size_t)PyLong_AsSsize_t(PyTuple_GetItem(tuple, axis)) * unit);
+    }
+    return (int)count;
+}
+
+PyObject *py_view_memory(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    enum { OWNER, ADDRESS, DTYPE, SHAPE, STEPS, COUNT };
+    if (count != COUNT || !PyArray_DescrCheck(arguments[DTYPE])) {
+        return PyErr_Format(PyExc_TypeError, "expected owner, address, dtype, shape and steps");
+    }
+    PyArray_Descr *descr = (PyArray_Descr *)arguments[DTYPE];
+    npy_intp shape[NPY_MAXDIMS];
+    npy_intp strides[NPY_MAXDIMS] = {0};
+    void *data = PyLong_AsVoidPtr(arguments[ADDRESS]);
+    const int ndim = read_sizes(arguments[SHAPE], 1, shape);
+    read_sizes(arguments[STEPS], PyDataType_ELSIZE(descr), strides);
+    PyObject *array = PyErr_Occurred()
+                          ? NULL
+                          : PyArray_NewFromDescr(
+                                &PyArray_Type, (PyArray_Descr *)Py_NewRef(arguments[DTYPE]), ndim,
+                                shape, data ? strides : NULL, data, NPY_ARRAY_WRITEABLE, NULL);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(arguments[OWNER])) < 0) {
+        Py_CLEAR(array);
+    }
+    return array;
 }

@@ -14,5 +14,8 @@ bool is_foreign_dtype(PyObject *dtype);
 /* Raises TypeError if the object itself has units or a mask. */
 bool check_bare(PyObject *value, const char *name);
 
-/* A plain array of a dtype that the core knows. */
-PyArrayObject *to_array(PyObject *value, const char *name);
+/* A plain array of a dtype that the core knows. If `may_decline` is set, a list that holds labelled
+ * arrays, such as pandas', gives NULL with no exception set: an adapter must compare the labels. */
+PyArrayObject *to_array(PyObject *value, const char *name, bool may_decline);
+
+PyObject *py_view_memory(PyObject *module, PyObject *const *arguments, Py_ssize_t count);

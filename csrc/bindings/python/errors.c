@@ -12,14 +12,34 @@ void raise_value(PyObject *exception, const char *name, const char *allowed, PyO
     }
 }
 
-void raise_status(const ascend_ops_call *call, ascend_ops_status status) {
+static void raise_bad_element(const struct call *call) {
+    const struct bad_element *bad = &call->bad_element;
+    PyObject *error = PyObject_CallFunction(PyExc_ValueError, "s", call->message);
+    PyObject *attributes =
+        error ? Py_BuildValue("{sssNss}", "argument", bad->argument->parameter->name, "position",
+                              PyArray_IntTupleFromIntp(bad->argument->array->ndim, bad->position),
+                              "allowed", bad->allowed)
+              : NULL;
+    if (attributes && PyObject_SetAttrString(error, "__dict__", attributes) == 0) {
+        PyErr_SetObject(PyExc_ValueError, error);
+    }
+    Py_XDECREF(attributes);
+    Py_XDECREF(error);
+}
+
+void raise_status(ascend_ops_call *call, ascend_ops_status status) {
     PyObject *const exceptions[] = {[ASCEND_OPS_BAD_TYPE] = PyExc_TypeError,
                                     [ASCEND_OPS_BAD_VALUE] = PyExc_ValueError,
                                     [ASCEND_OPS_BAD_AXIS] = imported.axis_error,
                                     [ASCEND_OPS_NO_MEMORY] = PyExc_MemoryError,
                                     [ASCEND_OPS_INTERRUPTED] = PyExc_RuntimeError};
     /* A signal handler that interrupted the call has already raised an exception. */
-    if (!PyErr_Occurred()) {
+    if (PyErr_Occurred()) {
+        return;
+    }
+    if (inside(call)->bad_element.argument) {
+        raise_bad_element(inside(call));
+    } else {
         PyErr_SetString(exceptions[status], call->message);
     }
 }

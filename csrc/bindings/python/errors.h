@@ -3,7 +3,7 @@
 
 #include "bindings/python/api.h"
 
-#include "include/ascend_ops.h"
+#include "api/call.h"
 
 /* Raises "<name> must be <allowed>, not <value>", with a long value cut short. */
 void raise_value(PyObject *exception, const char *name, const char *allowed, PyObject *value);
@@ -16,8 +16,9 @@ void raise_with_context(const char *name, const char *problem);
 #define RAISE_VALUE(...) (raise_value(__VA_ARGS__), false)
 #define RAISE_WITH_CONTEXT(...) (raise_with_context(__VA_ARGS__), false)
 
-void raise_status(const ascend_ops_call *call, ascend_ops_status status);
+/* An error about one element has the attributes `argument`, `position` and `allowed`. */
+void raise_status(ascend_ops_call *call, ascend_ops_status status);
 
-static inline bool check_status(const ascend_ops_call *call, ascend_ops_status status) {
+static inline bool check_status(ascend_ops_call *call, ascend_ops_status status) {
     return status == ASCEND_OPS_OK || (raise_status(call, status), false);
 }

@@ -1,5 +1,6 @@
 /* The extension module. ascend_ops/_ascend_ops.pyi says what each of its functions does. */
 #define IMPORTS_NUMPY_API
+#include "api/entries.h"
 #include "bindings/python/allocation.h"
 #include "bindings/python/arrays.h"
 #include "bindings/python/blocks.h"
@@ -18,8 +19,9 @@ static PyObject *py_read_array(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *value = NULL;
     const char *name = NULL;
-    return PyArg_ParseTuple(arguments, "Os", &value, &name) ? (PyObject *)to_array(value, name)
-                                                            : NULL;
+    return PyArg_ParseTuple(arguments, "Os", &value, &name)
+               ? (PyObject *)to_array(value, name, false)
+               : NULL;
 }
 
 static PyObject *py_scalar_address(PyObject *module, PyObject *arguments) {
@@ -90,16 +92,27 @@ static PyObject *py_select_isa(PyObject *module, PyObject *string) {
 #define METHOD(name, flags) {#name, (PyCFunction)(void (*)(void))py_##name, flags, NULL}
 
 static PyMethodDef methods[] = {
-    METHOD(make_function, METH_VARARGS),  METHOD(describe, METH_O),
-    METHOD(choice_names, METH_O),         METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
-    METHOD(run, METH_FASTCALL),           METHOD(plan, METH_FASTCALL),
-    METHOD(tally, METH_FASTCALL),         METHOD(summarise, METH_FASTCALL),
-    METHOD(gradients, METH_FASTCALL),     METHOD(read_array, METH_VARARGS),
-    METHOD(scalar_address, METH_VARARGS), METHOD(xla_handler, METH_NOARGS),
-    METHOD(set_num_threads, METH_O),      METHOD(set_thread_advisor, METH_O),
-    METHOD(set_worker_cpus, METH_O),      METHOD(available_isas, METH_NOARGS),
-    METHOD(selected_isa, METH_NOARGS),    METHOD(select_isa, METH_O),
-    METHOD(set_kept_bytes, METH_O),       {0},
+    METHOD(make_function, METH_VARARGS),
+    METHOD(describe, METH_O),
+    METHOD(choice_names, METH_O),
+    METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
+    METHOD(run, METH_FASTCALL),
+    METHOD(plan, METH_FASTCALL),
+    METHOD(tally, METH_FASTCALL),
+    METHOD(summarise, METH_FASTCALL),
+    METHOD(gradients, METH_FASTCALL),
+    METHOD(read_array, METH_VARARGS),
+    METHOD(scalar_address, METH_VARARGS),
+    METHOD(xla_handler, METH_NOARGS),
+    METHOD(set_num_threads, METH_O),
+    METHOD(set_thread_advisor, METH_O),
+    METHOD(set_worker_cpus, METH_O),
+    METHOD(available_isas, METH_NOARGS),
+    METHOD(selected_isa, METH_NOARGS),
+    METHOD(select_isa, METH_O),
+    METHOD(set_kept_bytes, METH_O),
+    METHOD(view_memory, METH_FASTCALL),
+    {0},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ascend_ops._ascend_ops",
@@ -117,12 +130,12 @@ PyMODINIT_FUNC PyInit__ascend_ops(void) {
     const bool ready =
         imported.enums && PyArray_ImportNumPyAPI() == 0 &&
         import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
-        import_name("ascend_ops._screening", "refuse_units_and_masks",
-                    &imported.refuse_units_and_masks) &&
+        import_name("ascend_ops._screening", "screen", &imported.screen) &&
         import_name("ascend_ops._operator_base", "OperatorBase", &imported.operator_base) &&
         prepare_allocation() && prepare_hooks() && make_function_type();
     PyObject *module = ready ? PyModule_Create(&definition) : NULL;
-    if (module && PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0) {
+    if (module && (PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0 ||
+                   PyModule_AddIntMacro(module, PADDING_CEILING) < 0)) {
         Py_CLEAR(module);
     }
 #ifdef Py_GIL_DISABLED

@@ -64,7 +64,7 @@ const ascend_ops_array *request_add(struct request *request, PyObject *value, co
         ascend_ops_array *array = next_array(request, NULL);
         return read_number(value, name, role, number, array) ? array : NULL;
     }
-    PyArrayObject *object = is_foreign(value) ? NULL : to_array(value, name);
+    PyArrayObject *object = is_foreign(value) ? NULL : to_array(value, name, true);
     const ascend_ops_array *array = object ? request_add_array(request, object) : NULL;
     Py_XDECREF((PyObject *)object);
     return array;

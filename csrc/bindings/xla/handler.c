@@ -5,6 +5,7 @@
 #include "engine/convert.h"
 #include "platform/memory.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -38,7 +39,7 @@ static ascend_ops_status plan_example(struct node *node) {
     return plan_call(&node->call, node->description, &node->args, &options);
 }
 
-static ascend_ops_status run_example(struct node *node) {
+static ascend_ops_status compute_example(struct node *node) {
     const ascend_ops_status status = plan_example(node);
     if (status != ASCEND_OPS_OK) {
         return status;
@@ -46,12 +47,36 @@ static ascend_ops_status run_example(struct node *node) {
     /* The forward and backward calls both see arrays in C order, and so agree on whether there is a
      * summary. */
     struct call *call = inside(&node->call);
+    call->spoils_bad_rows = node->may_not_fail;
     if (call->summary_size > 0 && call->summary_size == array_size(node->summary)) {
         call->summary = node->summary->data;
     }
     return node->is_backward ? ascend_ops_backward(&node->call, node->result, node->gradients,
                                                    node->gradient_count)
                              : ascend_ops_forward(&node->call, node->result);
+}
+
+static int first_output(const struct node *node) {
+    return node->operand_count + (node->is_backward ? 2 : 0);
+}
+
+/* If a call failed on one device of several, the others would wait for it in their next collective
+ * until XLA ended the process. So there a bad value gives NaN instead: in its own row if it is a
+ * label or an entry, and otherwise everywhere. Outputs that cannot hold NaN get 0. */
+static ascend_ops_status run_example(struct node *node) {
+    const ascend_ops_status status = compute_example(node);
+    if (status != ASCEND_OPS_BAD_VALUE || !node->may_not_fail) {
+        return status;
+    }
+    for (int i = first_output(node); i < node->buffer_count; i++) {
+        const ascend_ops_array *output = &node->arrays[i];
+        if (dtype_is_float(dtype_of(output))) {
+            fill_array(output, NAN);
+        } else if (array_size(output) > 0) {
+            memset(output->data, 0, ascend_ops_bytes(output));
+        }
+    }
+    return ASCEND_OPS_OK;
 }
 
 static ptrdiff_t examples_in(const struct node *node, const ptrdiff_t *shape) {
@@ -132,8 +157,7 @@ static ascend_ops_status run_batch(struct node *node) {
 
 /* XLA maps new pages for a large output but, unlike NumPy, does not ask for huge ones. */
 static void advise_on_outputs(const struct node *node) {
-    const int first = node->operand_count + (node->is_backward ? 2 : 0);
-    for (int i = first; i < node->buffer_count; i++) {
+    for (int i = first_output(node); i < node->buffer_count; i++) {
         const ascend_ops_array *example = &node->arrays[i];
         prefer_huge_pages(node->buffers[i].data, examples_in(node, node->buffers[i].shape) *
                                                      array_size(example) *

@@ -218,6 +218,7 @@ bool read_node(struct node *node, const struct xla_frame *frame) {
         return false;
     }
     node->is_backward = reader.wanted != 0;
+    node->may_not_fail = integer_or_zero(&reader, "may_not_fail") != 0;
     const struct xla_buffers *list = node->is_backward ? &frame->inputs : &frame->outputs;
     const int first = node->is_backward ? node->operand_count : 0;
     node->result = add_buffer(node, list, first, NULL, NO_DTYPE);

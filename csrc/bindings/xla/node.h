@@ -9,6 +9,7 @@
  *   weak         a bit for each operand whose dtype does not promote
  *   packed       a letter for each operand: 'f', 'i' or 'u' if it holds float64, int64 or uint64 as
  *                pairs of uint32 along one more axis, because JAX would narrow those types
+ *   may_not_fail 1 where the program may run on several devices; see handler.c
  *   wanted       in a backward call, a bit for each operand whose gradient is an output
  *   a parameter  its number of operands, a choice's name, a set of axes as bits, or an integer.
  *                One that is None is left out. */
@@ -44,7 +45,7 @@ struct node {
     const ascend_ops_array *result;        /* in a backward call, the upstream gradient */
     const ascend_ops_array *summary;
 
-    bool is_backward;
+    bool is_backward, may_not_fail;
     int gradient_count;
     const ascend_ops_array *gradients[MOST_ARGUMENTS];
 };

@@ -73,6 +73,9 @@ static bool begin_panel(struct row_job *job, struct panel *panel, struct sparse_
     memset(sparse->entries.numbers + count, 0, WIDEST_VECTOR * sizeof(double));
     memset(sparse->logits + count, 0, WIDEST_VECTOR * sizeof(double));
     read_entries(job->call, &sparse->entries);
+    if (job->call->spoils_bad_rows && !spoil_bad_entries(job->call, &sparse->entries)) {
+        job->lacks_memory = true;
+    }
     mark_padding(sparse);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "ops/one_hot/indices.h"
 
 #include "api/labels.h"
+#include "api/selectors.h"
 #include "api/survey.h"
 #include "engine/convert.h"
 #include "ops/one_hot/kernels.h"
@@ -62,8 +63,7 @@ static bool find_depth(struct call *call, struct one_hot *one_hot) {
     }
     int64_t highest = -1;
     if (!check_usable(call, data_of(call, 0), "x") || !begin_work(call, indices) ||
-        !end_work(call, check_floats_as_integers(call) &&
-                            survey_indices(call, one_hot, false, &highest))) {
+        !end_work(call, check_selectors(call) && survey_indices(call, one_hot, false, &highest))) {
         return false;
     }
     if (highest >= PTRDIFF_MAX) {

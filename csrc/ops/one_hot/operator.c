@@ -86,17 +86,16 @@ static void encode(struct call *call, struct one_hot *one_hot, const ascend_ops_
     write_one_hot(one_hot, call->scratch);
 }
 
-static bool check_indices(struct call *call, const struct one_hot *one_hot) {
+static bool check_indices(struct call *call) {
+    struct one_hot one_hot;
+    memcpy(&one_hot, call->own, sizeof one_hot);
     return ((const arguments *)call->args)->out_of_range != ASCEND_OPS_RAISE ||
-           check_index_range(call, one_hot);
+           check_index_range(call, &one_hot);
 }
 
 static bool forward(struct call *call, const ascend_ops_array *out) {
     struct one_hot one_hot;
     memcpy(&one_hot, call->own, sizeof one_hot);
-    if (!check_indices(call, &one_hot)) {
-        return false;
-    }
     if (array_size(out) > 0) {
         encode(call, &one_hot, out);
     }
@@ -110,7 +109,7 @@ static bool backward(struct call *call, const ascend_ops_array *upstream,
     memcpy(&one_hot, call->own, sizeof one_hot);
     ascend_ops_array places = *call->result;
     places.dtype = ASCEND_OPS_UINT8;
-    if (!check_indices(call, &one_hot) || !allocate_temporary(call, &places)) {
+    if (!allocate_temporary(call, &places)) {
         return false;
     }
     one_hot.on[0] = 1;
@@ -147,6 +146,7 @@ const struct operator_description one_hot_description = {
             PARAMETER(arguments, ignore_index, INTEGER),
         },
     .plan = plan,
+    .check_elements = check_indices,
     .forward = forward,
     .backward = backward,
 };

@@ -12,18 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
-from .. import _ascend_ops
-from .._description import Operator, Role
-from . import graphs
-from .call import Call, argument_of
-from .graphs import Placeholder
-from .libraries import library_of
-
-if jax.__version_info__ < (0, 10):
-    raise ImportError(
-        f"ascend_ops needs JAX 0.10 or later to be traced; found {jax.__version__}. Upgrade it, "
-        "or call outside jax.jit, jax.grad and jax.vmap"
-    )
+from ... import _ascend_ops
+from ..._description import Operator, Role
+from .. import graphs
+from ..call import Call, argument_of
+from ..graphs import Placeholder
+from ..libraries import library_of
+from .eager import python_numbers
 
 _TARGET = "ascend_ops"
 jax.ffi.register_ffi_target(_TARGET, _ascend_ops.xla_handler(), platform="cpu")
@@ -44,16 +39,9 @@ def run(call: Call) -> Any:
     return _jitted(node, *operands)
 
 
-def unwrap(call: Call) -> NoReturn:
-    raise TypeError(
-        f"{next(iter(call.operands_of('jax')))} is being traced by JAX, but backward and check "
-        f"need its values; call them outside, or differentiate {call.name} with jax.grad or jax.vjp"
-    )
-
-
 def _refuse_what_cannot_be_traced(call: Call) -> None:
     size = call.operands.get(call.operator.size)
-    has_size = size is not None and library_of(size) != "jax"
+    has_size = size is not None and not isinstance(size, jax.core.Tracer)
     if obstacle := graphs.obstacle(call.operator, call.options["out"], has_size):
         raise TypeError(obstacle)
     for name, value in call.operands.items():
@@ -66,23 +54,11 @@ def _refuse_what_cannot_be_traced(call: Call) -> None:
 
 def _placeholders(call: Call) -> dict[str, Placeholder]:
     # A parameter that is not being traced gets no placeholder, so its value is checked at once.
-    arrays = {
-        name: value
-        for name, value in call.operands.items()
-        if library_of(value) == "jax"
-        or (isinstance(value, jax.Array) and not call.is_parameter(name))
-    }
-    # jax.jit turns a Python number into a weakly typed array, but arithmetic can give such arrays
-    # too. So a weak scalar counts as a Python number only if other data holds floats that are not
-    # weak.
-    has_floats = any(
-        jnp.issubdtype(array.dtype, jnp.floating) and not array.weak_type
-        for name, array in arrays.items()
-        if not call.is_parameter(name) and name not in call.operator.selectors
-    )
+    numbers = python_numbers(call)
     return {
-        name: Placeholder(each.shape, each.dtype, has_floats and each.weak_type and not each.ndim)
-        for name, each in arrays.items()
+        name: Placeholder(array.shape, array.dtype, name in numbers)
+        for name, array in call.operands_of("jax").items()
+        if isinstance(array, jax.core.Tracer) or not call.is_parameter(name)
     }
 
 
@@ -101,7 +77,8 @@ def _to_buffer(operand: Any) -> tuple[str, Any]:
     """
     if isinstance(operand, jax.Array):
         return ".", operand
-    array = np.asarray(operand, operand.dtype.type, order="C")
+    # A copy, since JAX may read it later: in a backward pass, or when its queue gets that far.
+    array = np.array(operand, operand.dtype.type, order="C")
     if array.itemsize < 8:
         return ".", jnp.asarray(array)
     return array.dtype.kind, jnp.asarray(array[..., None].view(np.uint32))
@@ -129,6 +106,8 @@ def _output(operand: Any, shape: graphs.Shape, dtype: Any) -> Any:
 
 def _attributes(call: Call) -> dict[str, Any]:
     attributes: dict[str, Any] = {"operator": call.name}
+    if jax.device_count("cpu") > 1:
+        attributes["may_not_fail"] = np.int64(1)
     for name, value in call.arguments().items():
         role = call.operator.roles.get(name)
         if value is None or role is None:
