@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 EXTENSION := ascend_ops/_ascend_ops.abi3.so
 CORE := $(wildcard csrc/*/*.[ch] csrc/*/*/*.[ch])
-C_FILES := $(CORE) $(wildcard benchmarks/*.[ch] docs/examples/*.c tests/*/*.[ch])
+C_FILES := $(CORE) $(wildcard benchmarks/*/*.[ch] docs/examples/*.c tests/*/*.[ch])
 
 .PHONY: demo test bench accuracy digest lint format build library clean
 
@@ -29,6 +29,7 @@ lint: .venv/lint.extra .venv/libraries.extra
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/clang-tidy --quiet $(filter %.c,$(CORE)) -- -std=c11 -Icsrc \
 	    -isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \

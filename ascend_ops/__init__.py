@@ -15,20 +15,21 @@ if _find_spec("ascend_ops._ascend_ops") is None:
         "in place with `pip install -e .`"
     )
 
-from ascend_ops import _import_hook, _runtime, _threadpool
-from ascend_ops._backward import backward
-from ascend_ops._comparison import LogitsComparison, compare_logits
-from ascend_ops._enums import EltwiseMode, Reduction
-from ascend_ops._logits import (
+from . import _adapters
+from ._backward import backward
+from ._comparison import LogitsComparison, compare_logits
+from ._core.enums import EltwiseMode, Reduction
+from ._logits import (
     cross_entropy_with_logits,
     entropy_with_logits,
     js_div_with_logits,
     kl_div_with_logits,
     sparse_kl_div_with_logits,
 )
-from ascend_ops._normal import log_ndtr, ndtr, ndtri, ndtri_exp
-from ascend_ops._operators import eltwise, kl_div, one_hot
-from ascend_ops._runtime import get_include, get_num_threads, runtime_info, set_num_threads
+from ._normal import log_ndtr, ndtr, ndtri, ndtri_exp
+from ._operators import eltwise, kl_div, one_hot
+from ._runtime import settings as _settings
+from ._runtime.settings import get_include, get_num_threads, runtime_info, set_num_threads
 
 __version__ = "0.2.0"
 
@@ -64,7 +65,7 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from ml_dtypes import bfloat16
 
-    from ascend_ops import testing
+    from . import testing
 else:
 
     def __getattr__(name: str) -> object:
@@ -78,6 +79,5 @@ else:
         return sorted({*globals(), *__all__})
 
 
-_runtime.configure_from_environment()
-_threadpool.register()
-_import_hook.install()
+_settings.configure(__version__)
+_adapters.install()

@@ -13,26 +13,22 @@ _Values: TypeAlias = tuple[Any, ...]
 LONGEST_LIST: int
 PADDING_CEILING: int  # a top-k entry with this log-probability or less is padding
 
+def connect(base: type, enums: object, screen: Callable[[str, object], bool], /) -> None:
+    """Give the operators' base class, the module of their enums, and `_core.screening.screen`."""
+
 def make_function(
     name: str,
     definition: _Function,
-    adapt: Callable[[_Function, _Values], Any],
     names: tuple[str, ...],
     defaults: dict[str, Any],
     positional_only: int,
     positional: int,
     /,
 ) -> _Function:
-    """Make the operator that C describes under `name`.
+    """Make the operator that C describes under `name`."""
 
-    It passes any call with another library's arrays to `adapt`.
-    """
-
-def describe(function: object, /) -> tuple[str, dict[str, str]]:
-    """Return an operator's kind, and the role of each parameter but `dtype` and `out`."""
-
-def choice_names(function: object, /) -> dict[str, tuple[str, ...]]:
-    """For each parameter like `reduction`, list its choices in the order of their numbers."""
+def fields_of(function: object, /) -> dict[str, Any]:
+    """Return the fields of an `Operator`, with its kind and its roles by name."""
 
 def bind(function: object, /, *args: object, **kwargs: object) -> _Values:
     """Return the values that a call would give the parameters."""
@@ -41,10 +37,13 @@ def run(function: _Function, values: _Values, /) -> Any:
     """Call the operator with these values."""
 
 def plan(function: _Function, values: _Values, /) -> tuple[Any, ...]:
-    """Check the call, and return the fields of a `Plan`, with each set of axes as bits."""
+    """Check the call, and return the fields of a `Plan`."""
+
+def divisors(function: _Function, values: _Values, /) -> Any:
+    """Return what a reduction's sums are divided by, in float64 and the result's shape."""
 
 def tally(function: _Function, values: _Values, /) -> tuple[Any, Any]:
-    """Return a reduction's sums and their divisors, both in float64 and the result's shape."""
+    """Return its undivided sums, in float64, and those divisors."""
 
 def summarise(function: _Function, values: _Values, /) -> tuple[Any, Any]:
     """Return the result as an array, and its summary or None.
@@ -66,7 +65,7 @@ def gradients(
     gradient may be the `upstream` object itself.
     """
 
-def read_array(value: object, name: str, /) -> Any:
+def read_array(value: object, name: object, /) -> Any:
     """Convert an argument to a plain array, or raise, as the operators do."""
 
 def view_memory(

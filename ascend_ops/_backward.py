@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ascend_ops._pytorch_hooks import between_graphs
+from ._adapters.compiler import between_graphs
 
 
 @between_graphs("call it outside, or differentiate the operator with torch.func.grad")
@@ -46,6 +46,6 @@ def backward(
     >>> ao.backward(ao.kl_div, 1.0, x, target, "sum", wrt="x")
     {'x': array([-0.5, -0.5])}
     """
-    from ascend_ops._adapters.gradients import differentiate
+    from ._adapters.gradients import differentiate
 
     return differentiate(function, upstream, args, kwargs, wrt)

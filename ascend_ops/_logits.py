@@ -4,9 +4,8 @@ from typing import Literal, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from ascend_ops._builtin import builtin
-from ascend_ops._enums import Reduction
-from ascend_ops._operators import Array, DType
+from ._core.builtin import Array, DType, builtin
+from ._core.enums import Reduction
 
 RowReduction: TypeAlias = Literal["none", "mean", "sum"] | Reduction | int
 
@@ -88,12 +87,10 @@ def js_div_with_logits(
         The model's (student's) logits.
     target_logits : array_like
         The reference (teacher's) logits. Broadcasts against `logits`.
-    reduction : {"mean", "none", "sum"}, int or Reduction
-        The mean over rows, one value per row, or their sum.
     beta : float
         The target's share of the mixture, from 0 to 1. As in TRL, 0 means ``KL(p||q)`` and 1
         means ``KL(q||p)``, although the formula tends to 0 at both ends.
-    axis, temperature, where, dtype, out
+    reduction, axis, temperature, where, dtype, out
         As in `kl_div_with_logits`.
 
     Returns
@@ -137,13 +134,11 @@ def sparse_kl_div_with_logits(
         range or repeated in its row, unless it is padding.
     target_log_probs : array_like
         Their log-probabilities, in the same shape. -9000 or less, as ``-inf`` is, marks padding.
-    reduction : {"mean", "none", "sum"}, int or Reduction
-        The mean over rows, one value per row, or their sum.
     tail : {"bucket", "zero", "renormalize"}
         What becomes of the other classes. "bucket" joins them into one more class on both sides.
         "zero" gives them no mass in the teacher, whose k values go through a softmax.
         "renormalize" also leaves them out of the model's softmax.
-    axis, temperature, where, dtype, out
+    reduction, axis, temperature, where, dtype, out
         As in `kl_div_with_logits`.
 
     Returns
@@ -189,14 +184,12 @@ def cross_entropy_with_logits(
         The model's logits. The classes are the last axis by default, not the second as in PyTorch.
     labels : array_like of int, or floats that are whole
         The class of each row, in the shape of `logits` without `axis`.
-    reduction : {"mean", "none", "sum"}, int or Reduction
-        The mean over rows, one value per row, or their sum.
     label_smoothing : float
         The share of the target, from 0 to 1, that is spread evenly over all the classes.
     ignore_index : int or None
         A row with this label is left out, as if `where` were zero there. Any other label that is
         out of range raises ValueError, unless `where` leaves its row out.
-    axis, temperature, where, dtype, out
+    reduction, axis, temperature, where, dtype, out
         As in `kl_div_with_logits`.
 
     Returns
@@ -230,9 +223,7 @@ def entropy_with_logits(
     ----------
     logits : array_like
         The model's logits. ``-inf`` masks a class.
-    reduction : {"mean", "none", "sum"}, int or Reduction
-        The mean over rows, one value per row, or their sum.
-    axis, temperature, where, dtype, out
+    reduction, axis, temperature, where, dtype, out
         As in `kl_div_with_logits`.
 
     Returns

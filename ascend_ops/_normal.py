@@ -2,8 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from ascend_ops._builtin import builtin
-from ascend_ops._operators import Array, DType
+from ._core.builtin import Array, DType, builtin
 
 
 @builtin

@@ -6,16 +6,12 @@ nothing for the adapters.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import Literal, SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from ascend_ops._builtin import builtin
-from ascend_ops._enums import EltwiseMode, Reduction
-
-# A result's type follows the inputs' library, and `out` and `dtype` may be PyTorch's.
-Array: TypeAlias = Any
-DType: TypeAlias = Any
+from ._core.builtin import Array, DType, builtin
+from ._core.enums import EltwiseMode, Reduction
 
 
 @builtin

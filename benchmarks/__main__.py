@@ -13,12 +13,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from . import cluster, console, record, runner
-from .measure import Settings
-from .reference import WrongResultError
-from .results import COMPILERS, Result, size_name
-from .rows import Row, Suite
-from .suites import suites
+from . import runner
+from .harness.reference import WrongResultError
+from .harness.results import COMPILERS, Result, size_name
+from .harness.rows import Row, Suite
+from .report import console, record
+from .runner.measure import Settings
+from .suites.targets import suites
 
 
 def _size(text: str) -> str:
@@ -81,7 +82,7 @@ def _chosen(available: list[Suite], options: argparse.Namespace) -> list[Suite]:
 
 
 def main() -> None:
-    available = [*suites(), cluster.SUITE]
+    available = suites()
     parser = _parser(available)
     options = parser.parse_args()
     chosen = _chosen(available, options)

@@ -9,4 +9,5 @@ if grep -q '<skipped' "$WORK/test.xml"; then
     exit 1
 fi
 make demo
+"$PYTHON" -m benchmarks --list >/dev/null
 check_machine_code

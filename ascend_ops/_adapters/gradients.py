@@ -1,40 +1,23 @@
-"""Computes a call's gradients through the extension, for `backward`, `check` and PyTorch."""
+"""Does the work of `backward`, and reads its arguments for `check` too."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import _ascend_ops
-from .._description import Role
-from .._operators import eltwise
-from . import first_adapter
-from .call import Call, argument_of, locate
-from .libraries import libraries_of
-from .unwrapping import bind, on_numpy
+from .._core.call import Call, argument_of, cast
+from .._core.description import Role
+from .._core.libraries import libraries_of
+from .dispatch import first_adapter, on_numpy, to_numpy
 
 
-@functools.lru_cache
-def _request(operands: tuple[str, ...]) -> tuple[dict[str, int], list[tuple[str, int | None]]]:
-    places = [*map(locate, operands)]
-    wanted: dict[str, int] = {}
-    for argument, position in places:
-        wanted[argument] = wanted.get(argument, 0) | 1 << (position or 0)
-    return wanted, places
-
-
-def gradients(
-    call: Call, upstream: Any, operands: tuple[str, ...], summary: Any = None
-) -> list[Any]:
-    """Return the gradients of `operands`. Any of them may be the `upstream` object itself.
-
-    A gradient has its operand's dtype, or the working precision if the extension cannot write a
-    gradient in that dtype.
-    """
-    wanted, places = _request(operands)
-    found = _ascend_ops.gradients(call.operator.function, call.values(), upstream, wanted, summary)
-    return [found[name] if position is None else found[name][position] for name, position in places]
+def bind(
+    taker: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Call:
+    call = Call.bind(function, *args, **kwargs)
+    if call.options["out"] is not None:
+        raise TypeError(f"out must be None in {taker}, which writes to no array of the caller's")
+    return call
 
 
 def differentiate(
@@ -45,19 +28,16 @@ def differentiate(
     wrt: str | Sequence[str] | None,
 ) -> dict[str, Any]:
     """Do the work of `ascend_ops.backward`."""
-    call = bind("backward", function, args, kwargs).with_operands({"upstream": upstream})
-    given, libraries = call, libraries_of(call.operands.values())
+    given = bind("backward", function, args, kwargs)
+    libraries = libraries_of([*given.operands.values(), upstream])
     framework = first_adapter(libraries & {"torch"} or libraries & {"jax"})
-    call = on_numpy(call)
-    upstream = call.operands.pop("upstream")
+    call, upstream = on_numpy(given, upstream), to_numpy("upstream", upstream)
     call.plan()  # Bad arguments get the operator's own errors.
     names = names_to_differentiate(call, wrt)
     operands = tuple(operand for name in names for operand in call.options[name] or [name])
     results = {}
-    for operand, gradient in zip(operands, gradients(call, upstream, operands), strict=True):
-        # eltwise makes the copy, as NumPy 2.0's copy of bfloat16 clears the floating-point flags.
-        if gradient is upstream:
-            gradient = np.asarray(eltwise([upstream]))
+    for operand, gradient in zip(operands, call.gradients(upstream, operands), strict=True):
+        gradient = cast(upstream) if gradient is upstream else gradient
         if _holds_floats(value := call.operands[operand]):
             gradient = gradient.astype(np.asarray(value).dtype.type, copy=False)
         gradient = gradient if gradient.ndim else gradient[()]
@@ -70,21 +50,15 @@ def differentiate(
     }
 
 
-def names_to_differentiate(call: Call, wrt: Any) -> list[str]:
-    return _by_default(call) if wrt is None else _check_names(call, wrt)
-
-
 def _holds_floats(value: Any) -> bool:
     return not isinstance(value, int) and np.asarray(value).dtype.kind not in "biu"
 
 
-def _by_default(call: Call) -> list[str]:
-    data = call.operator.named(Role.DATA, Role.DATA_LIST, Role.ENTRY_DATA, Role.VALUE)
-    floats = {argument_of(name) for name, value in call.operands.items() if _holds_floats(value)}
-    return [name for name in data if name in floats]
-
-
-def _check_names(call: Call, wrt: Any) -> list[str]:
+def names_to_differentiate(call: Call, wrt: Any) -> list[str]:
+    if wrt is None:
+        floats = {argument_of(name) for name, each in call.operands.items() if _holds_floats(each)}
+        floats -= {*call.operator.named(Role.WEIGHTS)}
+        return [name for name in call.operator.differentiable if name in floats]
     names = [wrt] if isinstance(wrt, str) else wrt
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise TypeError(f"wrt must be an argument's name or a list of names, not {wrt!r}")

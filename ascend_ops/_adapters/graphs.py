@@ -1,15 +1,15 @@
 """What PyTorch and JAX both need in order to make a call a node of a graph."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _ascend_ops
-from .._description import Kind, Operator, Plan, Role
-from .call import Call, argument_of
-from .unwrapping import on_numpy
+from .._ascend_ops import LONGEST_LIST, read_array
+from .._core.call import Call, Operand, Operands, argument_of
+from .._core.description import Kind, Operator, Plan, Role
+from .dispatch import on_numpy
 
 Shape = tuple[Any, ...]  # A size is an int, or the framework's symbol for one.
 
@@ -22,8 +22,11 @@ class Placeholder(NamedTuple):
     is_weak: bool = False  # True for a Python number, which does not affect the result's dtype.
 
 
+Placeholders = dict[Operand, Placeholder]
+
+
 class Framework(NamedTuple):
-    placeholders: Callable[[Call], dict[str, Placeholder]]  # of the framework's own operands
+    placeholders: Callable[[Call], Placeholders]  # of the framework's own operands
     broadcast: Callable[..., Shape]
     stack: Callable[[list[Any]], Any]  # makes one array of numbers and 0-d arrays
 
@@ -65,9 +68,13 @@ def prepare(call: Call, framework: Framework) -> Prepared:
     call = on_numpy(call.with_operands(dict.fromkeys(own, 0))).with_operands(own)
     found = forecast(call, placeholders, framework.broadcast)
     call = _with_plain_options(_with_stacked_weights(call, own, framework), found)
+    floats = call.operator.floats
     numbers = {name: value for name, value in call.operands.items() if _is_number(value)}
     weak = {*numbers, *(name for name, each in placeholders.items() if each.is_weak)}
-    arrays = {name: _number_as_array(call, name, value) for name, value in numbers.items()}
+    arrays = {
+        name: read_array(float(each) if argument_of(name) in floats else each, name)
+        for name, each in numbers.items()
+    }
     return Prepared(
         call.with_operands(arrays), as_bits(map(weak.__contains__, call.operands)), found
     )
@@ -77,9 +84,7 @@ def as_bits(flags: Iterable[object]) -> int:
     return sum(bool(flag) << position for position, flag in enumerate(flags))
 
 
-def forecast(
-    call: Call, placeholders: Mapping[str, Placeholder], broadcast: Callable[..., Shape]
-) -> Forecast:
+def forecast(call: Call, placeholders: Placeholders, broadcast: Callable[..., Shape]) -> Forecast:
     """Describe a call's result, and raise any error that can be found without its data.
 
     If any size is symbolic, no size is checked until the graph runs, because reading a symbol's
@@ -116,8 +121,9 @@ def summary_size(plan: Plan, shape: Shape) -> Any:
 
     For some strides it saves none, but the room is reserved anyway: a graph cannot see strides.
     """
-    rows = (size for axis, size in enumerate(shape) if axis not in plan.classes)
-    return plan.summary_per_row and plan.summary_per_row * math.prod(rows)
+    return plan.summary_per_row and plan.summary_per_row * math.prod(
+        shape[n] for n in plan.other_axes
+    )
 
 
 def _stand_in(placeholder: Placeholder, keeps_sizes: bool) -> Any:
@@ -128,25 +134,23 @@ def _stand_in(placeholder: Placeholder, keeps_sizes: bool) -> Any:
     return np.broadcast_to(one, [int(size) if keeps_sizes else 1 for size in placeholder.shape])
 
 
-def _with_items(call: Call, placeholders: Mapping[str, Placeholder]) -> Call:
+def _with_items(call: Call, placeholders: Placeholders) -> Call:
     """Split an array that stands for a list of data, unless planning will refuse its length."""
     for name in call.operator.named(Role.DATA_LIST):
         value = call.operands.get(name)
         is_array = name in placeholders or isinstance(value, np.ndarray)
-        if is_array and value.ndim and 0 < len(value) <= _ascend_ops.LONGEST_LIST:  # type: ignore[union-attr, arg-type]
+        if is_array and value.ndim and 0 < len(value) <= LONGEST_LIST:  # type: ignore[union-attr, arg-type]
             call = call.with_items(name)
     return call
 
 
-def _with_stacked_weights(call: Call, own: Mapping[str, Any], framework: Framework) -> Call:
+def _with_stacked_weights(call: Call, own: Operands, framework: Framework) -> Call:
     arguments = call.arguments()
     for name in call.operator.named(Role.WEIGHTS):
         if call.options[name] is not None:
             has_own = any(item in own for item in call.options[name])
             items = arguments[name]
-            arguments[name] = (
-                framework.stack(items) if has_own else _ascend_ops.read_array(items, name)
-            )
+            arguments[name] = framework.stack(items) if has_own else read_array(items, name)
     return call.with_arguments(arguments)
 
 
@@ -172,15 +176,3 @@ def _with_plain_options(call: Call, found: Forecast) -> Call:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, np.generic)
-
-
-def _number_as_array(call: Call, name: str, value: float) -> Any:
-    """Convert a Python number as the extension would, which for most operands is to a float.
-
-    An index, label or mask keeps its type. So does a value such as `on_value`, whose type may
-    decide the result's dtype.
-    """
-    keeps_type = (
-        call.operator.roles[argument_of(name)] is Role.VALUE or name in call.operator.selectors
-    )
-    return _ascend_ops.read_array(value if keeps_type else float(value), name)

@@ -1,14 +1,16 @@
 """Checks that pairing labelled arrays' elements by position also pairs them by label."""
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._description import Kind, Role
-from .call import Call
-from .libraries import is_container, library_of
+from .._ascend_ops import read_array
+from .._core.call import Call, Operand
+from .._core.description import Kind, Role
+from .._core.libraries import is_container, library_of
 
 # `_positions` gives this for a sparse target's axis of k entries. Other positions are negative.
 _ENTRIES = 0
@@ -17,21 +19,29 @@ _MOST_COMPARED = 40
 
 
 class _Axis(NamedTuple):
-    operand: str
+    operand: Operand
     dimension: Hashable | None
     labels: Any
 
 
-def check_alignment(call: Call) -> None:
+def check_alignment(call: Call, upstream: Any = None) -> None:
     """Raise ValueError if axes that broadcasting lines up differ in name or labels."""
+    first, *others = call.operands.values()
+    if not (others or is_container(first)) and upstream is None:
+        return
     for weights in call.operator.named(Role.WEIGHTS):
         _check_order_of_weights(call, weights)
     seen: dict[int, list[_Axis]] = {}
-    for name, value in call.operands.items():
+    placed = [
+        (name, value, partial(_positions, call, name)) for name, value in call.operands.items()
+    ]
+    for name, value, positions in [*placed, ("upstream", upstream, partial(_of_result, call))]:
+        if is_container(value):
+            read_array(value, name)  # It refuses a list that would take for ever to walk.
         # Items nested in a list become its last axes, and positions count from the end.
         for item in labelled_items(value):
             axes = _axes_of(name, item)
-            for position, axis in zip(_positions(call, name, len(axes)), axes, strict=False):
+            for position, axis in zip(positions(len(axes)) if axes else [], axes, strict=False):
                 for other in seen.setdefault(position, [])[:_MOST_COMPARED]:
                     _check_pair(other, axis)
                 seen[position].append(axis)
@@ -60,9 +70,9 @@ def _check_order_of_weights(call: Call, weights: str) -> None:
         )
 
 
-def _axes_of(name: str, value: Any) -> list[_Axis]:
+def _axes_of(name: Operand, value: Any) -> list[_Axis]:
     match library_of(value):
-        case "xarray":
+        case "xarray" if hasattr(value, "ndim"):
             indexes = getattr(value, "indexes", {})
             return [_Axis(name, dimension, indexes.get(dimension)) for dimension in value.dims]
         case "pandas" if hasattr(value, "index"):
@@ -73,29 +83,32 @@ def _axes_of(name: str, value: Any) -> list[_Axis]:
     return []
 
 
-def _positions(call: Call, name: str, ndim: int) -> list[int]:
+def _positions(call: Call, name: Operand, ndim: int) -> list[int]:
     """Say where an operand's axes fall in the broadcast shape, counting from its end."""
-    positions = list(range(-ndim, 0))
-    operator = call.operator
-    if ndim == 0:
-        return positions
-    if operator.roles.get(name) is Role.WEIGHTS and operator.data[0] in call.operands:
+    positions, operator = list(range(-ndim, 0)), call.operator
+    if name in operator.named(Role.WEIGHTS) and operator.data[0] in call.operands:
         return [-np.ndim(call.operands[operator.data[0]])]
     if call.is_parameter(name):
         return []
-    has_rows = operator.kind in (Kind.ROWS, Kind.ROW_TABLE)
-    if has_rows and name in (*operator.entries, *operator.by_row, "upstream"):
-        classes = normalize_axis_index(call.options["axis"], _rank(call)) - _rank(call)
-        # Along the class axis, a sparse target's arrays line up with each other but not with the
-        # data.
-        if name in operator.entries:
-            return [_ENTRIES if position == classes else position for position in positions]
-        return [position if position > classes else position - 1 for position in positions]
-    if name == "upstream" and operator.kind in (Kind.TERMS, Kind.ENCODING):
-        # `upstream` has the result's axes, which a reduction or an encoding makes unlike the
-        # data's.
-        return positions if operator.kind is Kind.TERMS and ndim == _rank(call) else []
+    if name in operator.entries:  # Along the classes they line up with each other, not the data.
+        return [_ENTRIES if each == _class_axis(call) else each for each in positions]
+    if name in operator.by_row and operator.kind is not Kind.TERMS:
+        return _of_result(call, ndim)
     return positions
+
+
+def _of_result(call: Call, ndim: int) -> list[int]:
+    """The same for the result's axes, which a reduction or an encoding makes unlike the data's."""
+    positions, kind = list(range(-ndim, 0)), call.operator.kind
+    if kind in (Kind.ROWS, Kind.ROW_TABLE):
+        return [each if each > _class_axis(call) else each - 1 for each in positions]
+    return (
+        [] if kind is Kind.ENCODING or (kind is Kind.TERMS and ndim != _rank(call)) else positions
+    )
+
+
+def _class_axis(call: Call) -> int:
+    return int(normalize_axis_index(call.options["axis"], _rank(call))) - _rank(call)
 
 
 def _rank(call: Call) -> int:

@@ -4,28 +4,25 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._description import Kind
-from .._screening import refuse_units
-from .call import Call
+from .._core.call import Call, Operand
+from .._core.screening import refuse_units
+from .adapter import Adapter
 
 
-def run(call: Call) -> Any:
-    if call.operator.kind is not Kind.UNARY:
-        unwrap(call)
-    ((name, array),) = call.operands.items()
-    if call.options["out"] is not None:
-        raise TypeError(f"out must be None when {name} is a masked array: it cannot hold the mask")
-    refuse_units(name, array)
-    values = call.with_operands({name: np.asarray(array)}).run()
-    result = np.ma.MaskedArray(values, np.ma.getmask(array).copy(), hard_mask=array.hardmask)
-    return result if result.ndim else result[()]
+class _MaskedArrays(Adapter):
+    library = "numpy"
+
+    def to_numpy(self, name: Operand, value: Any) -> NoReturn:
+        raise TypeError(
+            f"{name} is a masked array, which only a function of one array takes, with no out; "
+            "fill it with .filled(value), and leave elements out with where= if the call has that"
+        )
+
+    def run_unary(self, call: Call, name: Operand, value: Any) -> Any:
+        refuse_units(name, value)
+        values = call.with_operands({name: np.asarray(value)}).run()
+        result = np.ma.MaskedArray(values, np.ma.getmask(value).copy(), hard_mask=value.hardmask)
+        return result if result.ndim else result[()]
 
 
-def unwrap(call: Call) -> NoReturn:
-    name = next(iter(call.operands_of("numpy")))
-    taker = "backward" if "upstream" in call.operands else call.name
-    advice = "".join(f", and leave elements out with {mask}=" for mask in call.operator.masks)
-    raise TypeError(
-        f"{name} is a masked array, which {taker} does not take; "
-        f"fill it with .filled(value){advice}"
-    )
+ADAPTER = _MaskedArrays()

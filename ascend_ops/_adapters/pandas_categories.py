@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .call import Call
+from .._core.call import Call
 
 
 def with_codes(call: Call) -> Call:
@@ -24,11 +24,14 @@ def with_codes(call: Call) -> Call:
     if ignored is not None:
         ignored = _ignored_code(operator.index(ignored), categories)
     codes = _codes_of(x)
-    if policy == "raise":
-        _check_range(codes, categories, depth, ignored)
     # A missing value has the code -1, which must neither wrap nor raise.
-    call = call.with_options(out_of_range="off", ignore_index=ignored)
-    return call.with_operands({"x": codes, "depth": depth})
+    call = call.with_operands({"x": codes, "depth": depth}).with_options(ignore_index=ignored)
+    if policy == "raise":
+        passed = np.where(codes == ignored, -1, codes)
+        _check_range(
+            Call.bind(encode, passed, depth, out_of_range=policy, ignore_index=-1), categories
+        )
+    return call.with_options(out_of_range="off")
 
 
 def _categories_of(x: Any) -> Any:
@@ -67,12 +70,13 @@ def _ignored_code(ignored: int, categories: Any) -> int | None:
     return None
 
 
-def _check_range(codes: NDArray[Any], categories: Any, depth: int, ignored: int | None) -> None:
-    outside = np.argwhere((codes >= depth) & (codes != ignored))
-    if len(outside):
-        position = tuple(outside[0].tolist())
-        code = codes[position]
+def _check_range(call: Call, categories: Any) -> None:
+    try:
+        call.check()
+    except ValueError as error:
+        position, allowed = vars(error)["position"], vars(error)["allowed"]
+        code = call.operands["x"][position]
         raise ValueError(
-            f"x has category {categories.tolist()[code]!r} at position {position}; with "
-            f"out_of_range='raise' its code, {code}, must be in [0, {depth})"
-        )
+            f"x has category {categories.tolist()[code]!r} at position {position}, "
+            f"whose code is {code}; {allowed}"
+        ) from None

@@ -7,39 +7,39 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._ascend_ops import read_array
-from .._description import Kind
-from .call import Call
-from .labels import check_alignment
+from .._core.call import Call, Operand
+from .._core.description import Kind
+from .adapter import Adapter
 from .pandas_categories import with_codes
 
 
-def run(call: Call) -> Any:
-    if call.operator.kind is not Kind.UNARY or call.options["out"] is not None:
-        return unwrap(call).run()
-    ((name, value),) = call.operands.items()
-    if isinstance(value, pd.DataFrame):
+class _Pandas(Adapter):
+    library = "pandas"
+
+    def to_numpy(self, name: Operand, value: Any) -> Any:
         _check_columns(name, value)
-    return _keep_labels(call, value)
+        return _to_numpy(value)
+
+    def unwrap(self, call: Call) -> Call:
+        encodes = call.operator.kind is Kind.ENCODING
+        call = with_codes(call) if encodes else call
+        for name, value in call.operands_of(self.library).items():
+            # Elsewhere a missing value reads as NaN, which no mask or index can hold.
+            if (encodes or name in call.operator.selectors) and np.any(np.asarray(value.isna())):
+                raise ValueError(f"{name} must have no missing values; use .fillna(value)")
+        return super().unwrap(call)
+
+    def run_unary(self, call: Call, name: Operand, value: Any) -> Any:
+        _check_columns(name, value)
+        return _keep_labels(call, value)
 
 
-def unwrap(call: Call) -> Call:
-    encodes = call.operator.kind is Kind.ENCODING
-    call = with_codes(call) if encodes else call
-    objects = call.operands_of("pandas")
-    for name, value in objects.items():
-        if isinstance(value, pd.DataFrame):
-            _check_columns(name, value)
-    check_alignment(call)
-    for name, value in objects.items():
-        # Elsewhere a missing value reads as NaN, which no mask or index can hold.
-        if (encodes or name in call.operator.selectors) and np.any(np.asarray(value.isna())):
-            raise ValueError(f"{name} must have no missing values; fill them with .fillna(value)")
-    return call.with_operands({name: _to_numpy(value) for name, value in objects.items()})
+ADAPTER = _Pandas()
 
 
-def _check_columns(name: str, frame: pd.DataFrame) -> None:
+def _check_columns(name: Operand, frame: Any) -> None:
     """Have the extension refuse a column that holds no real numbers, under the column's name."""
-    for position, dtype in enumerate(frame.dtypes):
+    for position, dtype in enumerate(frame.dtypes if isinstance(frame, pd.DataFrame) else []):
         if dtype.kind not in "biuf":
             column = frame.iloc[:0, position]
             read_array(_to_numpy(column), f"column {column.name!r} of {name}")

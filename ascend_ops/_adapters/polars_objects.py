@@ -6,37 +6,35 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .._description import Kind
-from .call import Call
-from .labels import check_alignment
+from .._core.call import Call, Operand
+from .adapter import Adapter
 
 _RESULT_DTYPES = {"float32": pl.Float32, "float64": pl.Float64}
 
 
-def run(call: Call) -> Any:
-    if call.operator.kind is not Kind.UNARY or call.options["out"] is not None:
-        return unwrap(call).run()
-    ((name, value),) = call.operands.items()
-    if isinstance(value, pl.Expr):
-        return _of_expression(call, name, value)
-    frame = value.to_frame() if isinstance(value, pl.Series) else value
-    if any(dtype.is_nested() for dtype in frame.dtypes):  # Rows of numbers are read as a matrix.
-        return unwrap(call).run()
-    _check_dtype(call)
-    columns = [_on_column(call, column) for column in frame]
-    return columns[0] if isinstance(value, pl.Series) else pl.DataFrame(columns)
+class _Polars(Adapter):
+    library = "polars"
 
-
-def unwrap(call: Call) -> Call:
-    objects = call.operands_of("polars")
-    for name, value in objects.items():
+    def to_numpy(self, name: Operand, value: Any) -> Any:
         if isinstance(value, pl.Expr):
             raise TypeError(
                 f"{name} is a polars expression, which only a plain call of a function of one "
                 "array takes, with no out; select it from its frame, and pass the Series"
             )
-    check_alignment(call)
-    return call.with_operands({name: np.asarray(value) for name, value in objects.items()})
+        return np.asarray(value)
+
+    def run_unary(self, call: Call, name: Operand, value: Any) -> Any:
+        if isinstance(value, pl.Expr):
+            return _of_expression(call, name, value)
+        frame = value.to_frame() if isinstance(value, pl.Series) else value
+        if any(dtype.is_nested() for dtype in frame.dtypes):  # Rows of numbers make a matrix.
+            return self.unwrap(call).run()
+        _check_dtype(call)
+        columns = [_on_column(call, column) for column in frame]
+        return columns[0] if isinstance(value, pl.Series) else pl.DataFrame(columns)
+
+
+ADAPTER = _Polars()
 
 
 def _check_dtype(call: Call) -> None:
@@ -48,7 +46,7 @@ def _check_dtype(call: Call) -> None:
         )
 
 
-def _of_expression(call: Call, name: str, expression: pl.Expr) -> pl.Expr:
+def _of_expression(call: Call, name: Operand, expression: pl.Expr) -> pl.Expr:
     _check_dtype(call)
     # Multiplying by 1.0 turns any numbers into floats. Otherwise small integers would reach NumPy
     # as float32 in batches that have a null, and as integers in the others.

@@ -1,11 +1,14 @@
 """The `ascend-ops` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 
 from .. import __version__
+from .._files.errors import BadInputError, explain
 from . import check, compare, golden
-from .terminal import BAD_INPUT, BadInputError, complain
+from .terminal import BAD_INPUT, complain
 
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
@@ -21,10 +24,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names may have any characters.
     try:
         return int(options.run(options))
     except (BadInputError, OSError) as error:
-        complain(error)
+        complain(explain(error))
         return BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -3,9 +3,10 @@
 import argparse
 import contextlib
 import math
+from pathlib import Path
 
-from . import case_folders, selection
-from .terminal import BAD_INPUT, SUCCESS, BadInputError, complain, progress_bar, say
+from .._cann import case_folders, selection
+from .terminal import BAD_INPUT, SUCCESS, complain, progress_bar, say
 
 
 def _seed(text: str) -> int:
@@ -14,8 +15,15 @@ def _seed(text: str) -> int:
     return int(text)
 
 
+def add_case_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("cases", type=Path, metavar="CASES.csv", help="a list of kernel cases for CANN's test kit")
+    add("--data", type=Path, required=True, metavar="DIR", help="holds a folder for each case")
+    add("--only", default="*", metavar="PATTERN", help="only the names that match, as in 'kl_*'")
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    selection.add_arguments(parser)
+    add_case_arguments(parser)
     add = parser.add_argument
     add("--seed", type=_seed, default=case_folders.DEFAULT_SEED, metavar="N", help="default: 0")
     add("--force", action="store_true", help="replace a case's folder even if it holds your files")
@@ -35,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
             try:
                 written[case.folder] = case_folders.write_case(case, data, options.seed, bar.update)
             except ValueError as error:  # Some faults show only in the values drawn.
-                complain(BadInputError(f"{options.cases}: case {case.name}: {error}"))
+                complain(f"{options.cases}: case {case.name}: {error}")
             else:
                 say(f"wrote {data / case.folder}")
     say(f"{len(written)} written, {chosen.summary_of_skipped()}")

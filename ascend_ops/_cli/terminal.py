@@ -10,16 +10,6 @@ from tqdm import tqdm
 SUCCESS, FAILED, BAD_INPUT = 0, 1, 2
 
 
-class BadInputError(Exception):
-    """Its message is one line that names the file and the cause."""
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
-
-
 def _printable(line: str) -> str:
     """Escape control characters, so that text from a file cannot send commands to the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
@@ -33,19 +23,16 @@ def _print(stream: TextIO | None, lines: Iterable[str]) -> None:
     """The work and its reports go on if nobody reads, as after `| head`."""
     if stream is None:  # The process was started without it.
         return
-    encoding = stream.encoding or "utf-8"
     try:
         for line in lines:
-            tqdm.write(
-                _printable(line).encode(encoding, "backslashreplace").decode(encoding), stream
-            )
+            tqdm.write(_printable(line), stream)
         stream.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def complain(error: Exception) -> None:
-    _print(sys.stderr, [f"ascend-ops: {explain(error)}"])
+def complain(message: str) -> None:
+    _print(sys.stderr, [f"ascend-ops: {message}"])
 
 
 def progress_bar(elements: int) -> Any:

@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._pytorch_hooks import between_graphs
+from .._adapters.compiler import between_graphs
 from . import rows
 from .comparison import LogitsComparison
 

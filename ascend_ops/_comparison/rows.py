@@ -4,11 +4,10 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from .._builtin import builtin
-from .._operators import Array, DType
+from .._core.builtin import Array, DType, internal
 
 
-@builtin
+@internal
 def compare_logits(
     logits: ArrayLike,
     target_logits: ArrayLike,

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._enums import EltwiseMode
-from .._operators import eltwise
+from .._core.call import cast
+from .._core.enums import EltwiseMode
 from ._floats import Array
 
 
@@ -15,4 +15,4 @@ def cann_weights(mode: Any, coeff: Any) -> Array | None:
         return None
     if np.asarray(coeff).dtype.kind not in "iuf":
         raise TypeError(f"coeff must be a list of numbers, not {coeff!r}")
-    return np.asarray(eltwise([coeff], dtype=np.float32))
+    return cast(coeff, np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._pytorch_hooks import between_graphs
+from .._adapters.compiler import between_graphs
 from ._report import Report
 
 

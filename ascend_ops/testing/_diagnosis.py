@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._pieces import Shape
+from .._core.pieces import Shape
 from ._evidence import Elements, Evidence
 from ._floats import Array, are_same, format_of, rounded, widened
 

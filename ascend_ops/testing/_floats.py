@@ -1,14 +1,15 @@
 """Reading arrays of floats, and their spacing, widening and rounding."""
 
-import sys
 from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._builtin import builtin
-from .._operators import eltwise
+from .._adapters.dispatch import to_numpy
+from .._core.builtin import internal
+from .._core.call import cast
+from .._core.libraries import library_of
 
 Array = NDArray[Any]
 
@@ -34,12 +35,7 @@ def format_of(dtype: type) -> Format:
 def read(name: str, value: ArrayLike) -> Array:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; pass {name}.filled(nan) or {name}.compressed()")
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        from .._adapters.pytorch.views import to_numpy
-
-        return to_numpy(name, value)
-    return np.asarray(value)
+    return np.asarray(to_numpy(name, value) if library_of(value) == "torch" else value)
 
 
 def require_floats(name: str, array: Array, allowed: tuple[type, ...] = FLOATS) -> Array:
@@ -51,13 +47,11 @@ def require_floats(name: str, array: Array, allowed: tuple[type, ...] = FLOATS) 
 
 
 def widened(array: Array) -> Array:
-    """Convert to float64. From a half type, `astype` would take several times as long."""
-    return np.asarray(eltwise([array], dtype=np.float64))
+    return cast(array, np.float64)
 
 
 def rounded(array: Array, dtype: type) -> Array:
-    """Round float64 values. ml_dtypes would round twice on the way to bfloat16."""
-    return array.astype(dtype) if dtype in FLOAT8 else np.asarray(eltwise([array], dtype=dtype))
+    return array.astype(dtype) if dtype in FLOAT8 else cast(array, dtype)
 
 
 def spacing(values: Array, dtype: type) -> Array:
@@ -101,7 +95,7 @@ def ulps_beyond(actual: Array, reference: Array, dtype: type, atol: Array | floa
     return excess
 
 
-@builtin
+@internal
 def quick_ulps(
     actual: Array,
     exact: Array,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._description import Kind, Operator
-from .._enums import EltwiseMode
+from .._core.description import Kind, Operator
+from .._core.enums import EltwiseMode
 from . import _logits_formulas as logits
 from . import _normal_formulas as normal
 from ._floats import Array, format_of, widened

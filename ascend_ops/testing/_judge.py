@@ -6,7 +6,7 @@ those aside, and the allowance (the error that an element may have) is worked ou
 
 import numpy as np
 
-from .._pieces import SMALL_PIECE, Index, positions_in
+from .._core.pieces import SMALL_PIECE, Index, positions_in
 from ._evidence import Elements, Evidence
 from ._floats import (
     Array,

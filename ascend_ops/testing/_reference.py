@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._pieces import PIECE, SMALL_PIECE, Index, pieces, shape_of, with_ones
+from .._core.pieces import PIECE, SMALL_PIECE, Index, pieces, shape_of, with_ones
 from ._floats import Array, widened
 from ._formula import Sample, drift_error, overflows_of_sum, summing_error, unit_roundoff
 from ._formulas import formula_of

@@ -10,25 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.call import Call, locate
-from .._adapters.gradients import gradients
-from .._ascend_ops import read_array
-from .._description import Kind, Role
-from .._enums import Reduction
-from .._pieces import PIECE, Index, Shape, with_ones
+from .._ascend_ops import divisors, read_array
+from .._core.call import Call, Item, Operand, Operands, argument_of
+from .._core.description import Kind, Role
+from .._core.pieces import PIECE, Index, Shape, with_ones
 from ._floats import Array, widened
-from ._formula import choice
 
 
 class Terms:
     """The terms of a call's value or, given `operand` and `upstream`, of a gradient."""
 
-    def __init__(self, call: Call, operand: str | None = None, upstream: Any = None) -> None:
+    def __init__(self, call: Call, operand: Operand | None = None, upstream: Any = None) -> None:
         self.operator, self.operand = call.operator, operand
         self.plan = plan = call.plan()
-        self.wrt = locate(operand)[0] if operand else None
-        self.item = (locate(operand)[1] or 0) if operand else 0
-        self.original = call
+        self.wrt = argument_of(operand) if operand else None
+        self.item = operand.position if isinstance(operand, Item) else 0
+        if upstream is not None:  # One number may have any shape, as CANN's (1,).
+            upstream = read_array(upstream, "upstream")
+            upstream = upstream.reshape(()) if upstream.size == 1 else upstream
+        call.check(
+            0 if upstream is None else upstream
+        )  # An error then gives its place in the whole.
         self.call = _unreduced(call)
 
         self.shape: Shape = self._full_shape() or (1,)
@@ -36,18 +38,20 @@ class Terms:
         self.data = {
             name: np.broadcast_to(self._placed(read_array(value, name)), self.shape)
             for name, value in call.operands.items()
-            if locate(name)[0] in call.operator.data
+            if argument_of(name) in call.operator.data
         }
         self.targets = self._read_targets(call)
         self.mask = self._read_mask(call)
         value_shape = with_ones(self.shape, plan.summed + plan.classes)
-        self.divisor = np.broadcast_to(self._find_divisor(call), value_shape)
+        self.divisor = np.broadcast_to(1.0, value_shape)
+        if plan.sums:
+            self.divisor = divisors(call.operator.function, call.values()).reshape(value_shape)
         self.upstream = None
         if operand is None:
             self.summed, self.result_shape = plan.summed, value_shape
             self.given_shape = plan.result_shape
         else:
-            self.upstream = _broadcast_upstream(upstream, plan.result_shape).reshape(value_shape)
+            self.upstream = np.broadcast_to(upstream, plan.result_shape).reshape(value_shape)
             self.given_shape = np.shape(call.operands[operand])
             own = () if call.is_parameter(operand) else self.given_shape
             self.result_shape = (1,) * (len(self.shape) - len(own)) + own
@@ -83,7 +87,7 @@ class Terms:
     def _read_mask(self, call: Call) -> Array | None:
         """Return which terms count, if not all do."""
         mask = None
-        for name in set(call.operator.masks) & call.operands.keys():
+        for name in set(call.operator.named(Role.MASK)) & call.operands.keys():
             rows = [size for axis, size in enumerate(self.shape) if axis not in self.plan.classes]
             mask = np.broadcast_to(read_array(call.operands[name], name), rows)
             mask = np.expand_dims(mask, self.plan.classes)
@@ -92,15 +96,6 @@ class Terms:
                 is_labelled = self.targets[name] != ignored.__index__()
                 mask = is_labelled if mask is None else np.where(is_labelled, mask, False)
         return mask
-
-    def _find_divisor(self, call: Call) -> Array:
-        is_mean = self.plan.sums and choice(Reduction, call.options["reduction"]) is Reduction.MEAN
-        if is_mean and self.mask is not None:
-            ones = np.broadcast_to(1.0, self.mask.shape)
-            # Undo the mask's broadcasting, so that `!= 0` makes no array of the full size.
-            compact = self.mask[tuple(slice(None if step else 1) for step in self.mask.strides)]
-            return np.asarray(ones.sum(self.plan.summed, keepdims=True, where=compact != 0))
-        return np.array(math.prod(self.shape[axis] for axis in self.plan.counted), float)
 
     def piece_of(self, array: Array, index: Index) -> Array:
         """Take a piece of an array that has the terms' shape, except for axes of length 1."""
@@ -116,20 +111,13 @@ class Terms:
         upstream, divisor = (self.piece_of(each, index) for each in (self.upstream, self.divisor))
         return widened(select(upstream)) / select(divisor)
 
-    def exact(self, index: Index) -> Array:
-        """Compute a piece of the terms."""
-        try:
-            return self._compute(index)
-        except ValueError:
-            self.original.run()  # Raises the same error, with its position in the whole array.
-            raise
-
     def targets_of(self, index: Index) -> dict[str, Array]:
         return {name: array[index] for name, array in self.targets.items()}
 
-    def _compute(self, index: Index) -> Array:
-        operands = {name: array[index] for name, array in self.data.items()}
-        operands |= self.targets_of(index)
+    def exact(self, index: Index) -> Array:
+        """Compute a piece of the terms."""
+        operands: Operands = {name: array[index] for name, array in self.data.items()}
+        operands.update(self.targets_of(index).items())
         for name in self.operator.named(Role.LABELS):
             operands[name] = operands[name].squeeze(self.plan.classes)
         if self.operand is not None:  # Float64 inputs are needed for a float64 gradient.
@@ -139,14 +127,14 @@ class Terms:
             }
         if self.mask is not None:
             mask = self.piece_of(self.mask, index)
-            operands[self.operator.masks[0]] = mask.squeeze(self.plan.classes)
+            operands[self.operator.named(Role.MASK)[0]] = mask.squeeze(self.plan.classes)
         call = self.call.with_operands(operands)
         if self.operand is None:
             return np.expand_dims(call.run(), self.plan.classes)
         upstream = self.upstream_of(index)
         if self.wrt in self.operator.named(Role.WEIGHTS):
             return np.where(upstream == 0, 0, upstream * [*operands.values()][self.item])
-        return np.asarray(gradients(call, upstream.squeeze(self.plan.classes), (self.operand,))[0])
+        return np.asarray(call.gradients(upstream.squeeze(self.plan.classes), (self.operand,))[0])
 
 
 class EncodingTerms(Terms):
@@ -169,7 +157,7 @@ class EncodingTerms(Terms):
     def _placed(self, data: Array) -> Array:
         return np.expand_dims(data, self._axis)
 
-    def _compute(self, index: Index) -> Array:
+    def exact(self, index: Index) -> Array:
         ((name, indices),) = self.data.items()
         classes = range(self.shape[self._axis])[index[self._axis]]
         indices = indices[index][(slice(None),) * self._axis + (0, ...)]
@@ -182,7 +170,7 @@ class EncodingTerms(Terms):
         return np.where(call.with_operands(values).run() != 0, self.upstream_of(index), 0)
 
 
-def terms_of(call: Call, operand: str | None = None, upstream: Any = None) -> Terms:
+def terms_of(call: Call, operand: Operand | None = None, upstream: Any = None) -> Terms:
     kind = EncodingTerms if call.operator.kind is Kind.ENCODING else Terms
     return kind(call, operand, upstream)
 
@@ -195,14 +183,3 @@ def _unreduced(call: Call) -> Call:
     changes |= dict.fromkeys(operator.named(Role.AXES))
     changes |= {"reduction": "none", "keepdims": False}
     return call.with_options(**{name: changes[name] for name in changes if name in call.options})
-
-
-def _broadcast_upstream(upstream: Any, shape: Shape) -> Array:
-    array = read_array(upstream, "upstream")
-    try:
-        return np.broadcast_to(array.reshape(()) if array.size == 1 else array, shape)
-    except ValueError:
-        raise ValueError(
-            f"upstream has shape {array.shape}; it must broadcast to the shape of the result, "
-            f"{shape}"
-        ) from None

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters.call import Call
-from .._adapters.gradients import names_to_differentiate
-from .._adapters.unwrapping import bind, on_numpy
+from .._adapters.dispatch import on_numpy, to_numpy
+from .._adapters.gradients import bind, names_to_differentiate
 from .._backward import backward
-from .._description import Kind
-from .._pieces import Shape
+from .._core.call import Call
+from .._core.description import Kind
+from .._core.pieces import Shape
 from ._diagnosis import diagnose
 from ._floats import FLOATS, Array, read, require_floats, rounded, widened
 from ._judge import Judge
@@ -24,18 +24,23 @@ _Part = tuple[Array, Terms]  # The gradient of a list has one for each item.
 
 
 def check_call(
-    function: Callable[..., Any],
-    actual: Any,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    close: CloseTolerance = CloseTolerance(),  # noqa: B008 (the default is immutable)
-    progress: Progress = lambda count: None,
+    function: Callable[..., Any], actual: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Report:
+    close, progress = CloseTolerance(), lambda count: None
     if function is backward:
-        subject, parts, is_list = _gradient_parts(actual, args, kwargs)
-    else:
-        call = _with_lists_split(on_numpy(bind("check", function, args, kwargs)))
-        subject, parts, is_list = call.name, [_value_part(call, actual)], False
+        return _judged(*_gradient_parts(actual, args, kwargs), close, progress)
+    return check_value(on_numpy(bind("check", function, args, kwargs)), actual, close, progress)
+
+
+def check_value(call: Call, actual: Any, close: CloseTolerance, progress: Progress) -> Report:
+    return _judged(
+        call.name, [_value_part(_with_lists_split(call), actual)], False, close, progress
+    )
+
+
+def _judged(
+    subject: str, parts: list[_Part], is_list: bool, close: CloseTolerance, progress: Progress
+) -> Report:
     dtypes = {np.dtype(array.dtype.type) for array, _ in parts}
     if len(dtypes) > 1:
         names = " and ".join(sorted(dtype.name for dtype in dtypes))
@@ -70,8 +75,8 @@ def _gradient_parts(
     if len(args) < 2:
         raise TypeError("check(backward, actual, ...) needs an operator and the upstream gradient")
     options = {name: value for name, value in kwargs.items() if name != "wrt"}
-    call = on_numpy(bind("check", args[0], args[2:], options).with_operands({"upstream": args[1]}))
-    upstream = call.operands.pop("upstream")
+    call = on_numpy(bind("check", args[0], args[2:], options), args[1])
+    upstream = to_numpy("upstream", args[1])
     call = _with_lists_split(call)
     names = names_to_differentiate(call, kwargs.get("wrt"))
     if len(names) != 1:
@@ -124,7 +129,7 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
         shapes = [array.shape for array, _ in parts]
         position, actual, expected, inputs = evidence.worst.element
         worst_index = _index_of(int(position[0]), shapes, is_list)
-        names = [*parts[0][1].data]
+        names = [*map(str, parts[0][1].data)]
         pairs = zip(names, inputs, strict=False)
         at = ", ".join(f"{name} = {values[0]:.7g}" for name, values in [*pairs][:4])
         allowed = evidence.worst.allowed

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._pieces import Index, pieces, positions_in
+from .._core.pieces import Index, pieces, positions_in
 from ._floats import FLOATS, Array, read, require_floats, ulps_beyond
 
 

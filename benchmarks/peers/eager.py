@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
-from ..binding import bound
-from ..rows import Idioms
+from ..harness.binding import bound
+from ..harness.rows import Idioms
 
 
 def fold(operation: Callable[..., Any], inputs: list[Any], size: int, out: Any) -> Idioms:

@@ -10,7 +10,7 @@ import numpy as np
 from jax.extend import backend
 from jax.scipy import special
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 jax.config.update("jax_enable_x64", True)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import ascend_ops
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 _CODES = {"avx512": "Z0", "avx2": "L9"}
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba import prange
 from numba.extending import get_cython_function_address
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 # Every fast-math flag but those that assume away NaN and infinity.
 _parallel = numba.njit(parallel=True, fastmath={"reassoc", "contract", "arcp", "afn", "nsz"})

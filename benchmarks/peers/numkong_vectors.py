@@ -6,7 +6,7 @@ from typing import Any
 import numkong
 import numpy as np
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 
 def _tensor(array: Array) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 from .eager import fold
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 # Constants from dnnl_types.h.
 _DATA_TYPES = {"float16": 1, "bfloat16": 2, "float32": 3}

@@ -6,7 +6,7 @@ import onnxruntime
 
 import ascend_ops
 
-from ..rows import Array, Idioms
+from ..harness.rows import Array, Idioms
 
 
 def _idioms(steps: list[str], **inputs: Array) -> Idioms:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..binding import bound
-from ..rows import Array, Idioms
+from ..harness.binding import bound
+from ..harness.rows import Array, Idioms
 from .eager import fold
 
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..binding import bound
-from ..rows import Idioms
+from ..harness.binding import bound
+from ..harness.rows import Idioms
 from . import pytorch
 from .pytorch import wide_log_softmax
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..rows import Idioms
+from ..harness.rows import Idioms
 from . import pytorch
 
 

@@ -18,11 +18,11 @@ static void list_arguments(const struct call *call, struct gradients *gradients)
     const struct argument *end = next + call->argument_count;
     gradients->count = 0;
     for (const struct parameter *each = call->description->parameters; each->name; each++) {
-        if (has_gradient(each->role) && (next == end || next->parameter != each)) {
+        if (has_trait(each->role, HAS_GRADIENT) && (next == end || next->parameter != each)) {
             gradients->arguments[gradients->count++] = NULL;
         }
         for (; next < end && next->parameter == each; next++) {
-            if (has_gradient(each->role)) {
+            if (has_trait(each->role, HAS_GRADIENT)) {
                 gradients->arguments[gradients->count++] = next;
             }
         }
@@ -82,7 +82,7 @@ static bool check_gradients(struct call *call, const ascend_ops_array *upstream,
 }
 
 static axis_set broadcast_axes(const struct call *call, const struct argument *argument) {
-    const bool broadcasts = argument && is_data(argument->parameter->role);
+    const bool broadcasts = argument && has_trait(argument->parameter->role, IS_DATA);
     axis_set axes = 0;
     for (int axis = 0; broadcasts && axis < call->shape.ndim; axis++) {
         if (own_size(argument->array, 0, &call->shape, axis) != call->shape.sizes[axis]) {

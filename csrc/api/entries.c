@@ -78,10 +78,6 @@ void read_entries(const struct call *call, const struct entry_rows *entries) {
         }
     }
     read_array(call, entries, 1, DTYPE_FLOAT64, entries->numbers);
-    double *numbers = entries->numbers;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        numbers[i] = numbers[i] <= PADDING_CEILING ? -INFINITY : numbers[i];
-    }
 }
 
 void write_entry_gradients(const struct call *call, const struct entry_rows *entries,
@@ -118,7 +114,7 @@ static ptrdiff_t count_good_entries(const struct entry_rows *entries, ptrdiff_t 
     memset(seen.cells, -1, sizeof *seen.cells << seen.bits);
     for (ptrdiff_t entry = 0; entry < per_row; entry++) {
         const ptrdiff_t i = entry * entries->rows->count + row;
-        if (entries->numbers[i] != -INFINITY &&
+        if (!is_padding(entries->numbers[i]) &&
             ((uint64_t)entries->classes[i] >= classes || !is_new(seen, entries->classes[i]))) {
             return entry;
         }

@@ -8,6 +8,7 @@
 /* An entry whose number is this or less is padding. Writers pad with -inf, -1e9, the dtype's lowest
  * value or -1e4, which bfloat16 rounds to -9984. No real log-probability comes near. */
 enum { PADDING_CEILING = -9000 };
+static inline bool is_padding(double number) { return number <= PADDING_CEILING; }
 
 /* Checks the shapes of the call's entries, if it has any. `shape` and `row_axis` must be set. */
 bool plan_entries(struct call *call);
@@ -39,7 +40,7 @@ struct entry_rows {
 };
 
 /* Fills `classes` and `numbers`. The classes are not range-checked, so the caller must check each
- * before using it. A float class that is not exact is read as -1, and padding's number as -inf. */
+ * before using it. A float class that is not exact is read as -1. */
 void read_entries(const struct call *call, const struct entry_rows *entries);
 
 /* For a call that spoils bad rows: gives each of them one entry, of NaN. False if memory ran out.

@@ -1,11 +1,11 @@
 /* The one description of an operator. From it come the checks that all operators share, the binding
- * of Python's arguments, and what the adapters and the shared tests know. */
+ * of Python's arguments, and what the adapters know. */
 #pragma once
 
 #include "engine/layout.h"
 
-/* What a parameter is for, and so which C type it has in the operator's arguments. The roles up to
- * INTEGER, except DATA_LIST, are a `const ascend_ops_array *`. */
+/* What a parameter is for. Unless its comment names a type, it is a `const ascend_ops_array *` in
+ * the operator's arguments. */
 enum role {
     DATA,      /* numbers that promote and broadcast, and have a gradient */
     DATA_LIST, /* an ascend_ops_arrays whose items are DATA */
@@ -27,6 +27,45 @@ enum role {
     CHOICE,     /* an enum */
 };
 
+/* What follows from a role. Code that treats several roles alike asks for a trait, in Python too.
+ */
+enum trait {
+    IS_POINTER = 1 << 0, /* to one array */
+    IS_REQUIRED = 1 << 1,
+    IS_DATA = 1 << 2,     /* broadcasts to the call's shape */
+    IS_ENTRY = 1 << 3,    /* has its own length along the axis of the classes */
+    IS_BY_ROW = 1 << 4,   /* lacks the axis of the classes, if the call has one */
+    IS_SHARED = 1 << 5,   /* a small array that is the same for every element of the data */
+    IS_LIST = 1 << 6,     /* may be given item by item */
+    IS_SELECTOR = 1 << 7, /* chooses elements, so a missing value has no meaning */
+    IS_FLOAT = 1 << 8,    /* a Python integer is read as a float */
+    HAS_GRADIENT = 1 << 9,
+    VARIES_BY_POSITION = IS_DATA | IS_ENTRY | IS_BY_ROW,
+};
+
+/* Whether the role has any of these traits. */
+static inline bool has_trait(enum role role, unsigned traits) {
+    static const unsigned short TRAITS[] = {
+        [DATA] = IS_POINTER | IS_REQUIRED | IS_DATA | IS_FLOAT | HAS_GRADIENT,
+        [DATA_LIST] = IS_REQUIRED | IS_DATA | IS_LIST | IS_FLOAT | HAS_GRADIENT,
+        [INDICES] = IS_POINTER | IS_REQUIRED | IS_DATA | IS_SELECTOR,
+        [ENTRY_CLASSES] = IS_POINTER | IS_REQUIRED | IS_ENTRY | IS_SELECTOR,
+        [ENTRY_DATA] = IS_POINTER | IS_REQUIRED | IS_ENTRY | IS_FLOAT | HAS_GRADIENT,
+        [LABELS] = IS_POINTER | IS_BY_ROW | IS_SELECTOR,
+        [MASK] = IS_POINTER | IS_BY_ROW | IS_SELECTOR,
+        [WEIGHTS] = IS_POINTER | IS_SHARED | IS_LIST | HAS_GRADIENT,
+        [VALUE] = IS_POINTER | IS_SHARED | HAS_GRADIENT,
+        [SIZE] = IS_POINTER | IS_SHARED,
+        [INTEGER] = IS_POINTER,
+        [REAL] = IS_SHARED | IS_FLOAT,
+        [AXIS] = 0,
+        [AXES] = 0,
+        [FLAG] = 0,
+        [CHOICE] = 0,
+    };
+    return (TRAITS[role] & traits) != 0;
+}
+
 enum { MOST_CHOICES = 4, MOST_OWN_PARAMETERS = 10, LARGEST_ARGUMENTS_BYTES = 128 };
 
 struct choices {
@@ -40,11 +79,15 @@ struct parameter {
     enum role role;
     size_t offset; /* in the operator's arguments */
     const struct choices *choices;
+    bool is_added; /* after the operator's first release, so stored programs do not pass it */
 };
 
-#define PARAMETER(Arguments, member, role) {#member, role, offsetof(Arguments, member), NULL}
+#define PARAMETER(Arguments, member, role) {#member, role, offsetof(Arguments, member), NULL, false}
 #define CHOICE_PARAMETER(Arguments, member, choices)                                               \
-    {#member, CHOICE, offsetof(Arguments, member), choices}
+    {#member, CHOICE, offsetof(Arguments, member), choices, false}
+/* Goes last. Zero must keep the operator as it was, since that is what older callers pass. */
+#define ADDED_PARAMETER(Arguments, member, role, choices)                                          \
+    {#member, role, offsetof(Arguments, member), choices, true}
 
 enum operator_kind {
     UNARY,       /* elementwise, of one array; the result keeps a pandas index or a NumPy mask */
@@ -81,14 +124,6 @@ struct operator_description {
     bool (*backward)(struct call *call, const ascend_ops_array *upstream,
                      const ascend_ops_array *const *gradients);
 };
-
-static inline bool is_data(enum role role) { return role <= INDICES; }
-static inline bool varies_by_position(enum role role) { return role <= MASK; }
-static inline bool is_required(enum role role) { return role <= ENTRY_DATA; }
-static inline bool has_gradient(enum role role) {
-    return role == DATA || role == DATA_LIST || role == ENTRY_DATA || role == WEIGHTS ||
-           role == VALUE;
-}
 
 /* What each ascend_ops_plan_* function calls. */
 ascend_ops_status plan_call(ascend_ops_call *outer, const struct operator_description *description,

@@ -5,7 +5,7 @@ static bool add_argument(struct call *call, const ascend_ops_array *array,
                          const struct parameter *parameter, int index) {
     struct argument *argument = &call->arguments[call->argument_count++];
     *argument = (struct argument){array, parameter, index};
-    call->data_count += is_data(parameter->role);
+    call->data_count += has_trait(parameter->role, IS_DATA);
     call->mask = parameter->role == MASK ? argument : call->mask;
     call->labels = parameter->role == LABELS ? argument : call->labels;
     call->entries = parameter->role == ENTRY_CLASSES ? argument : call->entries;
@@ -32,9 +32,9 @@ static bool check_parameter(struct call *call, const struct parameter *parameter
     if (parameter->role == DATA_LIST) {
         return add_list(call, member, parameter);
     }
-    if (parameter->role <= INTEGER) {
+    if (has_trait(parameter->role, IS_POINTER)) {
         const ascend_ops_array *array = *(const ascend_ops_array *const *)member;
-        return (!array && !is_required(parameter->role)) ||
+        return (!array && !has_trait(parameter->role, IS_REQUIRED)) ||
                add_argument(call, array, parameter, NOT_IN_A_LIST);
     }
     if (parameter->role == CHOICE) {

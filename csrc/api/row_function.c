@@ -32,7 +32,8 @@ static bool has_rows_in_order(const ascend_ops_array *array) {
     return in_order;
 }
 
-/* A summary (see call.h) is kept only for long rows, beside which it is small. The rows must be
+/* A summary (see call.h) saves the backward pass two passes over the logits. It is kept only for
+ * long rows, beside which it is small. The rows must be
  * contiguous and in C order, because only then do the forward and backward passes add up a row in
  * the same order. */
 static void plan_summary(struct call *call, int per_row) {
@@ -96,34 +97,26 @@ bool plan_row_function(struct call *call, const struct row_function *function,
     return valid;
 }
 
-/* These operands follow the data and the gradients, and have one element for each row. */
-static int mask_operand(const struct call *call) { return 2 * call->data_count; }
-static int values_operand(const struct call *call) { return 2 * call->data_count + 1; }
-
-/* The last operands are the parts of a summary, or a table's columns after the first. */
-static int last_operand(const struct call *call, int k) {
-    return classes_operand(call) + (call->entries ? 3 : call->labels != NULL) + k;
-}
-
 void write_column(const struct row_job *job, struct panel *panel, int column, double *values) {
-    panel_write(panel, last_operand(job->call, column - 1), values);
+    panel_write(panel, job->slots.columns + column - 1, values);
 }
 
-static void read_mask(const struct call *call, struct panel *panel) {
+static void read_mask(const struct row_job *job, struct panel *panel) {
     memset(panel->wanted, 0, panel->pitch);
-    if (!panel_read(panel, mask_operand(call), DTYPE_BOOL, panel->wanted)) {
+    if (!panel_read(panel, job->slots.mask, DTYPE_BOOL, panel->wanted)) {
         memset(panel->wanted, 1, panel->rows.count);
     }
 }
 
-static void read_labels(const struct call *call, struct panel *panel) {
+static void read_labels(const struct row_job *job, struct panel *panel) {
+    const struct call *call = job->call;
     if (!call->labels) {
         return;
     }
     const uint64_t classes = size_along(&call->shape, call->row_axis);
     const struct ignored_index ignored = call->ignored_label;
     const ptrdiff_t rows = panel->rows.count;
-    panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
+    panel_read(panel, job->slots.labels, DTYPE_INT64, panel->labels);
     for (ptrdiff_t row = 0; row < rows; row++) {
         const int64_t label = panel->labels[row];
         const bool counts = (panel->wanted[row] != 0) & !is_ignored(ignored, label);
@@ -135,12 +128,13 @@ static void read_labels(const struct call *call, struct panel *panel) {
 }
 
 /* Sets `values` to NaN in the wanted rows that have a bad label. Overwrites the panel's labels. */
-static void spoil_bad_labels(const struct call *call, struct panel *panel, double *values) {
+static void spoil_bad_labels(const struct row_job *job, struct panel *panel, double *values) {
+    const struct call *call = job->call;
     if (!call->labels || !call->spoils_bad_rows) {
         return;
     }
     const uint64_t classes = size_along(&call->shape, call->row_axis);
-    panel_read(panel, classes_operand(call), DTYPE_INT64, panel->labels);
+    panel_read(panel, job->slots.labels, DTYPE_INT64, panel->labels);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         const bool is_bad = panel->wanted[row] && (uint64_t)panel->labels[row] >= classes;
         values[row] = is_bad ? NAN : values[row];
@@ -149,42 +143,41 @@ static void spoil_bad_labels(const struct call *call, struct panel *panel, doubl
 
 static void measure_panel(const void *context, struct panel *panel) {
     struct row_job *job = (struct row_job *)context;
-    read_mask(job->call, panel);
-    read_labels(job->call, panel);
+    read_mask(job, panel);
+    read_labels(job, panel);
     ptrdiff_t count = 0;
     for (ptrdiff_t row = 0; job->call->sums && row < panel->rows.count; row++) {
         count += panel->wanted[row] != 0;
     }
     double *values = job->function->measure(job, panel);
-    spoil_bad_labels(job->call, panel, values);
+    spoil_bad_labels(job, panel, values);
     for (int k = 0; job->call->summary && k < job->function->summary; k++) {
-        panel_write(panel, last_operand(job->call, k), panel_parameters(panel, k));
+        panel_write(panel, job->slots.summary + k, panel_parameters(panel, k));
     }
     if (job->call->sums) {
         panel_add_to_total(panel, values, count);
     } else {
-        panel_write(panel, values_operand(job->call), values);
+        panel_write(panel, job->slots.values, values);
     }
 }
 
 static void differentiate_panel(const void *context, struct panel *panel) {
     struct row_job *job = (struct row_job *)context;
-    read_mask(job->call, panel);
+    read_mask(job, panel);
     memset(panel->values, 0, panel->pitch * sizeof *panel->values);
-    panel_read(panel, values_operand(job->call), DTYPE_FLOAT64, panel->values);
+    panel_read(panel, job->slots.values, DTYPE_FLOAT64, panel->values);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->wanted[row] = panel->wanted[row] && panel->values[row] != 0;
     }
-    spoil_bad_labels(job->call, panel, panel->values);
-    read_labels(job->call, panel);
+    spoil_bad_labels(job, panel, panel->values);
+    read_labels(job, panel);
     for (ptrdiff_t row = 0; row < panel->rows.count; row++) {
         panel->values[row] = panel->wanted[row] ? panel->values[row] / job->divisor : 0;
     }
     if (job->call->summary) {
         memset(panel->parameters, 0, job->function->summary * panel->pitch * sizeof(double));
         for (int k = 0; k < job->function->summary; k++) {
-            panel_read(panel, last_operand(job->call, k), DTYPE_FLOAT64,
-                       panel_parameters(panel, k));
+            panel_read(panel, job->slots.summary + k, DTYPE_FLOAT64, panel_parameters(panel, k));
         }
     } else {
         job->function->measure(job, panel);
@@ -201,9 +194,10 @@ static ascend_ops_array column_of(const ascend_ops_array *table, int column) {
     return array;
 }
 
-static void add_last_operands(const struct row_job *job, struct layout *layout,
+static void add_last_operands(struct row_job *job, struct layout *layout,
                               const ascend_ops_array *values) {
     const struct call *call = job->call;
+    job->slots.summary = layout->operand_count;
     for (int k = 0; call->summary && k < job->function->summary; k++) {
         const ascend_ops_array part = {.data = call->summary +
                                                call->summary_size / call->summary_per_row * k,
@@ -212,14 +206,14 @@ static void add_last_operands(const struct row_job *job, struct layout *layout,
                                        .shape = call->shape.sizes};
         layout_add(layout, &part, call->row_axis);
     }
+    job->slots.columns = layout->operand_count;
     for (int k = 1; k < job->function->columns; k++) {
         const ascend_ops_array column = column_of(values, k);
         layout_add(layout, &column, call->row_axis);
     }
 }
 
-static void lay_out(const struct row_job *job, struct layout *layout,
-                    const ascend_ops_array *values) {
+static void lay_out(struct row_job *job, struct layout *layout, const ascend_ops_array *values) {
     /* A row with no classes has no finite logit, exactly like a row of one NaN. */
     static double not_a_number = NAN;
     const ascend_ops_array stand_in = {.data = &not_a_number, .dtype = ASCEND_OPS_FLOAT64};
@@ -233,12 +227,16 @@ static void lay_out(const struct row_job *job, struct layout *layout,
     for (int i = 0; i < call->data_count; i++) {
         layout_add(layout, job->gradients ? job->gradients[i] : NULL, 0);
     }
+    job->slots.mask = layout->operand_count;
     layout_add(layout, mask_of(call), call->row_axis);
     const ascend_ops_array first = job->function->columns > 0 ? column_of(values, 0) : *values;
+    job->slots.values = layout->operand_count;
     layout_add(layout, &first, call->result_lacks);
     if (call->labels) {
+        job->slots.labels = layout->operand_count;
         layout_add(layout, call->labels->array, call->row_axis);
     } else if (call->entries) {
+        job->slots.entries = layout->operand_count;
         layout_add(layout, call->entries[0].array, 0);
         layout_add(layout, call->entries[1].array, 0);
         layout_add(layout, job->gradients ? job->gradients[call->data_count] : NULL, 0);
@@ -269,7 +267,7 @@ bool row_function_forward(struct call *call, const ascend_ops_array *out) {
         fill_array(out, call->is_mean ? NAN : 0);
         return true;
     }
-    struct row_job job = {call, plan_of(call).function, NULL, 1, false};
+    struct row_job job = {.call = call, .function = plan_of(call).function};
     const struct rows_total total = visit_rows(&job, measure_panel, out);
     if (job.lacks_memory) {
         return fail_for_lack_of_memory(call);
@@ -282,7 +280,7 @@ bool row_function_forward(struct call *call, const ascend_ops_array *out) {
 
 bool row_function_backward(struct call *call, const ascend_ops_array *upstream,
                            const ascend_ops_array *const *gradients) {
-    struct row_job job = {call, plan_of(call).function, gradients, 1, false};
+    struct row_job job = {.call = call, .function = plan_of(call).function, .gradients = gradients};
     if (!job.function->differentiate) {
         return FAIL(call, BAD_VALUE, "%s has no gradient", call->description->name);
     }

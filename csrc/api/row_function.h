@@ -7,12 +7,23 @@
 
 struct row_function;
 
+/* Which of the layout's operands is which, after the data and their gradients. */
+struct row_slots {
+    int mask;
+    int values; /* the result or its first column; in a backward pass, the upstream gradient */
+    int labels;
+    int entries; /* the first of three, as in struct entry_rows */
+    int summary; /* the first of its parts */
+    int columns; /* the second column of a table, and then the others */
+};
+
 /* What the passes of one call have to go on. */
 struct row_job {
     const struct call *call;
     const struct row_function *function;
     const ascend_ops_array *const *gradients; /* NULL in a forward pass */
     double divisor;
+    struct row_slots slots;
     atomic_bool lacks_memory; /* set by a pass when scratch_borrow fails */
 };
 
@@ -46,15 +57,19 @@ struct row_arguments {
     int longest_summary;
 };
 
+/* The options that every loss shares, ASCEND_OPS_LOSS_OPTIONS: as the last of a description's
+ * parameters, and as the first of its row_arguments. */
+#define LOSS_PARAMETERS(Arguments)                                                                 \
+    PARAMETER(Arguments, axis, AXIS), PARAMETER(Arguments, temperature, REAL),                     \
+        PARAMETER(Arguments, where, MASK)
+#define LOSS_ARGUMENTS(args)                                                                       \
+    .axis = (args)->axis, .reduction = (args)->reduction, .temperature = (args)->temperature
+
 bool plan_row_function(struct call *call, const struct row_function *function,
                        struct row_arguments arguments);
 
 /* Rounded to the working precision. */
 double temperature_of(const struct call *call);
-
-/* The layout's operand that holds the labels. For a call with entries it holds their classes, and
- * the next two hold their numbers and the numbers' gradient. */
-static inline int classes_operand(const struct call *call) { return 2 * call->data_count + 2; }
 
 void write_column(const struct row_job *job, struct panel *panel, int column, double *values);
 

@@ -229,3 +229,13 @@ void plan_sum(struct call *call, ascend_ops_reduction reduction, axis_set axes) 
                     : reduction == ASCEND_OPS_REDUCE_BATCHMEAN ? axes & only_axis(0)
                                                                : 0;
 }
+
+bool joins_examples(const struct call *call) {
+    bool joins = !call->sums && !call->row_axis;
+    for (int i = 0; joins && i < call->argument_count; i++) {
+        const struct argument *argument = &call->arguments[i];
+        joins = !has_trait(argument->parameter->role, VARIES_BY_POSITION) ||
+                has_shape(argument->array, call->shape.ndim, call->shape.sizes);
+    }
+    return joins;
+}

@@ -35,38 +35,43 @@ static ptrdiff_t count_exact_indices(const void *first_inexact, const char *valu
     return count;
 }
 
-/* For a mask that is read as 64-bit words: the bits of 1, and the sign that 0 may have. */
-struct mask_bits {
-    uint64_t one, sign;
-};
+/* Is 0 if and only if every value is 0 or 1. It has no branch on the values, which a mask would
+ * often mispredict, and so the compiler can use vectors. */
+static uint64_t stray_bits(bool is_whole, const char *values, ptrdiff_t count) {
+    uint64_t found = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        union {
+            uint64_t bits;
+            double real;
+        } value;
+        memcpy(&value, values + i * sizeof value, sizeof value);
+        if (!is_whole) {
+            value.real *= value.real - 1;
+        }
+        found |= value.bits;
+    }
+    return is_whole ? found >> 1 : found << 1; /* without the bit of 1, or the sign of -0 */
+}
 
 static ptrdiff_t count_zeros_and_ones(const void *rule, const char *values, ptrdiff_t count,
                                       int64_t *highest) {
     (void)highest;
-    const struct mask_bits allowed = *(const struct mask_bits *)rule;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, values + i * sizeof bits, sizeof bits);
-        /* Testing for 0 and then for 1 would branch on the mask, and often be mispredicted. */
-        const uint64_t from_zero = bits & ~allowed.sign;
-        const uint64_t from_one = bits ^ allowed.one;
-        if ((from_zero < from_one ? from_zero : from_one) != 0) {
-            return i;
-        }
+    const bool is_whole = *(const bool *)rule;
+    ptrdiff_t passed = stray_bits(is_whole, values, count) ? 0 : count;
+    while (passed < count && !stray_bits(is_whole, values + passed * sizeof(double), 1)) {
+        passed++;
     }
-    return count;
+    return passed;
 }
 // NOLINTEND(readability-non-const-parameter)
 
 static bool check_mask_values(struct call *call) {
-    static const struct mask_bits OF_INT64 = {1, 0};
-    static const struct mask_bits OF_FLOAT64 = {0x3ff0000000000000, 0x8000000000000000};
     const bool is_whole = dtype_is_whole(dtype_of(mask_of(call)));
     const struct survey survey = {
         .argument = call->mask,
         .as = is_whole ? DTYPE_INT64 : DTYPE_FLOAT64,
         .check = count_zeros_and_ones,
-        .rule = is_whole ? &OF_INT64 : &OF_FLOAT64,
+        .rule = &is_whole,
         .noun = "the value",
         .allowed =
             "a mask must hold only 0 and 1. Pass `mask != 0`, or `mask == 0` for an additive "

@@ -151,13 +151,17 @@ ASCEND_OPS_API ascend_ops_status ascend_ops_plan_kl_div(ascend_ops_call *call,
                                                         const ascend_ops_kl_div_args *args,
                                                         const ascend_ops_options *options);
 
+/* The last members of the arguments of every loss of logits. `where` may be NULL. */
+#define ASCEND_OPS_LOSS_OPTIONS                                                                    \
+    ptrdiff_t axis;                                                                                \
+    double temperature;                                                                            \
+    const ascend_ops_array *where;
+
 /* Gradients: logits, target_logits. */
 typedef struct ascend_ops_kl_div_with_logits_args {
     const ascend_ops_array *logits, *target_logits;
     ascend_ops_reduction reduction;
-    ptrdiff_t axis;
-    double temperature;
-    const ascend_ops_array *where; /* may be NULL */
+    ASCEND_OPS_LOSS_OPTIONS
 } ascend_ops_kl_div_with_logits_args;
 
 ASCEND_OPS_API ascend_ops_status ascend_ops_plan_kl_div_with_logits(
@@ -169,9 +173,7 @@ typedef struct ascend_ops_js_div_with_logits_args {
     const ascend_ops_array *logits, *target_logits;
     ascend_ops_reduction reduction;
     double beta;
-    ptrdiff_t axis;
-    double temperature;
-    const ascend_ops_array *where; /* may be NULL */
+    ASCEND_OPS_LOSS_OPTIONS
 } ascend_ops_js_div_with_logits_args;
 
 ASCEND_OPS_API ascend_ops_status ascend_ops_plan_js_div_with_logits(
@@ -189,9 +191,7 @@ typedef struct ascend_ops_sparse_kl_div_with_logits_args {
     const ascend_ops_array *logits, *target_indices, *target_log_probs;
     ascend_ops_reduction reduction;
     ascend_ops_tail tail;
-    ptrdiff_t axis;
-    double temperature;
-    const ascend_ops_array *where; /* may be NULL */
+    ASCEND_OPS_LOSS_OPTIONS
 } ascend_ops_sparse_kl_div_with_logits_args;
 
 ASCEND_OPS_API ascend_ops_status ascend_ops_plan_sparse_kl_div_with_logits(
@@ -204,9 +204,7 @@ typedef struct ascend_ops_cross_entropy_with_logits_args {
     ascend_ops_reduction reduction;
     double label_smoothing;
     const ascend_ops_array *ignore_index; /* one integer, which planning reads; may be NULL */
-    ptrdiff_t axis;
-    double temperature;
-    const ascend_ops_array *where; /* may be NULL */
+    ASCEND_OPS_LOSS_OPTIONS
 } ascend_ops_cross_entropy_with_logits_args;
 
 ASCEND_OPS_API ascend_ops_status ascend_ops_plan_cross_entropy_with_logits(
@@ -217,9 +215,7 @@ ASCEND_OPS_API ascend_ops_status ascend_ops_plan_cross_entropy_with_logits(
 typedef struct ascend_ops_entropy_with_logits_args {
     const ascend_ops_array *logits;
     ascend_ops_reduction reduction;
-    ptrdiff_t axis;
-    double temperature;
-    const ascend_ops_array *where; /* may be NULL */
+    ASCEND_OPS_LOSS_OPTIONS
 } ascend_ops_entropy_with_logits_args;
 
 ASCEND_OPS_API ascend_ops_status ascend_ops_plan_entropy_with_logits(

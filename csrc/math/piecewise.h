@@ -1,4 +1,6 @@
-/* A function as one polynomial for each of PIECES pieces of its range.
+/* A function as one polynomial for each of PIECES pieces of its range. One long polynomial would
+ * round too often to stay within 1 ULP. PIECES is as many as AVX-512 can choose from in one step.
+ * The other back ends use the same tables, to give the same bits, and pay for a load in each lane.
  *
  * The pieces are spaced as floats are: the exponent and the first `bits` mantissa bits of x +
  * offset say which piece x is in, and where that piece's centre is. With an offset of 2 and 3 bits,

@@ -77,4 +77,11 @@ def test_numpy_calls_load_no_adapter_and_no_optional_library():
     script = "import sys, ascend_ops; ascend_ops.ndtri([0.5]); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "ascend_ops" in loaded
-    assert not loaded & {"ascend_ops._adapters", "torch", "dask", "jax", "pandas", "xarray"}
+    assert not loaded & {
+        "ascend_ops._adapters.dispatch",
+        "torch",
+        "dask",
+        "jax",
+        "pandas",
+        "xarray",
+    }

@@ -28,7 +28,7 @@ def test_ndtri_of_masked_scalars():
 
 
 def test_ndtri_refuses_to_lose_the_mask_in_out():
-    with pytest.raises(TypeError, match="out must be None when p is a masked array"):
+    with pytest.raises(TypeError, match=r"p is a masked array, which only .* with no out"):
         ao.ndtri(np.ma.MaskedArray([0.5], [True]), out=np.empty(1))
 
 

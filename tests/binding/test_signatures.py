@@ -7,7 +7,7 @@ import typing
 import pytest
 
 import ascend_ops
-from ascend_ops._builtin import builtin
+from ascend_ops._core.builtin import internal
 from tests.support.catalogue import OPERATORS
 
 each_operator = pytest.mark.parametrize("operator", OPERATORS)
@@ -74,12 +74,12 @@ def test_operators_keep_their_annotations(operator):
 def test_a_definition_that_differs_from_the_description_is_refused(definition):
     definition.__name__ = "ndtri"
     with pytest.raises(TypeError, match="ndtri has the parameters"):
-        builtin(definition)
+        internal(definition)
 
 
 def test_a_required_keyword_is_asked_for():
     def ndtri(p, /, *, dtype, out=None): ...
 
     with pytest.raises(TypeError, match="required keyword-only argument: 'dtype'"):
-        builtin(ndtri)(0.5)
-    assert builtin(ndtri)(0.5, dtype="f2") == 0
+        internal(ndtri)(0.5)
+    assert internal(ndtri)(0.5, dtype="f2") == 0

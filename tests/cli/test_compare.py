@@ -12,7 +12,7 @@ import pytest
 from scipy.special import log_softmax, softmax
 
 import ascend_ops as ao
-from ascend_ops._cli import compare as command
+from ascend_ops._logit_files import comparing as command
 from tests.support.arrays import FLOATS, coin_flips, each_float
 from tests.support.logit_files import (
     LABELS,

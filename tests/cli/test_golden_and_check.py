@@ -129,7 +129,7 @@ def test_an_interrupted_case_leaves_nothing(monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("ascend_ops._cli.case_folders.terms_of", interrupt)
+    monkeypatch.setattr("ascend_ops._cann.case_folders.terms_of", interrupt)
     assert golden() == 130
     assert not any(Path("data").iterdir())
 

@@ -152,7 +152,7 @@ def test_errors_are_those_of_the_losses():
         ao.compare_logits(MODEL, TARGET, np.full((5, 8), 60))
     with pytest.raises(ValueError, match="must broadcast"):
         ao.compare_logits(MODEL, TARGET[..., :7])
-    with pytest.raises(TypeError, match="compare_logits does not take"):
+    with pytest.raises(TypeError, match="logits is a masked array"):
         ao.compare_logits(np.ma.array(MODEL), TARGET)
 
 

@@ -396,7 +396,8 @@ def test_a_task_leaves_nothing_kept(client):
 def test_all_of_this_holds_with_query_planning():
     """Dask chooses its implementation at import, so this file runs again in a new process."""
     # That mode has no boolean indexing to make unknown sizes, and no from_delayed to place blocks.
-    selection = "not (query_planning or unknown_size or both_workers)"
+    # Its rechunk fails when it takes several steps.
+    selection = "not (query_planning or unknown_size or both_workers or losses_in_any_chunks)"
     arguments = [__file__, "-q", "-k", selection, "-W", "error::FutureWarning"]
     process = run_python(
         "import dask.array, pytest\n"

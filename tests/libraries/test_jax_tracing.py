@@ -183,7 +183,7 @@ def test_an_index_out_of_range_is_an_error(transform):
         ("pass depth as a Python integer", lambda x: ao.one_hot([0], x[0].astype(int))),
         ("pass out=None", lambda x: ao.ndtr(x, out=np.empty(2))),
         ("pass them to it outside", lambda x: ao.compare_logits(x, x)),
-        (r"differentiate ndtr with jax\.grad", lambda x: ao.backward(ao.ndtr, 1.0, x)),
+        (r"differentiate the operator with jax\.grad", lambda x: ao.backward(ao.ndtr, 1.0, x)),
         ("no second derivative; pass", lambda x: jax.grad(jax.grad(ao.ndtr))(x[0])),
         ("no second derivative; pass", lambda x: jax.hessian(ao.entropy_with_logits)(x)),
         (

@@ -43,7 +43,10 @@ def test_a_series_and_a_frame_keep_their_names_and_nulls(dtype):
     assert (type(result), result.name, result.to_list()) == (pl.Series, "score", [0.5, None])
     assert result.dtype == (pl.Float32 if dtype == "Float32" else pl.Float64)
     assert ao.ndtr(series.to_frame()).equals(result.to_frame())
-    assert_same_bits(ao.eltwise([series], dtype=float), np.array([0, np.nan]))
+
+
+def test_an_operator_of_several_arrays_reads_a_null_as_nan():
+    assert_same_bits(ao.eltwise([pl.Series([0, None])]), np.array([0, np.nan]))
 
 
 def test_frames_must_have_their_columns_in_one_order():

@@ -265,7 +265,7 @@ def test_either_import_order_loads_and_compiles(imports, tmp_path):
 import sys
 import {imports}
 assert "torch._dynamo" not in sys.modules
-assert "_import_hook" not in repr([torch.__spec__, torch.__loader__])
+assert "import_hook" not in repr([torch.__spec__, torch.__loader__])
 assert "torch" not in [getattr(each, "library", None) for each in sys.meta_path]
 print(torch.export.load({str(path)!r}).module()([torch.zeros(1)]).item())
 compiled = torch.compile(lambda p: ascend_ops.ndtri(p), fullgraph=True, backend="eager")
@@ -403,7 +403,7 @@ def test_transforms_inside_compile():
 
 
 def test_vmap_of_an_elementwise_function_is_one_call(monkeypatch):
-    from ascend_ops._adapters.call import Call
+    from ascend_ops._core.call import Call
 
     calls, run = [], Call.run
     monkeypatch.setattr(Call, "run", lambda call: calls.append(call.name) or run(call))

@@ -3,7 +3,7 @@
 A compiler can emit one wrongly, and then only a CPU with that instruction set crashes. This check
 reads the disassembly, so it covers every back end on any machine:
 
-    python -m tests.machine_code ascend_ops/_ascend_ops.abi3.so
+    python -m tests.native.machine_code ascend_ops/_ascend_ops.abi3.so
 
 The compiler lays out the stack and static data, so it knows their alignment. Every other address
 counts as a user's. Streamed stores are let through: only `v_stream` and `stream_copy` make them,

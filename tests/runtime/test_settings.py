@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ascend_ops
-from ascend_ops._cpus import usable_cpus
+from ascend_ops._runtime.cpus import usable_cpus
 from tests.support.catalogue import PATHS, each_case
 from tests.support.processes import linux_only, output_of, run_python
 from tests.support.workloads import THREADED_SHAPE

@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ascend_ops as ao
-from ascend_ops._cpus import usable_cpus
+from ascend_ops._runtime.cpus import usable_cpus
 from tests.support.processes import isolated
 
 

@@ -76,6 +76,18 @@ def test_a_pytorch_program_has_the_results_and_gradients_of_eager_calls(release)
     torch.testing.assert_close(stored, eager, rtol=0, atol=0)
 
 
+def test_pytorchs_operators_keep_the_shapes_that_compiled_code_asserts(release):
+    torch = pytest.importorskip("torch")
+    module = torch.export.load(release / "pytorch.pt2").module()
+    interpreter = torch.fx.Interpreter(module, garbage_collect_values=False)
+    interpreter.run([*map(torch.tensor, program.inputs())])
+    ours = [node for node in module.graph.nodes if "ascend_ops" in str(node.target)]
+    assert ours
+    for node in ours:
+        found, stored = interpreter.env[node], node.meta["val"]
+        assert [each.shape for each in found] == [each.shape for each in stored]
+
+
 def test_a_jax_program_has_the_results_and_gradients_of_a_new_one(release):
     jax = pytest.importorskip("jax")
     pytest.importorskip("flatbuffers")

@@ -12,16 +12,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax.custom_derivatives import SymbolicZero
 
-from ... import _ascend_ops
-from ..._description import Operator, Role
+from ..._ascend_ops import xla_handler
+from ..._core.call import Call, Operand, argument_of
+from ..._core.description import Operator, Role
+from ..._core.libraries import library_of
 from .. import graphs
-from ..call import Call, argument_of
 from ..graphs import Placeholder
-from ..libraries import library_of
-from .eager import python_numbers
+from .numbers import python_numbers
 
 _TARGET = "ascend_ops"
-jax.ffi.register_ffi_target(_TARGET, _ascend_ops.xla_handler(), platform="cpu")
+jax.ffi.register_ffi_target(_TARGET, xla_handler(), platform="cpu")
 
 
 def run(call: Call) -> Any:
@@ -52,7 +52,7 @@ def _refuse_what_cannot_be_traced(call: Call) -> None:
             )
 
 
-def _placeholders(call: Call) -> dict[str, Placeholder]:
+def _placeholders(call: Call) -> graphs.Placeholders:
     # A parameter that is not being traced gets no placeholder, so its value is checked at once.
     numbers = python_numbers(call)
     return {
@@ -132,7 +132,7 @@ def _to_64_bits(name: str, integer: int) -> np.generic:
 @dataclass(frozen=True)
 class _Node:
     operator: Operator
-    operands: tuple[str, ...]
+    operands: tuple[Operand, ...]
     attributes: tuple[tuple[str, Any], ...]
     result: Any  # `result` and `summary` are array types, from `_output`.
     summary: Any

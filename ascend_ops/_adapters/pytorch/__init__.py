@@ -9,6 +9,6 @@ if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 4):
     )
 
 from . import registration  # noqa: F401 (importing it registers)
-from .eager import from_numpy, run, unwrap
+from .eager import ADAPTER
 
-__all__ = ["from_numpy", "run", "unwrap"]
+__all__ = ["ADAPTER"]

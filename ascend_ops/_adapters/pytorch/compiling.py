@@ -3,18 +3,16 @@
 # torch.compiler has no annotations.
 # mypy: allow-untyped-calls
 
-import inspect
 from typing import Any
 
 import torch
 import torch._dynamo
 from ml_dtypes import bfloat16
 
-from ..._pytorch_hooks import never_compiled
 from .. import graphs
+from ..compiler import break_graph, never_compiled
 from .registration import OPERATORS
 
-_BREAK_TAKES_A_REASON = bool(inspect.signature(torch._dynamo.graph_break).parameters)
 # torch.compile cannot store a class as an argument in its graph, so a `dtype` that is one of these
 # is replaced by its name.
 _DTYPES_OF_CLASSES = ((bfloat16, "bfloat16"), (bool, "bool"), (int, "int64"), (float, "float64"))
@@ -35,13 +33,6 @@ def add_to_graph(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         return _call_in_graph(name, *args, **kwargs)
     break_graph(reason)
     return _call_outside_graph(name, *args, **kwargs)
-
-
-def break_graph(reason: str) -> None:
-    if _BREAK_TAKES_A_REASON:
-        torch._dynamo.graph_break(msg=reason)
-    else:
-        torch._dynamo.graph_break()
 
 
 def _listed(value: Any) -> Any:

@@ -17,25 +17,43 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from ... import _ascend_ops
-from ..._pytorch_hooks import never_compiled
-from ..call import Call
-from ..gradients import gradients
-from ..snapshots import with_copies
+from ..._ascend_ops import summarise
+from ..._core.call import Call, Operand
+from ..adapter import Adapter
+from ..compiler import never_compiled
 from . import traced, transforms
-from .views import (
-    check_device,
-    has_memory,
-    numpy_dtype_of,
-    to_tensor,
-    view_of,
-    with_numpy_dtype,
-)
+from .views import check_device, has_memory, numpy_dtype_of, to_tensor, view_of, with_numpy_dtype
 
 
-def run(call: Call) -> Any:
-    if _needs_the_dispatcher([*call.operands.values(), call.options["out"]]):
-        return traced.run(call)
+class _PyTorch(Adapter):
+    library = "torch"
+
+    def to_numpy(self, name: Operand, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            numpy_dtype_of(name, value)
+            check_device(name, value)
+        if _needs_the_dispatcher([value]):
+            raise RuntimeError(
+                f"backward and check cannot be traced, as they need the values of {name}; call "
+                "them outside, or differentiate the operator with torch.func.grad"
+            )
+        return view_of(name, value)
+
+    def unwrap(self, call: Call) -> Call:
+        return super().unwrap(with_numpy_dtype(call))
+
+    def run(self, call: Call) -> Any:
+        is_traced = _needs_the_dispatcher([*call.operands.values(), call.options["out"]])
+        return traced.run(call) if is_traced else _run_on_views(call)
+
+    def from_numpy(self, result: Any, call: Call) -> Tensor:
+        return to_tensor(result)
+
+
+ADAPTER = _PyTorch()
+
+
+def _run_on_views(call: Call) -> Any:
     call = with_numpy_dtype(call)
     # Small calls spend most of their time here, so one loop does all that each operand needs.
     views, others, tensors, tracked = call.operands.copy(), call.operands.copy(), {}, []
@@ -56,27 +74,8 @@ def run(call: Call) -> Any:
     # Autograd cannot detect a later change to an inference tensor or a NumPy array.
     saved = [tensor.clone() if tensor.is_inference() else tensor for tensor in tensors.values()]
     # Only save_for_backward may hold the tensors, so that autograd can check and free them.
-    emptied = with_copies(Call(call.operator, others, on_views.options))
+    emptied = Call(call.operator, others, on_views.options).with_copies()
     return _record((emptied, [*tensors], on_views.values()), *saved)
-
-
-def unwrap(call: Call) -> Call:
-    tensors = call.operands_of("torch")
-    for name, tensor in tensors.items():
-        if isinstance(tensor, Tensor):
-            numpy_dtype_of(name, tensor)
-            check_device(name, tensor)
-    if tensors and _needs_the_dispatcher(tensors.values()):
-        raise RuntimeError(
-            "backward and check cannot be traced, as they need the tensors' values; call them "
-            f"outside, or differentiate {call.name} with torch.func.grad"
-        )
-    views = {name: view_of(name, tensor) for name, tensor in tensors.items()}
-    return with_numpy_dtype(call).with_operands(views)
-
-
-def from_numpy(result: Any, call: Call) -> Tensor:
-    return to_tensor(result)
 
 
 def _needs_the_dispatcher(values: Iterable[object]) -> bool:
@@ -104,7 +103,7 @@ def _has_a_derivative(tensor: Tensor) -> bool:
     return tensor.requires_grad or forward_ad.unpack_dual(tensor).tangent is not None
 
 
-def _run_into(out: Any, call: Call, tracked: list[str]) -> Any:
+def _run_into(out: Any, call: Call, tracked: list[Operand]) -> Any:
     if tracked or (isinstance(out, Tensor) and out.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError(
             f"a call with out cannot be differentiated, but {(*tracked, 'out')[0]} requires "
@@ -123,10 +122,10 @@ class _Operator(torch.autograd.Function):
     """Any of the operators, as a node of the autograd graph."""
 
     @staticmethod
-    def forward(ctx: Any, prepared: tuple[Call, list[str], Any], *tensors: Tensor) -> Tensor:
+    def forward(ctx: Any, prepared: tuple[Call, list[Operand], Any], *tensors: Tensor) -> Tensor:
         ctx.call, ctx.names, values = prepared
         ctx.save_for_backward(*tensors)
-        result, ctx.summary = _ascend_ops.summarise(ctx.call.operator.function, values)
+        result, ctx.summary = summarise(ctx.call.operator.function, values)
         if ctx.summary is not None:
             ctx.summarised = [*map(weakref.ref, tensors)]
         return to_tensor(result)
@@ -152,7 +151,7 @@ _record = super(torch.autograd.Function, _Operator).apply
 
 
 def _gradients_on_views(
-    ctx: Any, tensors: Sequence[Tensor], wanted: tuple[str, ...], upstream: Tensor
+    ctx: Any, tensors: Sequence[Tensor], wanted: tuple[Operand, ...], upstream: Tensor
 ) -> Sequence[Tensor]:
     operands, summary = ctx.call.operands.copy(), ctx.summary
     for name, tensor in zip(ctx.names, tensors):  # noqa: B905 (strict is slow)
@@ -165,5 +164,5 @@ def _gradients_on_views(
     # `upstream`'s memory would look like one, so `upstream` itself is returned.
     return [
         upstream if gradient is view else to_tensor(gradient)
-        for gradient in gradients(call, view, wanted, summary)
+        for gradient in call.gradients(view, wanted, summary)
     ]

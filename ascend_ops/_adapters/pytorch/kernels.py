@@ -1,6 +1,5 @@
 """Computes the registered operators on CPU tensors."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,10 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ... import _ascend_ops
-from ..._description import Role
-from ..call import Call
-from ..gradients import gradients
+from ..._ascend_ops import summarise
+from ..._core.call import Call
+from ..._core.description import Role
 from ..graphs import summary_size
 from . import shapes
 from .node import Node, chosen
@@ -21,6 +19,9 @@ from .views import to_numpy, to_tensor, with_numpy_dtype
 Index = tuple[int, ...]
 
 _SAMPLES = 256
+# The seals of recent summaries, each in the slot that it hashes to. The backward pass computes a
+# summary again if its seal is not here, which costs only time.
+_recent_seals: list[int | None] = [None] * 4096
 
 
 def forward(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
@@ -28,12 +29,13 @@ def forward(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         return _forward_batch(node, tensors)
     arrays = _views(node, tensors)
     call = _on_arrays(node, arrays)
-    result, summary = _ascend_ops.summarise(call.operator.function, call.values())
+    result, summary = summarise(call.operator.function, call.values())
     plan = call.plan()
     if summary is None:
-        summary = np.zeros(summary_size(plan, plan.shape) + 1)
+        summary = np.zeros(summary_size(plan, plan.shape))
     else:
-        summary = np.append(summary, _seal(summary, arrays))
+        seal = _seal(summary, arrays)
+        _recent_seals[seal % len(_recent_seals)] = seal
     model = shapes.model_of_result(node.with_operands(tensors), plan)
     return _as_promised(to_tensor(result), model), to_tensor(summary)
 
@@ -45,9 +47,9 @@ def backward(
         return _backward_batch(node, upstream, wanted, tensors)
     view, kept = to_numpy("the gradient", upstream), to_numpy("summary", summary)
     arrays = _views(node, tensors)
-    is_intact = kept.size > 1 and kept[-1] == _seal(kept[:-1], arrays)
+    is_intact = kept.size > 0 and _is_recent(_seal(kept, arrays))
     names = tuple(chosen(wanted, [*node.call.operands]))
-    found = gradients(_on_arrays(node, arrays), view, names, kept[:-1] if is_intact else None)
+    found = _on_arrays(node, arrays).gradients(view, names, kept if is_intact else None)
     # PyTorch forbids an operator to return one of its inputs, so `upstream` is cloned.
     return [
         _as_promised(upstream.clone() if each is view else to_tensor(each).to(model.dtype), model)
@@ -56,15 +58,17 @@ def backward(
 
 
 def _seal(summary: NDArray[Any], arrays: Sequence[NDArray[Any]]) -> int:
-    """Hash a summary together with a sample of the arrays that it was made from. Never 0.
+    """Hash a summary together with a sample of the arrays that it was made from.
 
     Saved-tensor hooks may round either between the passes, and in a graph nothing else shows it.
     """
-    seal = zlib.crc32(summary.tobytes())
-    for array in arrays:
-        # The step is odd, so that rows of an even length are not all sampled in the same columns.
-        seal = zlib.crc32(array.flat[:: array.size // _SAMPLES | 1].tobytes(), seal)
-    return seal + 1
+    # The step is odd, so that rows of an even length are not all sampled in the same columns.
+    samples = [array.flat[:: array.size // _SAMPLES | 1] for array in arrays]
+    return hash(tuple(each.tobytes() for each in (summary, *samples)))
+
+
+def _is_recent(seal: int) -> bool:
+    return _recent_seals[seal % len(_recent_seals)] == seal
 
 
 def _views(node: Node, tensors: Sequence[Tensor]) -> list[NDArray[Any]]:
@@ -105,7 +109,7 @@ def _backward_batch(
     batch = shapes.batch_shape(node, [upstream, *tensors])
     view = _for_each_example(to_numpy("the gradient", upstream), batch)
     for index, call in _examples(node, tensors, batch, wanted):
-        for result, each in zip(results, gradients(call, _at(view, index), names), strict=True):
+        for result, each in zip(results, call.gradients(_at(view, index), names), strict=True):
             _at(to_numpy("the gradient", result), index)[...] = each
     return results
 
@@ -133,13 +137,11 @@ def _examples(
 
 
 def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
-    """Tell whether one call can serve the batch. csrc/bindings/xla/handler.c does so for JAX."""
-    plan, call = shapes.forecast(node, tensors).plan, node.with_operands(tensors)
-    return not (plan.sums or plan.classes) and all(
-        (tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1)
-        if call.is_parameter(name) or node.is_weak(place)
-        else tensor.shape[node.batch_ndim :] == plan.shape
-        for place, (name, tensor) in enumerate(call.operands.items())
+    """One call has one value of each parameter and Python number, and one gradient of it."""
+    return shapes.forecast(node, tensors).plan.joins_examples and all(
+        tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1
+        for place, (name, tensor) in enumerate(zip(node.call.operands, tensors, strict=True))
+        if node.call.is_parameter(name) or node.is_weak(place)
     )
 
 

@@ -5,11 +5,12 @@ Each function has a forward and a backward operator. Beside its own parameters t
     weak        a bit for each tensor that stands for a Python number, whose dtype does not promote
     batch_ndim  the number of axes that torch.vmap has put in front of every tensor's own. A tensor
                 that is the same for each example has a length of 1 along them.
-    summary     row statistics that the forward operator saved for the backward one, and then their
-                seal (see kernels.py); zeros if none
+    summary     row statistics that the forward operator saved for the backward one; zeros if none
     wanted      a bit for each tensor whose gradient the backward operator returns
 
-Exported programs store these names and arguments, so a later release may only add to them.
+Exported programs store these names and arguments. So a parameter that was added after an operator's
+first release comes after them all, and may be left out. The outputs' shapes are fixed too: compiled
+code asserts them, and PyTorch's cache of it outlives an upgrade of this package.
 """
 
 import dataclasses
@@ -19,8 +20,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._description import Operator, Role
-from ..call import Call
+from ..._core.call import Call
+from ..._core.description import Operator, Role
 
 NAMESPACE = "ascend_ops"
 
@@ -54,8 +55,14 @@ def backward_schema(operator: Operator) -> str:
 
 
 def _parameters(operator: Operator) -> str:
-    own = [f"{_TYPES[role]} {name}" for name, role in operator.roles.items()]
-    return ", ".join([*own, *_SHARED])
+    types = {name: _TYPES[role] for name, role in operator.roles.items()}
+    added = [f"{types.pop(name).removesuffix('?')}? {name}=None" for name in operator.added]
+    return ", ".join([*(f"{kind} {name}" for name, kind in types.items()), *_SHARED, *added])
+
+
+def _in_schema_order(operator: Operator, own: Sequence[Any], shared: Sequence[Any]) -> list[Any]:
+    first = len(operator.roles) - len(operator.added)
+    return [*own[:first], *shared, *own[first:]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,11 +80,16 @@ class Node:
 
     @staticmethod
     def from_arguments(operator: Operator, arguments: Sequence[Any]) -> tuple["Node", list[Tensor]]:
-        *values, weak, batch_ndim = arguments
-        call = Call.from_values(operator, (*values, None))
+        first = len(operator.roles) - len(operator.added)
+        dtype, weak, batch_ndim, *added = arguments[first:]
+        given = {name: each for name, each in zip(operator.added, added) if each is not None}  # noqa: B905
+        others = dict(zip(operator.names[1:first], arguments[1:first], strict=True))
+        call = Call.bind(operator.function, arguments[0], **others, **given, dtype=dtype)
         for name in operator.named(Role.AXES):
             if call.options[name] is not None:
                 call.options[name] = tuple(call.options[name])
+        for name in ({*operator.added} - given.keys()) & call.operands.keys():  # a default number
+            call.operands[name] = torch.tensor(call.operands[name], dtype=torch.float64)
         if operator.size:
             call.options[operator.size] = call.operands.pop(operator.size)
         return Node.split(call, weak, batch_ndim)
@@ -90,15 +102,12 @@ class Node:
 
     def in_place_of_tensors(self, items: Sequence[Any]) -> tuple[Any, ...]:
         """Return the operator's arguments with `items` for the tensors, and None for the rest."""
-        arguments = self.with_operands(items).arguments()
-        is_tensor = [
-            _TYPES[role].startswith("Tensor") for role in self.call.operator.roles.values()
-        ]
+        operator, arguments = self.call.operator, self.with_operands(items).arguments()
         own = [
-            each if keeps else None
-            for each, keeps in zip(arguments.values(), is_tensor, strict=False)
+            arguments[name] if _TYPES[role].startswith("Tensor") else None
+            for name, role in operator.roles.items()
         ]
-        return (*own, *[None] * len(_SHARED))
+        return (*_in_schema_order(operator, own, [None] * len(_SHARED)),)
 
     def with_batch_axis(self) -> "Node":
         return dataclasses.replace(self, batch_ndim=self.batch_ndim + 1)
@@ -112,9 +121,9 @@ class Node:
         overload = self._overload(f"{self.call.name}_backward")
         return overload(upstream, summary, wanted, *self._arguments(tensors))
 
-    def _arguments(self, tensors: Sequence[Tensor]) -> tuple[Any, ...]:
-        *values, _out = self.with_operands(tensors).values()
-        return (*values, self.weak, self.batch_ndim)
+    def _arguments(self, tensors: Sequence[Tensor]) -> list[Any]:
+        *own, dtype, _out = self.with_operands(tensors).values()
+        return _in_schema_order(self.call.operator, own, (dtype, self.weak, self.batch_ndim))
 
     @staticmethod
     def _overload(name: str) -> Any:

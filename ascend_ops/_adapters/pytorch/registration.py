@@ -6,20 +6,13 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
-import ascend_ops
-
-from ..._description import Operator, describe
-from ..._operator_base import OperatorBase
-from ..._pytorch_hooks import never_compiled
+from ..._core.builtin import PUBLIC_OPERATORS
+from ..._core.description import Operator, describe
+from ..compiler import never_compiled
 from . import kernels, shapes, transforms
 from .node import NAMESPACE, Node, backward_schema, forward_schema
 
-OPERATORS = {
-    name: describe(function)
-    for name, function in vars(ascend_ops).items()
-    if isinstance(function, OperatorBase)
-}
-
+OPERATORS = {name: describe(function) for name, function in PUBLIC_OPERATORS.items()}
 # Inductor must keep an input's strides, since they decide the order of a sum.
 _STRIDES = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
 _library = torch.library.Library(NAMESPACE, "DEF")  # type: ignore[no-untyped-call]

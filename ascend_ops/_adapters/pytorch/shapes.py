@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._description import Plan
+from ..._core.call import Call, argument_of
+from ..._core.description import Plan
 from .. import graphs
-from ..call import Call, argument_of
 from ..graphs import Forecast, Placeholder
 from .node import Node, chosen
 from .views import NUMPY_DTYPES, TORCH_DTYPES, numpy_dtype_of, with_numpy_dtype
@@ -57,7 +57,7 @@ def empty_result(node: Node, tensors: Sequence[Tensor]) -> tuple[Tensor, Tensor]
     model = None if batch else model_of_result(node.with_operands(tensors), plan)
     return (
         empty_in_order_of(model, (*batch, *shape), TORCH_DTYPES[plan.dtype], device),
-        torch.zeros((*batch, summary_size + 1), dtype=torch.float64, device=device),
+        torch.zeros((*batch, summary_size), dtype=torch.float64, device=device),
     )
 
 

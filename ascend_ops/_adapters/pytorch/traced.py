@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._description import Kind
+from ..._core.call import Call, Operand, Operands
+from ..._core.description import Kind
 from .. import graphs
-from ..call import Call
 from ..graphs import Placeholder
 from .node import Node
 from .shapes import device_of, placeholder_of_symbol
@@ -34,7 +34,7 @@ def run(call: Call) -> Any:
 
 
 def gradients(
-    call: Call, tensors: dict[str, Tensor], wanted: tuple[str, ...], upstream: Tensor
+    call: Call, tensors: Operands, wanted: tuple[Operand, ...], upstream: Tensor
 ) -> tuple[Tensor, ...]:
     """Differentiate a call that ran on views, by repeating it through the registered operator."""
     keeps_graph = torch.is_grad_enabled()
@@ -90,7 +90,7 @@ def _fixed(option: Any) -> Any:
     return operator.index(option) if isinstance(option, torch.SymInt) else option
 
 
-def _placeholders(call: Call) -> dict[str, Placeholder]:
+def _placeholders(call: Call) -> graphs.Placeholders:
     return {
         name: Placeholder(tuple(value.shape), numpy_dtype_of(name, value))
         if isinstance(value, Tensor)

@@ -14,22 +14,16 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from ..call import Call, argument_of
+from ..._core.call import Call, Operand, argument_of
 from ..graphs import as_bits
 from .node import Node
 
 
-def refuse_gradient(call: Call, name: str) -> None:
+def refuse_gradient(call: Call, name: Operand) -> None:
     """Raise unless this operand has a gradient."""
-    if name in call.operator.selectors:
-        raise RuntimeError(
-            f"{name} requires gradients, but {call.name} only selects by it; detach it"
-        )
     if argument_of(name) not in call.operator.differentiable:
-        raise RuntimeError(
-            f"{name} requires gradients, which {call.name} cannot give it; detach it, "
-            "or scale the inputs by it in PyTorch"
-        )
+        cause = "only selects by it" if name in call.operator.selectors else "has none for it"
+        raise RuntimeError(f"{name} requires gradients, but {call.name} {cause}; detach it")
 
 
 def refuse_forward_mode(name: str) -> NoReturn:

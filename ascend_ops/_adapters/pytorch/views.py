@@ -8,7 +8,7 @@ from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from numpy.typing import NDArray
 
 from ..._ascend_ops import view_memory
-from ..call import Call
+from ..._core.call import Call, Operand
 
 _FROM_ML_DTYPES = (bfloat16, float8_e4m3fn, float8_e5m2)
 _NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
@@ -30,14 +30,14 @@ def has_memory(tensor: torch.Tensor) -> bool:
     )
 
 
-def to_numpy(name: str, tensor: torch.Tensor) -> NDArray[Any]:
+def to_numpy(name: Operand, tensor: torch.Tensor) -> NDArray[Any]:
     check_device(name, tensor)
     if not has_memory(tensor):
         raise _unreadable(name, tensor)
     return view_of(name, tensor)
 
 
-def view_of(name: str, tensor: torch.Tensor) -> NDArray[Any]:
+def view_of(name: Operand, tensor: torch.Tensor) -> NDArray[Any]:
     """View a tensor that has memory. Only one whose negation is still pending is copied.
 
     `Tensor.numpy` would forbid resizing the tensor for good, which FSDP does to every parameter.
@@ -50,19 +50,19 @@ def view_of(name: str, tensor: torch.Tensor) -> NDArray[Any]:
     return view_memory(tensor, tensor.data_ptr(), dtype, tensor.shape, tensor.stride())  # type: ignore[no-any-return]
 
 
-def check_device(name: str, tensor: torch.Tensor) -> None:
+def check_device(name: Operand, tensor: torch.Tensor) -> None:
     if not tensor.is_cpu:
         raise TypeError(f"{name} must be on the CPU; got a tensor on device '{tensor.device}'")
 
 
-def numpy_dtype_of(name: str, tensor: torch.Tensor) -> np.dtype[Any]:
+def numpy_dtype_of(name: Operand, tensor: torch.Tensor) -> np.dtype[Any]:
     """Check a tensor's dtype and layout without touching its memory, and return NumPy's dtype."""
     if tensor.dtype not in NUMPY_DTYPES or tensor.layout is not torch.strided or tensor.is_nested:
         raise _unreadable(name, tensor)
     return NUMPY_DTYPES[tensor.dtype]
 
 
-def _unreadable(name: str, tensor: torch.Tensor) -> TypeError:
+def _unreadable(name: Operand, tensor: torch.Tensor) -> TypeError:
     return TypeError(
         f"{name} must be a dense tensor, with memory of its own, of a bool, integer, 16- to "
         "64-bit float, float8_e4m3fn or float8_e5m2 dtype; "
@@ -72,9 +72,7 @@ def _unreadable(name: str, tensor: torch.Tensor) -> TypeError:
 
 def to_tensor(result: NDArray[Any] | np.generic) -> torch.Tensor:
     array = np.asarray(result)
-    if (
-        array.dtype.type in _FROM_ML_DTYPES
-    ):  # PyTorch does not know them, so they cross as integers.
+    if array.dtype.type in _FROM_ML_DTYPES:  # PyTorch does not know them: they cross as integers.
         return torch.from_numpy(array.view(f"i{array.itemsize}")).view(TORCH_DTYPES[array.dtype])
     return torch.from_numpy(array)
 

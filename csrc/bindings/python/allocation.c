@@ -29,7 +29,7 @@ static void *handle_realloc(void *context, void *data, size_t size) {
         moved = block_new(size, false);
     }
     if (moved && data) {
-        memcpy(moved, data, smaller((ptrdiff_t)size, (ptrdiff_t)block_size(data)));
+        memcpy(moved, data, smaller((ptrdiff_t)size, (ptrdiff_t)block_bytes(data)));
         block_free(data);
     }
     return moved;

@@ -26,9 +26,7 @@
 
 extern struct imported {
     PyObject *axis_error;
-    PyObject *enums;         /* the module ascend_ops._enums */
-    PyObject *operator_base; /* from ascend_ops._operator_base */
-    PyObject *screen;        /* from ascend_ops._screening */
+    PyObject *enums, *screen; /* from `connect`; see _ascend_ops.pyi */
 } imported;
 
 /* Raises, and evaluates to false. */

@@ -53,7 +53,7 @@ void *block_new(size_t size, bool zeroed) {
     return data;
 }
 
-size_t block_size(void *data) { return header_of(data)->size; }
+size_t block_bytes(void *data) { return header_of(data)->size; }
 bool block_was_reused(void *data) { return header_of(data)->was_reused; }
 
 static void give_back(void *data) {

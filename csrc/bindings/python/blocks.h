@@ -14,7 +14,7 @@ void blocks_take_from(const PyDataMemAllocator *numpy);
  * block_reused if no kept block fits. */
 void *block_new(size_t size, bool zeroed);
 void *block_reused(size_t size);
-size_t block_size(void *data);
+size_t block_bytes(void *data);
 bool block_was_reused(void *data);
 void block_free(void *data);
 

@@ -1,5 +1,6 @@
 #include "bindings/python/calls.h"
 
+#include "api/rules.h"
 #include "bindings/python/allocation.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/request.h"
@@ -73,29 +74,45 @@ PyObject *compute_result(const struct function *function, PyObject *const *value
     return plan_and_answer(write_result, function, values);
 }
 
+static PyObject *tuple_of_axes(axis_set axes) {
+    npy_intp listed[MAX_AXES];
+    int count = 0;
+    for (; axes != 0; axes &= axes - 1) {
+        listed[count++] = __builtin_ctzll(axes);
+    }
+    return PyArray_IntTupleFromIntp(count, listed);
+}
+
 static PyObject *describe_plan(struct request *request) {
     ascend_ops_call *outer = &request->call;
     const struct call *call = inside(outer);
-    typedef unsigned long long bits;
     return Py_BuildValue(
-        "NNNNKKKKiOi", PyArray_IntTupleFromIntp(call->shape.ndim, call->shape.sizes),
+        "NNNNNNNNNNNi", PyArray_IntTupleFromIntp(call->shape.ndim, call->shape.sizes),
         PyArray_IntTupleFromIntp(outer->result.ndim, outer->result.shape),
-        new_descr(dtype_of(&outer->result)), new_descr(call->precision), (bits)call->row_axis,
-        (bits)call->summed, (bits)call->counted, (bits)call->result_lacks, call->new_axis,
-        call->sums ? Py_True : Py_False, call->summary_per_row);
+        new_descr(dtype_of(&outer->result)), new_descr(call->precision),
+        tuple_of_axes(call->row_axis), tuple_of_axes(call->summed), tuple_of_axes(call->counted),
+        tuple_of_axes(call->result_lacks),
+        call->new_axis == NO_AXIS ? Py_NewRef(Py_None) : PyLong_FromLong(call->new_axis),
+        PyBool_FromLong(call->sums), PyBool_FromLong(joins_examples(call)), call->summary_per_row);
 }
 
-static PyObject *tally(struct request *request) {
+static PyObject *find_divisors(struct request *request) {
     ascend_ops_call *call = &request->call;
     ascend_ops_array divisors = call->result;
     divisors.dtype = ASCEND_OPS_FLOAT64;
     PyObject *object = allocate(&divisors, ZEROS_SPARE_NOTHING);
-    PyObject *sums = object && check_status(call, leave_undivided(call, &divisors))
-                         ? write_fresh_result(call)
-                         : NULL;
-    PyObject *pair = sums ? PyTuple_Pack(2, sums, object) : NULL;
+    if (object && !check_status(call, leave_undivided(call, &divisors))) {
+        Py_CLEAR(object);
+    }
+    return object;
+}
+
+static PyObject *tally(struct request *request) {
+    PyObject *divisors = find_divisors(request);
+    PyObject *sums = divisors ? write_fresh_result(&request->call) : NULL;
+    PyObject *pair = sums ? PyTuple_Pack(2, sums, divisors) : NULL;
     Py_XDECREF(sums);
-    Py_XDECREF(object);
+    Py_XDECREF(divisors);
     return pair;
 }
 
@@ -117,7 +134,7 @@ static PyObject *summarise(struct request *request) {
 
 static PyObject *plan_and_ask(PyObject *(*question)(struct request *), PyObject *const *arguments,
                               Py_ssize_t count) {
-    PyObject *values[MOST_PARAMETERS];
+    PyObject *values[LONGEST_SIGNATURE];
     const struct function *function = unpack_call(arguments, count, 2, values);
     return function ? answer_or_raise(plan_and_answer(question, function, values)) : NULL;
 }
@@ -135,4 +152,9 @@ PyObject *py_tally(PyObject *module, PyObject *const *arguments, Py_ssize_t coun
 PyObject *py_summarise(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
     return plan_and_ask(summarise, arguments, count);
+}
+
+PyObject *py_divisors(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    return plan_and_ask(find_divisors, arguments, count);
 }

@@ -17,6 +17,7 @@ PyObject *answer_or_raise(PyObject *answer);
 
 /* _ascend_ops.pyi describes these. */
 PyObject *py_plan(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+PyObject *py_divisors(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_tally(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_summarise(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t count);

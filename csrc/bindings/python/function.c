@@ -11,6 +11,7 @@
 #define COUNT_OF(count_and_flag) ((Py_ssize_t)((count_and_flag) & (SIZE_MAX >> 1)))
 
 static PyTypeObject *function_type;
+static PyObject *dispatch_name;
 
 struct function *as_function(PyObject *object) {
     if (Py_TYPE(object) != function_type) {
@@ -36,7 +37,7 @@ static int find_parameter(const struct function *function, PyObject *keyword) {
     return -1;
 }
 
-static PyObject *new_tuple(PyObject *const *items, Py_ssize_t count) {
+PyObject *new_tuple(PyObject *const *items, Py_ssize_t count) {
     PyObject *tuple = PyTuple_New(count);
     for (Py_ssize_t i = 0; tuple && i < count; i++) {
         PyTuple_SetItem(tuple, i, Py_NewRef(items[i]));
@@ -84,7 +85,8 @@ static PyObject *run(struct function *function, PyObject *const *values) {
         return result;
     }
     PyObject *tuple = new_tuple(values, function->count);
-    result = tuple ? PyObject_CallFunctionObjArgs(function->adapt, function, tuple, NULL) : NULL;
+    result =
+        tuple ? PyObject_CallMethodObjArgs((PyObject *)function, dispatch_name, tuple, NULL) : NULL;
     Py_XDECREF(tuple);
     return result;
 }
@@ -92,7 +94,7 @@ static PyObject *run(struct function *function, PyObject *const *values) {
 static PyObject *call_function(PyObject *self, PyObject *const *given, size_t count_and_flag,
                                PyObject *keywords) {
     struct function *function = (struct function *)self;
-    PyObject *values[MOST_PARAMETERS];
+    PyObject *values[LONGEST_SIGNATURE];
     return bind(function, given, COUNT_OF(count_and_flag), keywords, values) ? run(function, values)
                                                                              : NULL;
 }
@@ -100,7 +102,7 @@ static PyObject *call_function(PyObject *self, PyObject *const *given, size_t co
 PyObject *py_bind(PyObject *module, PyObject *const *given, Py_ssize_t count, PyObject *keywords) {
     (void)module;
     const struct function *function = as_function(count > 0 ? given[0] : Py_None);
-    PyObject *values[MOST_PARAMETERS];
+    PyObject *values[LONGEST_SIGNATURE];
     return function && bind(function, given + 1, count - 1, keywords, values)
                ? new_tuple(values, function->count)
                : NULL;
@@ -108,12 +110,13 @@ PyObject *py_bind(PyObject *module, PyObject *const *given, Py_ssize_t count, Py
 
 PyObject *py_run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
-    PyObject *values[MOST_PARAMETERS];
+    PyObject *values[LONGEST_SIGNATURE];
     struct function *function = unpack_call(arguments, count, 2, values);
     return function ? run(function, values) : NULL;
 }
 
-bool make_function_type(void) {
+PyObject *py_connect(PyObject *module, PyObject *arguments) {
+    (void)module;
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(struct function, call), READONLY, NULL},
         {"__dictoffset__", T_PYSSIZET, offsetof(struct function, attributes), READONLY, NULL},
@@ -125,14 +128,20 @@ bool make_function_type(void) {
     PyType_Slot slots[] = {{Py_tp_members, members}, {Py_tp_getset, properties}, {0}};
     PyType_Spec spec = {"ascend_ops._ascend_ops.Operator", sizeof(struct function), 0,
                         HAS_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-    function_type = (PyTypeObject *)PyType_FromSpecWithBases(&spec, imported.operator_base);
-    return function_type != NULL;
+    PyObject *base = NULL;
+    if (!PyArg_ParseTuple(arguments, "OOO", &base, &imported.enums, &imported.screen)) {
+        return NULL;
+    }
+    Py_INCREF(arguments); /* It owns those objects from now on. */
+    dispatch_name = PyUnicode_InternFromString("_dispatch");
+    function_type = dispatch_name ? (PyTypeObject *)PyType_FromSpecWithBases(&spec, base) : NULL;
+    return function_type ? Py_NewRef(Py_None) : NULL;
 }
 
 /* Checks the definition's parameters against the description's, name by name. */
 static bool take_parameters(struct function *function, PyObject *names, PyObject *defaults) {
     const struct parameter *own = function->description->parameters;
-    const char *expected[MOST_PARAMETERS];
+    const char *expected[LONGEST_SIGNATURE];
     for (; own[function->count].name; function->count++) {
         expected[function->count] = own[function->count].name;
     }
@@ -164,10 +173,9 @@ PyObject *py_make_function(PyObject *module, PyObject *signature) {
     const char *name = NULL;
     PyObject *names = NULL;
     PyObject *defaults = NULL;
-    if (!function ||
-        !PyArg_ParseTuple(signature, "sOOO!O!ii", &name, &function->definition, &function->adapt,
-                          &PyTuple_Type, &names, &PyDict_Type, &defaults,
-                          &function->positional_only, &function->positional)) {
+    if (!function || !PyArg_ParseTuple(signature, "sOO!O!ii", &name, &function->definition,
+                                       &PyTuple_Type, &names, &PyDict_Type, &defaults,
+                                       &function->positional_only, &function->positional)) {
         return NULL;
     }
     function->signature = Py_NewRef(signature);
@@ -177,45 +185,4 @@ PyObject *py_make_function(PyObject *module, PyObject *signature) {
         return PyErr_Format(PyExc_ValueError, "no operator named %s is described in C", name);
     }
     return take_parameters(function, names, defaults) ? Py_NewRef((PyObject *)function) : NULL;
-}
-
-PyObject *py_describe(PyObject *module, PyObject *object) {
-    (void)module;
-#define NAME(name) [name] = #name
-    static const char *const kinds[] = {NAME(UNARY), NAME(ELEMENTWISE), NAME(TERMS),
-                                        NAME(ROWS),  NAME(ROW_TABLE),   NAME(ENCODING)};
-    static const char *const roles[] = {
-        NAME(DATA),       NAME(DATA_LIST), NAME(INDICES), NAME(ENTRY_CLASSES),
-        NAME(ENTRY_DATA), NAME(LABELS),    NAME(MASK),    NAME(WEIGHTS),
-        NAME(VALUE),      NAME(SIZE),      NAME(INTEGER), NAME(REAL),
-        NAME(AXIS),       NAME(AXES),      NAME(FLAG),    NAME(CHOICE)};
-    const struct function *function = as_function(object);
-    PyObject *by_name = function ? PyDict_New() : NULL;
-    for (int i = 0; by_name && i < function->count - 2; i++) {
-        PyObject *role = PyUnicode_FromString(roles[function->description->parameters[i].role]);
-        if (!role || PyDict_SetItem(by_name, function->names[i], role) < 0) {
-            Py_CLEAR(by_name);
-        }
-        Py_XDECREF(role);
-    }
-    return by_name ? Py_BuildValue("sN", kinds[function->description->kind], by_name) : NULL;
-}
-
-PyObject *py_choice_names(PyObject *module, PyObject *object) {
-    (void)module;
-    const struct function *function = as_function(object);
-    PyObject *by_name = function ? PyDict_New() : NULL;
-    for (int i = 0; by_name && i < function->count - 2; i++) {
-        PyObject *const *names = function->choices[i].names;
-        int count = 0;
-        while (count < MOST_CHOICES && names[count]) {
-            count++;
-        }
-        PyObject *tuple = new_tuple(names, count);
-        if (!tuple || (count > 0 && PyDict_SetItem(by_name, function->names[i], tuple) < 0)) {
-            Py_CLEAR(by_name);
-        }
-        Py_XDECREF(tuple);
-    }
-    return by_name;
 }

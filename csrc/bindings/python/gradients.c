@@ -102,7 +102,7 @@ static bool add_all(struct gradients *gradients, const struct function *function
     gradients->count = 0;
     for (int slot = 0; added && slot < function->count - 2; slot++) {
         const struct parameter *parameter = &function->description->parameters[slot];
-        if (has_gradient(parameter->role)) {
+        if (has_trait(parameter->role, HAS_GRADIENT)) {
             PyObject *name = function->names[slot];
             PyObject *bits = PyDict_GetItem(wanted, name);
             PyObject *object =
@@ -143,7 +143,7 @@ static PyObject *differentiate(struct gradients *gradients, const struct functio
 
 PyObject *py_gradients(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     (void)module;
-    PyObject *values[MOST_PARAMETERS];
+    PyObject *values[LONGEST_SIGNATURE];
     const struct function *function = unpack_call(arguments, count, 5, values);
     if (!function || (!PyDict_Check(arguments[3]) &&
                       !RAISE_VALUE(PyExc_TypeError, "wanted", "a dict", arguments[3]))) {

@@ -1,10 +1,13 @@
 /* The extension module. ascend_ops/_ascend_ops.pyi says what each of its functions does. */
 #define IMPORTS_NUMPY_API
+#include "bindings/python/api.h" /* Python.h must come before any system header */
+
 #include "api/entries.h"
 #include "bindings/python/allocation.h"
 #include "bindings/python/arrays.h"
 #include "bindings/python/blocks.h"
 #include "bindings/python/calls.h"
+#include "bindings/python/description.h"
 #include "bindings/python/errors.h"
 #include "bindings/python/host.h"
 #include "bindings/xla/handler.h"
@@ -18,10 +21,13 @@ struct imported imported;
 static PyObject *py_read_array(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *value = NULL;
-    const char *name = NULL;
-    return PyArg_ParseTuple(arguments, "Os", &value, &name)
-               ? (PyObject *)to_array(value, name, false)
-               : NULL;
+    PyObject *operand = NULL;
+    PyObject *text =
+        PyArg_ParseTuple(arguments, "OO", &value, &operand) ? PyObject_Str(operand) : NULL;
+    const char *name = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
+    PyArrayObject *array = name ? to_array(value, name, false) : NULL;
+    Py_XDECREF(text);
+    return (PyObject *)array;
 }
 
 static PyObject *py_scalar_address(PyObject *module, PyObject *arguments) {
@@ -93,8 +99,9 @@ static PyObject *py_select_isa(PyObject *module, PyObject *string) {
 
 static PyMethodDef methods[] = {
     METHOD(make_function, METH_VARARGS),
-    METHOD(describe, METH_O),
-    METHOD(choice_names, METH_O),
+    METHOD(fields_of, METH_O),
+    METHOD(connect, METH_VARARGS),
+    METHOD(divisors, METH_FASTCALL),
     METHOD(bind, METH_FASTCALL | METH_KEYWORDS),
     METHOD(run, METH_FASTCALL),
     METHOD(plan, METH_FASTCALL),
@@ -126,13 +133,9 @@ static bool import_name(const char *module_name, const char *name, PyObject **ob
 }
 
 PyMODINIT_FUNC PyInit__ascend_ops(void) {
-    imported.enums = PyImport_ImportModule("ascend_ops._enums");
-    const bool ready =
-        imported.enums && PyArray_ImportNumPyAPI() == 0 &&
-        import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
-        import_name("ascend_ops._screening", "screen", &imported.screen) &&
-        import_name("ascend_ops._operator_base", "OperatorBase", &imported.operator_base) &&
-        prepare_allocation() && prepare_hooks() && make_function_type();
+    const bool ready = PyArray_ImportNumPyAPI() == 0 &&
+                       import_name("numpy.exceptions", "AxisError", &imported.axis_error) &&
+                       prepare_allocation() && prepare_hooks();
     PyObject *module = ready ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddIntConstant(module, "LONGEST_LIST", ASCEND_OPS_MAX_INPUTS) < 0 ||
                    PyModule_AddIntMacro(module, PADDING_CEILING) < 0)) {

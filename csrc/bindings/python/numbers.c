@@ -63,8 +63,7 @@ bool read_number(PyObject *value, const char *name, enum role role, union number
                  ascend_ops_array *array) {
     *array = (ascend_ops_array){
         .data = number, .dtype = ASCEND_OPS_FLOAT64, .flags = ASCEND_OPS_WEAK | WELL_FORMED};
-    if (role == DATA || role == DATA_LIST || role == ENTRY_DATA || role == REAL ||
-        !is_python_int(value)) {
+    if (has_trait(role, IS_FLOAT) || !is_python_int(value)) {
         return read_double(value, name, number->floats);
     }
     if (PyBool_Check(value)) {

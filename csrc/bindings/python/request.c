@@ -159,7 +159,7 @@ static const ascend_ops_array *add_weights(struct request *request, PyObject *va
 static bool read_array(struct request *request, PyObject *value, const struct parameter *parameter,
                        const ascend_ops_array **array) {
     *array = NULL;
-    if (value == Py_None && !is_required(parameter->role)) {
+    if (value == Py_None && !has_trait(parameter->role, IS_REQUIRED)) {
         return true;
     }
     if (parameter->role == INTEGER && !is_integer(value)) {

@@ -1,6 +1,6 @@
 #include "bindings/xla/handler.h"
 
-#include "api/arrays.h"
+#include "api/rules.h"
 #include "bindings/xla/node.h"
 #include "engine/convert.h"
 #include "platform/memory.h"
@@ -85,21 +85,14 @@ static ptrdiff_t examples_in(const struct node *node, const ptrdiff_t *shape) {
 
 /* True of a parameter, such as a coefficient or a temperature, that does not vary by position. */
 static bool is_same_for_each_element(const struct parameter *parameter) {
-    return parameter && !varies_by_position(parameter->role);
+    return parameter && has_trait(parameter->role, IS_SHARED);
 }
 
-/* Whether one call on the whole batch gives the bits of a call on each example.
- * _adapters/pytorch/kernels.py decides the same for PyTorch. */
 static bool can_join_examples(struct node *node) {
-    const struct call *call = inside(&node->call);
-    bool can = plan_example(node) == ASCEND_OPS_OK && !call->sums && !call->row_axis;
+    bool can = plan_example(node) == ASCEND_OPS_OK && joins_examples(inside(&node->call));
     for (int i = 0; can && i < node->buffer_count; i++) {
         const struct buffer *buffer = &node->buffers[i];
-        if (is_same_for_each_element(buffer->parameter)) {
-            can = examples_in(node, buffer->shape) == 1;
-        } else if (buffer->parameter) {
-            can = has_shape(&node->arrays[i], call->shape.ndim, call->shape.sizes);
-        }
+        can = !is_same_for_each_element(buffer->parameter) || examples_in(node, buffer->shape) == 1;
     }
     return can;
 }

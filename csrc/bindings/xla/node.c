@@ -173,13 +173,14 @@ static bool add_gradients(struct reader *reader) {
             if (reader->wanted >> operand & 1) {
                 node->gradients[node->gradient_count] = add_buffer(
                     node, &reader->frame->outputs, reader->outputs_read++, each, NO_DTYPE);
-                if (!has_gradient(each->role) || !node->gradients[node->gradient_count]) {
+                if (!has_trait(each->role, HAS_GRADIENT) ||
+                    !node->gradients[node->gradient_count]) {
                     return false;
                 }
             }
-            node->gradient_count += has_gradient(each->role);
+            node->gradient_count += has_trait(each->role, HAS_GRADIENT);
         }
-        node->gradient_count += has_gradient(each->role) && operand == first;
+        node->gradient_count += has_trait(each->role, HAS_GRADIENT) && operand == first;
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* One call in an XLA program, read into the C API's arguments.
  *
- * ascend_ops/_adapters/jax_tracers.py writes the call. Its inputs are the operands, in the order of
+ * ascend_ops/_adapters/jax/traced.py writes the call. Its inputs are the operands, in the order of
  * the parameters, and its outputs the result and the summary. A backward call has the upstream
  * gradient and the summary as two more inputs, and the gradients as outputs. Its attributes are:
  *

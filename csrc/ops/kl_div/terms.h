@@ -1,7 +1,11 @@
 /* The loops that store the terms of kl_div.
  *
  * "Careful" code uses the general formulas of math/kl_terms.h. It has loops of its own, so that it
- * takes no registers from the loops of the short formulas. */
+ * takes no registers from the loops of the short formulas.
+ *
+ * When every line of a tile has the same target, a memo keeps its logarithms from the first line. A
+ * target that is a constant takes one logarithm per line. Neither applies with a mask, or to a
+ * target line with a zero or another unusual value. */
 #pragma once
 
 #include "engine/loops/storage.h"

@@ -95,11 +95,9 @@ static bool plan(struct call *call) {
     if (!args->labels) {
         return FAIL(call, BAD_TYPE, "labels must be an array of classes, not None");
     }
-    return plan_row_function(call, &CROSS_ENTROPY_OF_ROWS,
-                             (struct row_arguments){.axis = args->axis,
-                                                    .reduction = args->reduction,
-                                                    .temperature = args->temperature,
-                                                    .ignore_index = args->ignore_index}) &&
+    return plan_row_function(
+               call, &CROSS_ENTROPY_OF_ROWS,
+               (struct row_arguments){LOSS_ARGUMENTS(args), .ignore_index = args->ignore_index}) &&
            check_share(call, "label_smoothing", args->label_smoothing);
 }
 
@@ -113,9 +111,7 @@ const struct operator_description cross_entropy_with_logits_description = {
             CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
             PARAMETER(arguments, label_smoothing, REAL),
             PARAMETER(arguments, ignore_index, INTEGER),
-            PARAMETER(arguments, axis, AXIS),
-            PARAMETER(arguments, temperature, REAL),
-            PARAMETER(arguments, where, MASK),
+            LOSS_PARAMETERS(arguments),
         },
     .plan = plan,
     .forward = row_function_forward,

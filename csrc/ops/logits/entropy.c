@@ -44,10 +44,7 @@ static const struct row_function ENTROPY_OF_ROWS = {.accumulators = SOFTMAX_SUMS
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(call, &ENTROPY_OF_ROWS,
-                             (struct row_arguments){.axis = args->axis,
-                                                    .reduction = args->reduction,
-                                                    .temperature = args->temperature});
+    return plan_row_function(call, &ENTROPY_OF_ROWS, (struct row_arguments){LOSS_ARGUMENTS(args)});
 }
 
 const struct operator_description entropy_with_logits_description = {
@@ -57,9 +54,7 @@ const struct operator_description entropy_with_logits_description = {
         {
             PARAMETER(arguments, logits, DATA),
             CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
-            PARAMETER(arguments, axis, AXIS),
-            PARAMETER(arguments, temperature, REAL),
-            PARAMETER(arguments, where, MASK),
+            LOSS_PARAMETERS(arguments),
         },
     .plan = plan,
     .forward = row_function_forward,

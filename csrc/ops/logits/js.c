@@ -82,11 +82,9 @@ static bool plan(struct call *call) {
     const struct row_function *function = is_zero(args->beta) ? &KL_OF_ROWS
                                           : args->beta == 1   ? &REVERSE_KL_OF_ROWS
                                                               : &JS_OF_ROWS;
-    return plan_row_function(call, function,
-                             (struct row_arguments){.axis = args->axis,
-                                                    .reduction = args->reduction,
-                                                    .temperature = args->temperature,
-                                                    .longest_summary = JS_OF_ROWS.summary});
+    return plan_row_function(
+        call, function,
+        (struct row_arguments){LOSS_ARGUMENTS(args), .longest_summary = JS_OF_ROWS.summary});
 }
 
 const struct operator_description js_div_with_logits_description = {
@@ -98,9 +96,7 @@ const struct operator_description js_div_with_logits_description = {
             PARAMETER(arguments, target_logits, DATA),
             CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
             PARAMETER(arguments, beta, REAL),
-            PARAMETER(arguments, axis, AXIS),
-            PARAMETER(arguments, temperature, REAL),
-            PARAMETER(arguments, where, MASK),
+            LOSS_PARAMETERS(arguments),
         },
     .plan = plan,
     .forward = row_function_forward,

@@ -72,10 +72,7 @@ const struct row_function REVERSE_KL_OF_ROWS = KL_FUNCTION(measure_reverse, diff
 
 static bool plan(struct call *call) {
     const arguments *args = call->args;
-    return plan_row_function(call, &KL_OF_ROWS,
-                             (struct row_arguments){.axis = args->axis,
-                                                    .reduction = args->reduction,
-                                                    .temperature = args->temperature});
+    return plan_row_function(call, &KL_OF_ROWS, (struct row_arguments){LOSS_ARGUMENTS(args)});
 }
 
 const struct operator_description kl_div_with_logits_description = {
@@ -86,9 +83,7 @@ const struct operator_description kl_div_with_logits_description = {
             PARAMETER(arguments, logits, DATA),
             PARAMETER(arguments, target_logits, DATA),
             CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
-            PARAMETER(arguments, axis, AXIS),
-            PARAMETER(arguments, temperature, REAL),
-            PARAMETER(arguments, where, MASK),
+            LOSS_PARAMETERS(arguments),
         },
     .plan = plan,
     .forward = row_function_forward,

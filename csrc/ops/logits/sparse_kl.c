@@ -41,7 +41,7 @@ static void mark_padding(const struct sparse_panel *sparse) {
         double *log_probs = sparse->entries.numbers + first;
         for (ptrdiff_t row = 0; row < rows; row++) {
             /* The classes have been checked, but another thread may have changed one since. */
-            if (!wanted[row] || log_probs[row] == -INFINITY ||
+            if (!wanted[row] || is_padding(log_probs[row]) ||
                 (uint64_t)classes[row] >= class_count) {
                 classes[row] = -1;
                 log_probs[row] = -INFINITY;
@@ -64,7 +64,7 @@ static bool begin_panel(struct row_job *job, struct panel *panel, struct sparse_
                                     .count = count,
                                     .entries = {.layout = panel_layout(panel),
                                                 .rows = &panel->rows,
-                                                .operand = classes_operand(job->call),
+                                                .operand = job->slots.entries,
                                                 .classes = (int64_t *)memory,
                                                 .numbers = memory + room,
                                                 .spare = memory + 2 * room},
@@ -190,9 +190,7 @@ static const struct row_function SPARSE_KL_OF_ROWS = {.accumulators = 1,
 static bool plan(struct call *call) {
     const arguments *args = call->args;
     return plan_row_function(call, &SPARSE_KL_OF_ROWS,
-                             (struct row_arguments){.axis = args->axis,
-                                                    .reduction = args->reduction,
-                                                    .temperature = args->temperature});
+                             (struct row_arguments){LOSS_ARGUMENTS(args)});
 }
 
 const struct operator_description sparse_kl_div_with_logits_description = {
@@ -205,9 +203,7 @@ const struct operator_description sparse_kl_div_with_logits_description = {
             PARAMETER(arguments, target_log_probs, ENTRY_DATA),
             CHOICE_PARAMETER(arguments, reduction, &ROW_REDUCTIONS),
             CHOICE_PARAMETER(arguments, tail, &TAILS),
-            PARAMETER(arguments, axis, AXIS),
-            PARAMETER(arguments, temperature, REAL),
-            PARAMETER(arguments, where, MASK),
+            LOSS_PARAMETERS(arguments),
         },
     .plan = plan,
     .forward = row_function_forward,

@@ -59,11 +59,11 @@ static bool backward(struct call *call, const ascend_ops_array *upstream,
 #define DESCRIBE(name, parameter, ...)                                                             \
     {#name,                                                                                        \
      UNARY,                                                                                        \
-     {{#parameter, DATA, offsetof(ascend_ops_unary_args, x), NULL}},                               \
-     &(const struct unary_function){UNARY_##name, {__VA_ARGS__}},                                  \
-     plan,                                                                                         \
-     forward,                                                                                      \
-     backward},
+     {{#parameter, DATA, offsetof(ascend_ops_unary_args, x), NULL, false}},                        \
+     .context = &(const struct unary_function){UNARY_##name, {__VA_ARGS__}},                       \
+     .plan = plan,                                                                                 \
+     .forward = forward,                                                                           \
+     .backward = backward},
 static const struct operator_description DESCRIPTIONS[] = {FOR_EACH_UNARY_FUNCTION(DESCRIBE)};
 
 const struct operator_description *find_unary_function(const char *name) {

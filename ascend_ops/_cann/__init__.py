@@ -1,0 +1,1 @@
+"""CANN's case lists and case folders, behind `ascend-ops golden` and `check`."""

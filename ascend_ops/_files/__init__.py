@@ -1,0 +1,1 @@
+"""What both commands need of files: reading .npy, and writing without losing anything."""

@@ -1,0 +1,88 @@
+"""Every file and folder that a command writes goes through `replacing`: whole, or not at all."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from .errors import BadInputError
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write a file or folder at, which then takes the place of `path`.
+
+    It takes the old one's mode too. A link is followed, and a pipe or a device written through.
+    """
+    if _is_stream(path):
+        yield path
+        return
+    target = path.resolve()
+    with _folder_for_drafts(path) as folder:
+        draft = Path(folder, "new")
+        try:
+            yield draft
+        except BaseException as error:
+            # The traceback's frames may hold a map of a draft file, which Windows cannot delete.
+            traceback.clear_frames(error.__traceback__)
+            raise
+        if target.exists():
+            shutil.copymode(target, draft)
+        if target.is_dir():
+            target.rename(Path(folder, "old"))
+        draft.replace(target)
+
+
+def check_replaceable(path: Path) -> None:
+    """Raise now what `replacing` would after the work is done."""
+    if not _is_stream(path):
+        _folder_for_drafts(path).cleanup()
+
+
+def check_reports(reports: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
+    """Refuse a report, given by its option, that cannot be written or would cost another file."""
+    taken = dict.fromkeys(map(_identity, inputs), "one of the inputs")
+    for option, path in reports.items():
+        if path is None:
+            continue
+        if path.is_dir() or not path.parent.is_dir():
+            raise BadInputError(f"{path}: {option} must name a file in a folder that exists")
+        if (identity := _identity(path)) in taken:
+            raise BadInputError(f"{path}: is {taken[identity]}; give {option} another file")
+        taken[identity] = f"the file of {option} too"
+        check_replaceable(path)
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    text = json.dumps({"format": 1, **fields}, indent=2, allow_nan=False)
+    with replacing(path) as draft, draft.open("a") as file:  # A stream must not be truncated.
+        file.write(f"{text}\n")
+
+
+def _identity(path: Path) -> object:
+    """Return what is equal for any two names of one file, whether it exists yet or not."""
+    if path.exists():
+        return (status := path.stat()).st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _is_stream(path: Path) -> bool:
+    """/dev/stdout counts even if it leads to a file, which the shell has open."""
+    is_descriptor = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))  # noqa: PTH100
+    return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def _folder_for_drafts(path: Path) -> tempfile.TemporaryDirectory[str]:
+    # A rename would replace a read-only file, and root may write to one, but its owner meant no.
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise BadInputError(f"{path}: is read-only; make it writable, or choose another path")
+    try:
+        return tempfile.TemporaryDirectory(prefix=".ascend-ops-", dir=path.resolve().parent)
+    except (OSError, RuntimeError) as error:  # A loop of links raises the second.
+        cause = getattr(error, "strerror", error)
+        raise BadInputError(f"{path}: its folder cannot be written to ({cause})") from None

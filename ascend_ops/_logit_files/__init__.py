@@ -1,0 +1,1 @@
+"""Files of logits, behind `ascend-ops compare`. A new format goes in formats.py."""

@@ -1,0 +1,1 @@
+"""Process-wide settings: threads, CPUs, threadpoolctl and the environment."""

@@ -1,0 +1,1 @@
+"""Measurements that are no row of a suite. Each module is a command."""

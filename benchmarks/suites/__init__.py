@@ -1,0 +1,1 @@
+"""Which calls are timed, and the ratio that each must reach."""
