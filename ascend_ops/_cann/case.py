@@ -19,6 +19,7 @@ from .operators import Arrays, CannOperator, usual_range
 Shape = tuple[int, ...]
 
 _MOST_ELEMENTS = 2**36  # about ten minutes' work
+_ATTRIBUTE_COLUMNS = ("attributes", *(f"attributes{number}" for number in range(1, 10)))
 
 
 class Input(NamedTuple):
@@ -66,21 +67,18 @@ class Case:
 
 
 def read_case(row: Row, operator: CannOperator) -> Case:
-    name = row.text("testcase_name")
-    if not name or "\N{REPLACEMENT CHARACTER}" in name:
+    name = row.name
+    if "\N{REPLACEMENT CHARACTER}" in name:
         raise row.error("testcase_name", f"holds {name!r}; expected a name, saved as UTF-8")
     if row.text("manual_input_binaries") not in ("", "()", "[]", "None"):
         raise row.error("manual_input_binaries", "is not supported; put the files under --data")
-    given = row.read("attributes", cells.attributes)
-    if unknown := sorted(given.keys() - {*operator.attributes, *operator.inputs}):
-        known = ", ".join(operator.attributes + operator.inputs)
-        raise row.error("attributes", f"names {unknown[0]!r}; expected only {known}")
+    given = _read_attributes(row, operator)
     attributes = {key: value for key, value in given.items() if key in operator.attributes}
     listed_shape = _read_output_shape(row)
     if "depth" in operator.inputs and "depth" not in given:
         given["depth"] = _find_depth(row, operator, listed_shape, attributes.get("axis", -1))
     inputs = _read_inputs(row, operator, given)
-    dtype = _one_each(row, "output_dtypes", 1)[0] if row.text("output_dtypes") else None
+    dtype = _read_dtypes(row, "output_dtypes", 1)[0] if row.text("output_dtypes") else None
     plan = _plan(row, operator, inputs, attributes, dtype)
 
     shape = plan.result_shape if listed_shape is None else listed_shape
@@ -97,6 +95,16 @@ def _check_size(row: Row, elements: int) -> None:
         raise row.error("input_shapes", cause)
 
 
+def _read_attributes(row: Row, operator: CannOperator) -> dict[str, Any]:
+    known = operator.attributes + operator.inputs
+    given: dict[str, Any] = {}
+    for column in _ATTRIBUTE_COLUMNS:
+        given |= row.read(column, cells.attributes)
+        if unknown := sorted(given.keys() - known):
+            raise row.error(column, f"names {unknown[0]!r}; expected only {', '.join(known)}")
+    return given
+
+
 def _read_output_shape(row: Row) -> Shape | None:
     text = row.text("output_shapes")
     # In CANN's test kit, these mean that the shape is to be inferred.
@@ -110,7 +118,7 @@ def _read_output_shape(row: Row) -> Shape | None:
 
 def _find_depth(row: Row, operator: CannOperator, shape: Shape | None, axis: Any) -> float:
     """Take `one_hot`'s depth from a range of one value, or else from the output's shape."""
-    ranges = _one_each(row, "input_data_ranges", len(operator.inputs))
+    ranges = _read_ranges(row, operator, len(operator.inputs))
     low, high, *_ = ranges[operator.inputs.index("depth")]
     if low is not None and low == high:
         return int(low) if float(low).is_integer() else float(low)
@@ -120,16 +128,30 @@ def _find_depth(row: Row, operator: CannOperator, shape: Shape | None, axis: Any
     return shape[axis] if is_valid else 0  # `_plan` reports a bad axis later.
 
 
-def _one_each(row: Row, column: str, count: int) -> list[Any]:
-    """Read a value for each of `count` tensors. A single value applies to them all."""
-    found: list[Any]
-    if column == "input_data_ranges":
-        found = row.read(column, cells.ranges)
-    else:
-        found = row.read(column, cells.dtypes)
+def _omits_depth(row: Row, operator: CannOperator) -> bool:
+    """CANN's own list for `one_hot` gives a dtype to each input but `depth`."""
+    listed = len(row.read("input_dtypes", cells.dtypes))
+    return "depth" in operator.inputs and listed == len(operator.inputs) - 1
+
+
+def _read_dtypes(row: Row, column: str, count: int) -> list[np.dtype[Any]]:
+    found = row.read(column, cells.dtypes)
     if len(found) not in (1, count):
         raise row.error(column, f"holds {len(found)} entries; expected one, or one for each tensor")
     return found * (count // len(found))
+
+
+def _read_ranges(row: Row, operator: CannOperator, count: int) -> list[cells.Range]:
+    """A single range applies to every input. Of several, the last ones may be left out."""
+    found = row.read("input_data_ranges", cells.ranges)
+    if len(found) > count:
+        cause = f"holds {len(found)} ranges; expected at most one for each of the {count} inputs"
+        raise row.error("input_data_ranges", cause)
+    if len(found) == 1:
+        return found * count
+    if len(found) == count - 1 and _omits_depth(row, operator):  # The ranges go with the dtypes.
+        found.insert(operator.inputs.index("depth"), (None, None))
+    return found + [(None, None)] * (count - len(found))
 
 
 def _read_inputs(row: Row, operator: CannOperator, given: dict[str, Any]) -> list[Input]:
@@ -138,8 +160,12 @@ def _read_inputs(row: Row, operator: CannOperator, given: dict[str, Any]) -> lis
     if len(shapes) != len(names):
         raise row.error("input_shapes", f"holds {len(shapes)} shapes; expected {', '.join(names)}")
     _check_size(row, max(map(math.prod, shapes)))
-    dtypes = _one_each(row, "input_dtypes", len(shapes))
-    ranges = _one_each(row, "input_data_ranges", len(shapes))
+    if _omits_depth(row, operator):
+        dtypes = row.read("input_dtypes", cells.dtypes)
+        dtypes.insert(names.index("depth"), np.dtype(np.int32))
+    else:
+        dtypes = _read_dtypes(row, "input_dtypes", len(shapes))
+    ranges = _read_ranges(row, operator, len(shapes))
     inputs = []
     for name, dtype, shape, (low, high, *extras) in zip(names, dtypes, shapes, ranges, strict=True):
         usual = usual_range(operator, name, given)
@@ -152,13 +178,15 @@ def _read_inputs(row: Row, operator: CannOperator, given: dict[str, Any]) -> lis
 
 def _fixed(row: Row, name: str, contents: Any, dtype: np.dtype[Any], shape: Shape) -> NDArray[Any]:
     try:
-        with np.errstate(over="raise"):
-            array = np.array(contents, dtype)
-        if np.asarray(contents).dtype.kind not in "biuf":
+        if (given := np.asarray(contents)).dtype.kind not in "biuf":
             raise ValueError
-        if dtype.kind in "biu" and not np.array_equal(array, contents):
+        with np.errstate(over="raise", invalid="raise"):
+            array = given.astype(dtype)
+        if dtype.kind in "biu" and array.tolist() != given.tolist():
             raise ValueError
-        return array.reshape(() if array.size == 1 else shape)
+        if array.size in (1, math.prod(shape)):
+            return array.reshape(() if array.size == 1 else shape)
+        return np.broadcast_to(array, shape)
     except (TypeError, ValueError, ArithmeticError):
         cause = f"gives {name} as {contents!r:.60}; expected {dtype.name} values of shape {shape}"
         raise row.error("attributes", cause) from None

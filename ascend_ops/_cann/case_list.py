@@ -2,6 +2,8 @@
 
 import contextlib
 import csv
+import itertools
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -10,13 +12,19 @@ from .._files.errors import BadInputError
 
 Value = TypeVar("Value")
 
-_REQUIRED = ("testcase_name", "op_name", "input_shapes", "input_dtypes")
+_REQUIRED = ("op_name", "input_shapes", "input_dtypes")
 
 
 class Row(NamedTuple):
     path: Path
     number: int  # as a spreadsheet shows it
+    position: int  # among the cases, from 1
     cells: dict[str, list[str]]  # by column name; several columns may have the same name
+
+    @property
+    def name(self) -> str:
+        """A case without a name gets the one that CANN's test kit would make up."""
+        return self.text("testcase_name") or f"auto_testcase_name_{self.position}"
 
     def error(self, column: str, cause: object) -> BadInputError:
         return BadInputError(f"{self.path}: row {self.number}, column {column}: {cause}")
@@ -48,10 +56,13 @@ def read_rows(path: Path) -> Iterator[Row]:
                 f"cases, with {', '.join(_REQUIRED)}"
             )
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
+        positions = itertools.count(1)
         try:
             for number, cells in enumerate(reader, number + 1):  # noqa: B020
                 if any(cell.strip() for cell in cells):
-                    yield _row(path, number, columns, [cell.strip() for cell in cells])
+                    yield Row(
+                        path, number, next(positions), _by_column(path, number, columns, cells)
+                    )
         except csv.Error as error:
             raise BadInputError(f"{path}: row {number + 1} is not CSV: {error}") from None
 
@@ -59,13 +70,18 @@ def read_rows(path: Path) -> Iterator[Row]:
 def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, str]:
     """Return the header's row number, text and delimiter, skipping any title above the header."""
     for number, line in zip(range(1, 101), lines, strict=False):
-        if "testcase_name" in line.lower() and len(line) < csv.field_size_limit():
+        if re.search("testcase_name|op_name", line.lower()) and len(line) < csv.field_size_limit():
             with contextlib.suppress(csv.Error):
                 return number, line, csv.Sniffer().sniff(line, ",;\t").delimiter
-    raise BadInputError(f"{path}: has no column testcase_name; expected CSV, saved as UTF-8")
+    raise BadInputError(
+        f"{path}: has no column testcase_name or op_name; expected CSV, saved as UTF-8"
+    )
 
 
-def _row(path: Path, number: int, columns: list[str], cells: list[str]) -> Row:
+def _by_column(
+    path: Path, number: int, columns: list[str], cells: list[str]
+) -> dict[str, list[str]]:
+    cells = [cell.strip() for cell in cells]
     if any(cells[len(columns) :]):
         raise BadInputError(
             f"{path}: row {number} has {len(cells)} cells under {len(columns)} columns; a cell "
@@ -74,4 +90,4 @@ def _row(path: Path, number: int, columns: list[str], cells: list[str]) -> Row:
     by_column: dict[str, list[str]] = {}
     for column, cell in zip(columns, cells, strict=False):
         by_column.setdefault(column, []).append(cell)
-    return Row(path, number, by_column)
+    return by_column

@@ -5,42 +5,83 @@ Each function raises a ValueError that says what the cell should have been.
 
 import ast
 import math
+import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
 _WORDS = {"inf": math.inf, "nan": math.nan, "true": True, "false": False, "none": None}
-_FLOATS = {"fp16": "float16", "fp32": "float32", "fp64": "float64", "float": "float32"}
-_DTYPES: dict[str, Any] = {
-    **{f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
-    **{name: name for name in ("bool", "float16", "float32", "float64")},
-    **_FLOATS,
-    **dict.fromkeys(["bfloat16", "bf16"], ml_dtypes.bfloat16),
+_CASTS = {cast.__name__: cast for cast in (float, int, bool, str, tuple, list)}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: operator.pow,
+}
+_LONGEST_REPETITION = 10_000  # characters, if it were written out
+_NOT_A_LITERAL = (
+    SyntaxError,
+    ValueError,
+    TypeError,
+    KeyError,
+    ArithmeticError,
+    RecursionError,
+    MemoryError,
+)
+
+_BITS = (8, 16, 32, 64)
+_ALIASES = {
+    "bfloat16": ("bf16", "bfp16"),
+    "float16": ("f16", "fp16"),
+    "float32": ("f32", "fp32", "float"),
+    "float64": ("f64", "fp64", "double"),
+    **{f"int{bits}": (f"s{bits}",) for bits in _BITS},
+    **{f"uint{bits}": (f"u{bits}",) for bits in _BITS},
+    "bool": (),
+}
+_DTYPES = {
+    spelling: np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+    for name, aliases in _ALIASES.items()
+    for spelling in (name, *aliases)
 }
 
 Range = tuple[float | None, ...]  # the lowest and the highest, then values that must appear
 
 
-class _Words(ast.NodeTransformer):
-    """Makes constants of `inf`, `float('inf')` and `TRUE`, and a string of any other bare word."""
+class _Constants(ast.NodeTransformer):
+    """Works out `inf`, `TRUE`, `float('inf')` and `2**10`. Any other bare word becomes a string."""
+
+    def value_of(self, node: ast.AST) -> Any:
+        return ast.literal_eval(self.visit(node))
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(_WORDS.get(node.id.lower(), node.id))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         match node:
-            case ast.Call(ast.Name("float"), [ast.Constant(str() | int() | float() as value)], []):
-                return ast.Constant(float(value))
+            case ast.Call(ast.Name(name), [argument], []) if name in _CASTS:
+                return ast.Constant(_CASTS[name](self.value_of(argument)))
         return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        left, right = self.value_of(node.left), self.value_of(node.right)
+        if isinstance(node.op, ast.Pow):
+            math.pow(left, right)  # This overflows at once, where the exact power could take hours.
+        for items, count in [(left, right), (right, left)] if isinstance(node.op, ast.Mult) else []:
+            if isinstance(items, Sized) and len(repr(items)) * float(count) > _LONGEST_REPETITION:
+                raise OverflowError
+        return ast.Constant(_ARITHMETIC[type(node.op)](left, right))
 
 
 def literal(text: str) -> Any:
     try:
-        return ast.literal_eval(_Words().visit(ast.parse(text, mode="eval")))
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        return _Constants().value_of(ast.parse(text, mode="eval"))
+    except _NOT_A_LITERAL:
         raise ValueError("numbers, quoted text, tuples, lists or a dict, as in Python") from None
 
 
@@ -81,8 +122,8 @@ def shapes(text: str) -> list[tuple[int, ...]]:
 def dtypes(text: str) -> list[np.dtype[Any]]:
     names = _leaves(literal(text), lambda value: not _is_sequence(value))
     if not all(isinstance(name, str) and name.lower() in _DTYPES for name in names):
-        raise ValueError(f"dtypes such as ('float16', 'float16'), from {', '.join(_DTYPES)}")
-    return [np.dtype(_DTYPES[name.lower()]) for name in names]
+        raise ValueError(f"dtypes such as ('float16', 'float16'), from {', '.join(_ALIASES)}")
+    return [_DTYPES[name.lower()] for name in names]
 
 
 def ranges(text: str) -> list[Range]:
@@ -101,8 +142,10 @@ def attributes(text: str) -> dict[str, Any]:
     found = literal(text or "None") or {}
     if not isinstance(found, dict) or not all(isinstance(name, str) for name in found):
         raise ValueError("a dict, such as {'reduction': 'sum'}")
-    # CANN's test kit reserves names with these prefixes for its own use.
-    return {name: value for name, value in found.items() if not name.startswith(("!", "#", "@"))}
+    # These steer CANN's test kit and its compiler, and are no part of what an operator computes.
+    ignored = {name for name in found if name.startswith(("!", "#", "@"))} | {"impl_mode"}
+    # The kit reads `depth_in__` as `depth`.
+    return {name.removesuffix("_in__"): found[name] for name in found if name not in ignored}
 
 
 def tolerances(text: str, count: int) -> list[float | None]:

@@ -26,7 +26,7 @@ def select(path: Path, pattern: str) -> Selection:
     selection = Selection([], Counter())
     rows_by_folder: dict[str, int] = {}
     for row in read_rows(path):
-        name = row.text("testcase_name")
+        name = row.name
         if name != pattern and not fnmatchcase(name, pattern):
             selection.skipped["left out by --only"] += 1
         elif not row.read("is_enabled", cells.flag):

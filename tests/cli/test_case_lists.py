@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from .commands import contents, golden, rows, save, save_one
+from .commands import check, contents, copy_goldens_to_outputs, golden, rows, save, save_one
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 
@@ -34,6 +34,79 @@ def test_the_same_list_saved_another_way(resave):
     assert contents("again") == contents("data")
 
 
+_VALUES = "'on_value': 3, 'off_value': -1"
+_LABELS = {"attributes": "{'axis': 1}", "input_dtypes": "(int64, int32, int8, int8)"}
+
+
+@pytest.mark.parametrize(
+    ("name", "plain", "as_the_kit_allows"),
+    [
+        ("blend", {}, {"input_dtypes": "(('f16', 'fp16', 'f16'),)", "output_dtypes": "'f16'"}),
+        ("kl_mean", {}, {"input_dtypes": "('bfp16',)"}),
+        (
+            "quantiles",
+            {"input_dtypes": "float64"},
+            {"input_dtypes": "double", "output_dtypes": "f32"},
+        ),
+        (
+            "labels",
+            {"input_dtypes": "uint8, int32, int8, int8"},
+            {"input_dtypes": "u8, s32, s8, s8"},
+        ),
+        ("labels", {}, {"input_dtypes": "('int64', 'int8', 'int8')"}),
+        (
+            "labels",
+            _LABELS | {"input_data_ranges": "((0, 6), None, (5, 5), (9, 9))"},
+            _LABELS
+            | {"input_data_ranges": "((0, 6), (5, 5), (9, 9))", "input_dtypes": "s64, s8, s8"},
+        ),
+        (
+            "labels",
+            _LABELS | {"input_data_ranges": "((0, 6), (7, 7), (5, 5), None)"},
+            _LABELS | {"input_data_ranges": "((0, 6), (7, 7), (5, 5))"},
+        ),
+        (
+            "blend",
+            {"input_data_ranges": "((0, 1), (3, 4), None)"},
+            {"input_data_ranges": "((0, 1), (3, 4))"},
+        ),
+        ("quantiles", {}, {"attributes": "{'impl_mode': 'high_precision', '#pad': 1}"}),
+        (
+            "kl_terms",
+            {},
+            {"attributes": "{'reduction': 'sum'}", "attributes3": "{'reduction': 'none'}"},
+        ),
+        ("labels", {}, {"attributes": f"{{'axis': 1, 'depth_in__': 7, {_VALUES}}}"}),
+        (
+            "kl_terms",
+            {"attributes1": f"{{'x': {[-1, -2, -3, -4, -5, -6, -7, -8] * 2}}}"},
+            {"attributes1": "{'x': [-1, -2, -3, -4, -5, -6, -7, -8]}"},
+        ),
+        ("blend", {}, {"input_shapes": "(((2**2, 7 * 10),) * 3,)"}),
+        ("blend", {}, {"attributes": "{'coeff': [1 / 2, -float(1)] + [int(3.5 - 1)]}"}),
+    ],
+)
+def test_the_kits_other_ways_to_write_a_case(name, plain, as_the_kit_allows):
+    assert golden(cases=save_one(name, **plain), data="plain") == 0
+    cases = save_one(name, **as_the_kit_allows)
+    assert golden(cases=cases) == 0
+    assert contents("data") == contents("plain")
+    copy_goldens_to_outputs()
+    assert check(cases=cases) == 0
+
+
+@pytest.mark.parametrize("has_column", [True, False])
+def test_a_case_without_a_name_is_named_after_its_place_in_the_list(has_column):
+    header, *others = (row[1:] for row in rows())
+    table = [["testcase_name", *header], *(["", *row] for row in others)]
+    table = [row if has_column else row[1:] for row in table]
+    assert golden("--only", "*_[25]", cases=save([*table[:2], [], *table[2:]])) == 0
+    assert sorted(path.as_posix() for path in Path("data").glob("*/golden_*")) == [
+        "data/auto_testcase_name_2/golden_0_bfloat16__shape_1.bin",
+        "data/auto_testcase_name_5/golden_0_int8__shape_5x7x2.bin",
+    ]
+
+
 def assert_refused(cases, capsys, *words):
     assert golden(cases=cases) == 2
     (line,) = capsys.readouterr().err.splitlines()
@@ -44,19 +117,24 @@ def assert_refused(cases, capsys, *words):
 @pytest.mark.parametrize(
     ("name", "column", "cell", "cause"),
     [
-        ("blend", "testcase_name", "", "expected a name"),
         ("blend", "op_name", "", "is empty"),
         ("blend", "is_enabled", "是", "True or False"),
         ("blend", "input_shapes", "((4, -70),)", "sizes from 0 up"),
         ("blend", "input_shapes", "((4, 70), (4, 7))", "one shape"),
         ("blend", "input_shapes", "(" * 5000, "as in Python"),
         ("blend", "input_shapes", "((9**9**9,),)", "as in Python"),
+        ("blend", "input_shapes", "((4, 70),) * 10**9", "as in Python"),
+        ("blend", "input_shapes", "((1 // 0,),)", "as in Python"),
+        ("blend", "input_shapes", "((1 << 10**12,),)", "as in Python"),
         ("blend", "input_shapes", "", "as in Python"),
         ("kl_terms", "input_shapes", "((2, 8),)", "expected x, target"),
         ("kl_mean", "input_shapes", "((1000000, 1), (1000000,))", "expected at most"),
         ("kl_mean", "input_shapes", f"(({10**30},), (1,))", "expected at most"),
         ("blend", "input_dtypes", "('float17',)", "bfloat16"),
         ("blend", "input_dtypes", "('float16', 'float16')", "one for each"),
+        ("labels", "input_dtypes", "('int32', 'int8')", "one for each"),
+        ("kl_terms", "input_data_ranges", "((0, 1),) * 3", "each of the 2 inputs"),
+        ("blend", "attributes2", "{'coef': [1, 2, 3]}", "names 'coef'"),
         ("blend", "output_dtypes", "('int8',)", "not int8"),
         ("blend", "output_shapes", "((70, 4),)", "the inputs give (4, 70)"),
         ("blend", "attributes", "open('ran', 'w')", "as in Python"),
