@@ -1,6 +1,6 @@
 """Goldens (expected results) for CANN's test kit, with no PyTorch or TensorFlow.
 
-Pass this file to the kit's `--plugin`. The kit finds each class by its name, and calls `golden`
+Pass this file to the kit's `--plugin`. The kit finds each class in `__spec__`, and calls `golden`
 with the operator's inputs in order and its attributes by keyword. Each result is computed in
 float64 and rounded once.
 """
@@ -16,6 +16,19 @@ import ascend_ops
 from ascend_ops.testing._cann import cann_weights
 
 Array = NDArray[Any]
+
+# The kit reads this table from the source, and logs why a plugin failed to load only if it has one.
+# Python uses the same name for a module's origin, so an ordinary import gets that back.
+_origin = __spec__
+__spec__ = {  # type: ignore[assignment]
+    "kl_div_v2": "KlDivV2TestSpec",
+    "kl_div_loss_grad": "KlDivLossGradTestSpec",
+    "ndtri": "NdtriTestSpec",
+    "eltwise": "EltwiseTestSpec",
+    "one_hot": "OneHotTestSpec",
+}
+if __package__:
+    __spec__ = _origin
 
 
 def _as_output(result: Any, like: Array, context: dict[str, Any]) -> list[Array]:
@@ -65,11 +78,12 @@ class NdtriTestSpec:
 class EltwiseTestSpec:
     @staticmethod
     def golden(
-        x: Sequence[Array], mode: int = 1, coeff: Sequence[float] = (), **context: Any
+        x: Array | Sequence[Array], mode: int = 1, coeff: Sequence[float] = (), **context: Any
     ) -> list[Array]:
-        weights = cann_weights(mode, coeff)
-        result = ascend_ops.eltwise(x, mode, weights, dtype=np.float64)
-        return _as_output(result, x[0], context)
+        # The kit passes a lone input bare, and `eltwise` would combine its rows.
+        inputs = [x] if isinstance(x, np.ndarray) else x
+        result = ascend_ops.eltwise(inputs, mode, cann_weights(mode, coeff), dtype=np.float64)
+        return _as_output(result, inputs[0], context)
 
 
 class OneHotTestSpec:
