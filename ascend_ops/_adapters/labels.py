@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable, Iterator
 from functools import partial
+from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from .._ascend_ops import read_array
 from .._core.call import Call, Operand
@@ -108,7 +108,10 @@ def _of_result(call: Call, ndim: int) -> list[int]:
 
 
 def _class_axis(call: Call) -> int:
-    return int(normalize_axis_index(call.options["axis"], _rank(call))) - _rank(call)
+    axis, rank = index(call.options["axis"]), _rank(call)
+    if not -rank <= axis < rank:
+        raise np.exceptions.AxisError(axis, rank)
+    return axis % rank - rank
 
 
 def _rank(call: Call) -> int:

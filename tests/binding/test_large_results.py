@@ -4,7 +4,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from numpy._core.multiarray import get_handler_name
 
 from ascend_ops import eltwise, kl_div, one_hot
 from tests.support import references
@@ -14,6 +13,7 @@ from tests.support.memory import MIB, memory_in_use
 from tests.support.processes import linux_only
 
 ROWS = (4099, 2053)  # of float32, a little over the 32 MiB from which results take huge pages
+get_handler_name = np.empty.__self__.get_handler_name  # NumPy 2 renamed its module.
 
 
 def large_ones(order="C"):

@@ -29,7 +29,7 @@ x, y = uniform((2, 3, 4), np.float32)
 mask, index = coin_flips((3, 4)), np.arange(12, dtype=np.int32).reshape(3, 4) % 3
 OUT, WRONG_OUT, COMPLEX = np.empty_like(x), np.empty(5), x.astype(complex)
 NESTED, COEFF, AXES, SCALAR = x.tolist(), [0.5, 1.5], (0, 1), 0.375
-MASKED, DEEP = np.ma.array(x, mask=mask), np.ones((1,) * 60)
+MASKED, DEEP = np.ma.array(x, mask=mask), np.ones((1,) * 32)
 
 BOUND = [(PATHS[name].function, *PATHS[name].bind(*arrays)) for name, arrays in OPERANDS.items()]
 SUCCEEDING = [

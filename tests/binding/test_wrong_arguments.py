@@ -9,6 +9,7 @@ import pytest
 
 import ascend_ops
 from ascend_ops import EltwiseMode, Reduction, bfloat16
+from tests.support.arrays import IS_NUMPY_1, MOST_AXES
 from tests.support.catalogue import OPERATORS, call_with
 from tests.support.checks import assert_same_bits
 
@@ -22,16 +23,17 @@ class Hostile:
     __array__ = __index__ = __float__ = __bool__ = __len__ = __iter__ = fail
 
 
+DEEPEST, TEXT = (1,) * MOST_AXES, "U" if IS_NUMPY_1 else "T"
 ANYTHING = [
     *(None, ..., object(), Hostile(), float, {}, {1}, b"sum", "", "sum", "wrap", "\ud800"),
     *(True, 0, -1, 2, 65, 2**63, -(2**63) - 1, 10**400, 0.5, np.nan, -np.inf, 1j),
     *(Reduction.NONE, EltwiseMode.MAX, np.uint64(2**64 - 1), np.longdouble(1), bfloat16(1)),
     *((), [], [[]], [None], [1, [2]], (0, 0), (0,) * 70, ["a", "b"], [Hostile()] * 2, range(2)),
-    *(np.ones(shape, dtype) for shape in [(), 0, 1, 2, (2, 3), (1,) * 64] for dtype in "?ifDO"),
+    *(np.ones(shape, dtype) for shape in [(), 0, 1, 2, (2, 3), DEEPEST] for dtype in "?ifDO"),
     *(
         np.ma.masked,
         np.zeros(2, "i4,f4"),
-        np.array(["a"], "T"),
+        np.array(["a"], TEXT),
         np.dtype("i4,f4"),
         np.datetime64(1, "s"),
     ),

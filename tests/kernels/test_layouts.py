@@ -7,7 +7,15 @@ import pytest
 
 from ascend_ops import eltwise
 from ascend_ops.testing import assert_within_ulp
-from tests.support.arrays import LAYOUTS, LENGTHS, coin_flips, each_float, special_values, uniform
+from tests.support.arrays import (
+    LAYOUTS,
+    LENGTHS,
+    MOST_AXES,
+    coin_flips,
+    each_float,
+    special_values,
+    uniform,
+)
 from tests.support.catalogue import ELEMENTWISE, FLOAT_PATHS, REDUCING, each_case, has_two_floats
 from tests.support.checks import assert_same_bits, check_kl_div
 
@@ -102,7 +110,7 @@ def test_zero_strides(case, source):
 @each_case(FLOAT_PATHS)
 def test_the_highest_rank_that_numpy_allows(case):
     a, b = uniform((2,) * 7).T, uniform((2,) * 7, seed=1)
-    shape = (2,) * 4 + (1,) * 57 + (2,) * 3
+    shape = (2,) * 4 + (1,) * (MOST_AXES - 7) + (2,) * 3
     assert_within_ulp(np.squeeze(case.of(a.reshape(shape), b.reshape(shape))), case.of(a, b), 4)
 
 

@@ -20,6 +20,9 @@ SHORT_LENGTHS = range(131)
 LONG_LENGTHS = [2**power + step for power in range(8, 18) for step in (-1, 0, 1)]
 LENGTHS = [*SHORT_LENGTHS, *LONG_LENGTHS]
 
+IS_NUMPY_1 = np.__version__.startswith("1.")
+MOST_AXES = 32 if IS_NUMPY_1 else 64
+
 
 def uniform(shape, dtype=np.float64, seed=0):
     """Values inside (0, 1), which every float operator accepts in any position."""

@@ -31,8 +31,9 @@ def once_a_run(function):
     def cached(*args, **kwargs):
         if FOLDER_VARIABLE not in os.environ:
             return function(*args, **kwargs)
-        # Long double differs between machines.
-        key = repr(_describe([platform.machine(), platform.system(), function, args, kwargs]))
+        # Long double differs between machines, and NumPy 1 cannot read NumPy 2's pickles.
+        setting = platform.machine(), platform.system(), np.__version__.split(".")[0]
+        key = repr(_describe([setting, function, args, kwargs]))
         path = Path(os.environ[FOLDER_VARIABLE], hashlib.sha256(key.encode()).hexdigest())
         if not path.exists():
             draft = path.with_suffix(f".{os.getpid()}")

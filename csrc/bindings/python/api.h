@@ -7,7 +7,8 @@
 #include <Python.h>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+/* The C API of NumPy 1.26, which CANN's test kit needs. */
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL ascend_ops_numpy_api
 #ifndef IMPORTS_NUMPY_API
 #define NO_IMPORT_ARRAY
