@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,8 @@ def read_case(row: Row, operator: CannOperator) -> Case:
 
 def _check_size(row: Row, elements: int) -> None:
     if elements > _MOST_ELEMENTS:
-        cause = f"gives {elements:,} elements; expected at most {_MOST_ELEMENTS:,}"
+        # The count may be too large for a float, and too long to print in full.
+        cause = f"gives {Decimal(elements):.3g} elements; expected at most {_MOST_ELEMENTS:,}"
         raise row.error("input_shapes", cause)
 
 

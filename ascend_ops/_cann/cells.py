@@ -14,7 +14,7 @@ import ml_dtypes
 import numpy as np
 
 _WORDS = {"inf": math.inf, "nan": math.nan, "true": True, "false": False, "none": None}
-_CASTS = {cast.__name__: cast for cast in (float, int, bool, str, tuple, list)}
+_CASTS = {"float": float, "int": int}
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -50,7 +50,8 @@ _DTYPES = {
     for spelling in (name, *aliases)
 }
 
-Range = tuple[float | None, ...]  # the lowest and the highest, then values that must appear
+# The lowest and the highest, with None for a default, then values that must appear.
+Range = tuple[float | None, float | None, *tuple[float, ...]]
 
 
 class _Constants(ast.NodeTransformer):
@@ -75,7 +76,10 @@ class _Constants(ast.NodeTransformer):
         for items, count in [(left, right), (right, left)] if isinstance(node.op, ast.Mult) else []:
             if isinstance(items, Sized) and len(repr(items)) * float(count) > _LONGEST_REPETITION:
                 raise OverflowError
-        return ast.Constant(_ARITHMETIC[type(node.op)](left, right))
+        result = _ARITHMETIC[type(node.op)](left, right)
+        if isinstance(result, int) and not _is_number(result):
+            raise OverflowError
+        return ast.Constant(result)
 
 
 def literal(text: str) -> Any:

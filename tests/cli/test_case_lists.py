@@ -130,6 +130,8 @@ def assert_refused(cases, capsys, *words):
         ("kl_terms", "input_shapes", "((2, 8),)", "expected x, target"),
         ("kl_mean", "input_shapes", "((1000000, 1), (1000000,))", "expected at most"),
         ("kl_mean", "input_shapes", f"(({10**30},), (1,))", "expected at most"),
+        ("quantiles", "input_shapes", "((10**300,) * 20,)", "1.00e+6000 elements"),
+        ("quantiles", "output_shapes", "((10**300 * 10**300,),)", "as in Python"),
         ("blend", "input_dtypes", "('float17',)", "bfloat16"),
         ("blend", "input_dtypes", "('float16', 'float16')", "one for each"),
         ("labels", "input_dtypes", "('int32', 'int8')", "one for each"),
