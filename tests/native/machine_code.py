@@ -7,7 +7,7 @@ reads the disassembly, so it covers every back end on any machine:
 
 The compiler lays out the stack and static data, so it knows their alignment. Every other address
 counts as a user's. Streamed stores are let through: only `v_stream` and `stream_copy` make them,
-at addresses that are checked first. tests/test_alignment.py exercises those checks.
+at addresses that are checked first. tests/kernels/test_alignment.py exercises those checks.
 """
 
 import re
