@@ -48,6 +48,11 @@ def test_a_jitted_function_also_runs_when_it_is_not_traced(mode):
         function(jnp.array([0.25, 2]))
 
 
+def test_arrays_with_values_give_values_even_inside_a_jitted_function():
+    p = jnp.array(0.5)
+    assert jax.jit(lambda x: x + float(ao.ndtri(p)))(1.0) == 1
+
+
 def test_what_jax_cannot_hold_stays_in_numpy():
     p, out = jnp.array([0.25]), np.empty(1)
     assert_identical(ao.ndtri(p, dtype=np.float64), ao.ndtri([0.25]))

@@ -1,5 +1,6 @@
 """Under jit, grad and vmap a call goes through XLA, with the bits of an eager one."""
 
+import functools
 import subprocess
 from pathlib import Path
 
@@ -261,6 +262,9 @@ def bad_values_on_two_devices():
         for actual, expected in zip(found, map(np.array, clean), strict=True):
             expected[spoilt] = np.nan
             np.testing.assert_array_equal(actual, expected)
+    for dtype, filled in [(np.int32, -1), (np.uint8, 255), (bool, True)]:
+        encode = functools.partial(ao.one_hot, depth=2, out_of_range="raise", dtype=dtype)
+        assert jax.jit(encode)(jnp.array([0, 2])).tolist() == [[filled] * 2] * 2
 
 
 def test_on_two_devices_gradients_are_those_of_one_and_a_bad_value_gives_nan():

@@ -59,7 +59,8 @@ class _Jax(Adapter):
         if jax.dtypes.canonicalize_dtype(result.dtype) != result.dtype:
             return result
         placed = [[*each.devices()] for each in call.operands_of("jax").values() if each.committed]
-        return jax.device_put(result, placed[0][0] if placed and len(placed[0]) == 1 else None)
+        with jax.ensure_compile_time_eval():  # Inside jax.jit the result would become a tracer.
+            return jax.device_put(result, placed[0][0] if placed and len(placed[0]) == 1 else None)
 
 
 ADAPTER = _Jax()

@@ -62,7 +62,8 @@ static int first_output(const struct node *node) {
 
 /* If a call failed on one device of several, the others would wait for it in their next collective
  * until XLA ended the process. So there a bad value gives NaN instead: in its own row if it is a
- * label or an entry, and otherwise everywhere. Outputs that cannot hold NaN get 0. */
+ * label or an entry, and otherwise everywhere. Outputs that cannot hold NaN have every bit
+ * set, since zeros would pass for a result. */
 static ascend_ops_status run_example(struct node *node) {
     const ascend_ops_status status = compute_example(node);
     if (status != ASCEND_OPS_BAD_VALUE || !node->may_not_fail) {
@@ -73,7 +74,8 @@ static ascend_ops_status run_example(struct node *node) {
         if (dtype_is_float(dtype_of(output))) {
             fill_array(output, NAN);
         } else if (array_size(output) > 0) {
-            memset(output->data, 0, ascend_ops_bytes(output));
+            const int byte = dtype_of(output) == DTYPE_BOOL ? true : 0xff;
+            memset(output->data, byte, ascend_ops_bytes(output));
         }
     }
     return ASCEND_OPS_OK;
