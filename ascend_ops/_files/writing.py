@@ -17,10 +17,14 @@ from .errors import BadInputError
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write a file or folder at, which then takes the place of `path`.
 
-    It takes the old one's mode too. A link is followed, and a pipe or a device written through.
+    It takes the old one's modes too. A link is followed, and a pipe or a device written through.
     """
     if _is_stream(path):
         yield path
+        # /dev/stdout opens the shell's file anew, so what is printed next would overwrite this.
+        for descriptor in 1, 2:
+            with contextlib.suppress(OSError):
+                os.lseek(descriptor, 0, os.SEEK_END)
         return
     target = path.resolve()
     with _folder_for_drafts(path) as folder:
@@ -31,8 +35,9 @@ def replacing(path: Path) -> Iterator[Path]:
             # The traceback's frames may hold a map of a draft file, which Windows cannot delete.
             traceback.clear_frames(error.__traceback__)
             raise
-        if target.exists():
-            shutil.copymode(target, draft)
+        for new in draft, *draft.glob("*"):
+            if (old := target / new.relative_to(draft)).exists():
+                shutil.copymode(old, new)
         if target.is_dir():
             target.rename(Path(folder, "old"))
         draft.replace(target)
@@ -79,8 +84,9 @@ def _is_stream(path: Path) -> bool:
 
 def _folder_for_drafts(path: Path) -> tempfile.TemporaryDirectory[str]:
     # A rename would replace a read-only file, and root may write to one, but its owner meant no.
-    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
-        raise BadInputError(f"{path}: is read-only; make it writable, or choose another path")
+    for each in path, *path.glob("*"):
+        if each.exists() and not (os.access(each, os.W_OK) and each.stat().st_mode & 0o222):
+            raise BadInputError(f"{each}: is read-only; make it writable, or choose another path")
     try:
         return tempfile.TemporaryDirectory(prefix=".ascend-ops-", dir=path.resolve().parent)
     except (OSError, RuntimeError) as error:  # A loop of links raises the second.

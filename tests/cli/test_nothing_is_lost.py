@@ -141,6 +141,16 @@ def test_golden_replaces_the_users_own_file_only_if_forced(name, capsys):
     assert contents("data") == before
 
 
+@posix_only
+def test_goldens_files_keep_their_modes_and_a_read_only_one_is_refused(capsys):
+    OWN_INPUT.chmod(0o600)
+    assert golden("--seed", "1") == 0
+    assert OWN_INPUT.stat().st_mode & 0o777 == 0o600
+    capsys.readouterr()
+    OWN_INPUT.chmod(0o444)
+    assert_refused(golden, capsys, f"{OWN_INPUT}: is read-only")
+
+
 def test_not_even_force_replaces_the_case_list(capsys):
     cases = Path("cases.csv").rename("data/blend/cases.csv")
     assert_refused(lambda: golden("--force", cases=cases), capsys, "lies in a case's folder")
@@ -162,6 +172,17 @@ def test_the_report_is_written_though_nobody_reads_what_is_printed():
         os.close(writer)
         assert (process.stderr.read(), process.wait()) == (b"", 0)
     assert json.loads(Path("report.json").read_text())["counts"]["passed"] == 5
+
+
+@linux_only
+def test_a_report_and_what_is_printed_can_share_a_file():
+    options = "--reference", "reference.npy", "--json", "/dev/stdout"
+    with Path("both.txt").open("w") as file:
+        assert start("compare", "model.npy", *options, stdout=file).wait() == 0
+    text = Path("both.txt").read_text()
+    report, end = json.JSONDecoder().raw_decode(text, start_of_report := text.index("{"))
+    assert report["format"] == 1
+    assert "KL" in text[:start_of_report] + text[end:]
 
 
 @posix_only
