@@ -6,14 +6,14 @@ from . import threads
 
 
 class _Reading(int):
-    """A thread count that remembers the limit in force when it was read.
+    """A thread count that remembers whether it was chosen or automatic.
 
     threadpoolctl ends a limit by handing a controller the count that it read before. As a plain
     number, that could not be told from a new limit.
     """
 
     controller: "PoolController"
-    limit: int | None
+    chosen: int | None
 
     def __reduce__(self) -> tuple[type[int], tuple[int]]:
         return int, (int(self),)
@@ -30,14 +30,14 @@ class PoolController(threadpoolctl.LibController):  # type: ignore[misc]
 
     def get_num_threads(self) -> int:
         reading = _Reading(threads.current())
-        reading.controller, reading.limit = self, threads.limit
+        reading.controller, reading.chosen = self, threads.chosen
         return reading
 
     def set_num_threads(self, num_threads: int) -> None:
         if isinstance(num_threads, _Reading) and num_threads.controller is self:
-            threads.set_limit(num_threads.limit)
+            threads.restore(num_threads.chosen)
         else:
-            threads.set_limit(max(int(num_threads), 1))
+            threads.choose(max(int(num_threads), 1))
 
     def get_version(self) -> str:
         return self.package_version

@@ -36,24 +36,22 @@ class _Automatic:
 
 
 _automatic = _Automatic()
-_chosen: int | None = None
-limit: int | None = None
+chosen: int | None = None  # by set_num_threads or threadpoolctl
 
 
 def current() -> int:
     """Work out the thread count, set it in the extension, and return it."""
     # Called even when a count was chosen, because it also sets the workers' CPUs.
     automatic = _automatic.count()
-    return set_num_threads(limit or _chosen or automatic)
+    return set_num_threads(chosen or automatic)
 
 
 def choose(count: int) -> None:
-    global _chosen, limit
-    _chosen, limit = set_num_threads(count), None
+    global chosen
+    chosen = set_num_threads(count)
 
 
-def set_limit(count: int | None) -> None:
-    """Hold the count at threadpoolctl's limit, or with None lift that."""
-    global limit
-    limit = count
+def restore(earlier: int | None) -> None:
+    global chosen
+    chosen = earlier
     current()

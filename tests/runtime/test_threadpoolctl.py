@@ -22,6 +22,8 @@ def test_a_limit_applies_and_is_lifted(threads, user_api, expected):
     threads(3)
     with threadpool_limits(1, user_api):
         assert ao.get_num_threads() == expected
+        threads(2)
+        assert ao.get_num_threads() == 2
     assert ao.get_num_threads() == 3
 
 
