@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ascend_ops as ao
+from ascend_ops._core.call import Call
+from ascend_ops._core.description import Operator
 from tests.support.catalogue import FORMS, each_case
 from tests.support.processes import run_python
 
@@ -139,6 +141,17 @@ def test_numpy_arrays_and_a_parameter_list_beside_tensors():
 
     x = torch.randn(3)
     assert_equal(torch.compile(mixed, fullgraph=True, backend="aot_eager")(x), mixed(x))
+
+
+def test_changing_numpy_arrays_after_a_compiled_call_changes_no_gradient():
+    def loss(x):
+        return ao.kl_div_with_logits(x, teacher, where=mask) + ao.eltwise([x, teacher], 0).sum()
+
+    x = torch.randn(2, 3, requires_grad=True)
+    teacher, mask = np.float32([[3, 1, 0], [0, 2, 1]]), np.array([True, False])
+    expected, result = torch.autograd.grad(loss(x), x), torch.compile(loss, fullgraph=True)(x)
+    teacher[:], mask[:] = 0, True
+    assert_equal(torch.autograd.grad(result, x), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.dtype("float16"), "float64", float, torch.bfloat16])
@@ -426,3 +439,17 @@ def test_what_has_no_derivative_says_what_to_do():
 def test_functionalize_never_reads_memory_that_is_not_there():
     with pytest.raises(RuntimeError, match="Functionalize"):
         torch.func.functionalize(ao.ndtr)(torch.ones(2))
+
+
+def test_a_parameter_added_after_a_release_comes_last_and_may_be_left_out():
+    """No operator has one yet, so `where` stands in. tests/stored/ holds the released schemas."""
+    from ascend_ops._adapters.pytorch import node
+
+    operator, x = Operator(ao.entropy_with_logits), torch.ones(2, 3)
+    released = node.Node.split(Call.bind(operator.function, x, temperature=x[0, 0]), weak=0)
+    operator.added = ("where",)
+    assert "int batch_ndim, Tensor? where=None)" in node.forward_schema(operator)
+    *own, _where, dtype, _out = released[0].with_operands(released[1]).values()
+    for added in (), (None,), (x[:, 0],):
+        found, tensors = node.Node.from_arguments(operator, [*own, dtype, 0, 0, *added])
+        assert found.with_operands(tensors).arguments()["where"] is (*added, None)[0]

@@ -5,6 +5,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 import torch._dynamo
 from ml_dtypes import bfloat16
@@ -24,12 +25,15 @@ def add_to_graph(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     operator = OPERATORS[name]
     size = {**dict(zip(operator.names, args)), **kwargs}.get(operator.size)  # noqa: B905
     reason = graphs.obstacle(operator, kwargs.get("out"), isinstance(size, int))
-    if reason is None and not _has_tensor([*args, *kwargs.values()]):
+    tensors = _tensors_in([*args, *kwargs.values()])
+    if reason is None and not tensors:
         reason = f"{name} was given no tensor; pass one, or call it outside the compiled function"
     if reason is None:
         for kind, dtype in _DTYPES_OF_CLASSES:
             if kwargs.get("dtype") is kind:
                 kwargs["dtype"] = dtype
+        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            args, kwargs = _copied(args), {key: _copied(each) for key, each in kwargs.items()}
         return _call_in_graph(name, *args, **kwargs)
     break_graph(reason)
     return _call_outside_graph(name, *args, **kwargs)
@@ -39,10 +43,18 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, torch.nn.ParameterList) else value
 
 
-def _has_tensor(value: Any) -> bool:
+def _tensors_in(value: Any) -> list[torch.Tensor]:
     if isinstance(value, (list, tuple)):
-        return any(_has_tensor(item) for item in value)
-    return isinstance(value, torch.Tensor)
+        return [tensor for item in value for tensor in _tensors_in(item)]
+    return [value] if isinstance(value, torch.Tensor) else []
+
+
+def _copied(value: Any) -> Any:
+    """Autograd cannot see a change to a NumPy array between the two passes."""
+    if isinstance(value, (list, tuple)):
+        return type(value)([_copied(item) for item in value])
+    is_array = isinstance(value, np.ndarray)
+    return torch.ops.ascend_ops.copy(torch.from_numpy(value)) if is_array else value
 
 
 def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:

@@ -73,6 +73,8 @@ def _register_backward(operator: Operator) -> None:
     torch.library.impl(name, "Batched", refuse_old_batching, lib=_library)
 
 
+# The compiler would optimise `Tensor.clone` away.
+_define("copy", "(Tensor x) -> Tensor", torch.clone, torch.empty_like)
 for _operator in OPERATORS.values():
     _register_forward(_operator)
     _register_backward(_operator)
