@@ -1,4 +1,4 @@
-"""Other libraries' arrays. `dispatch.py` lists the adapters; `adapter.py` says what each offers.
+"""Other libraries' arrays. `_core/libraries.py` lists them; `adapter.py` says what each needs.
 
 No adapter is imported until a call, or PyTorch or JAX, needs it.
 """

@@ -7,7 +7,7 @@ import numpy as np
 from .._ascend_ops import read_array
 from .._core.call import Call, Operand
 from .._core.description import Kind, Role
-from .._core.libraries import is_container, library_of
+from .._core.libraries import ARRAY_LIKE, is_container, library_of
 from .._core.screening import screen
 from .adapter import Adapter
 from .labels import labelled_items
@@ -21,7 +21,7 @@ _ALLOWED = {
 
 
 class _ArrayLikes(Adapter):
-    library = "other"
+    library = ARRAY_LIKE
 
     def to_numpy(self, name: Operand, value: Any, role: Role = Role.DATA) -> Any:
         if is_container(value):

@@ -9,26 +9,14 @@ import numpy as np
 
 from .._core.call import Call
 from .._core.description import describe
-from .._core.libraries import LABELLED, libraries_of, library_of
+from .._core.libraries import LABELLED, LIBRARIES, libraries_of, library_of
 from .adapter import Adapter
 from .labels import check_alignment
-
-# A call that mixes libraries goes to the first that is listed here.
-_MODULES = {
-    "jax": "jax",
-    "other": "array_likes",
-    "polars": "polars_objects",
-    "numpy": "masked_arrays",
-    "xarray": "xarray_objects",
-    "pandas": "pandas_objects",
-    "dask": "dask.graph",
-    "torch": "pytorch",
-}
 
 
 @functools.cache
 def first_adapter(libraries: frozenset[str | None]) -> Adapter | None:
-    modules = [module for library, module in _MODULES.items() if library in libraries]
+    modules = [library.adapter for name, library in LIBRARIES.items() if name in libraries]
     return importlib.import_module(f".{modules[0]}", __package__).ADAPTER if modules else None
 
 
@@ -63,14 +51,19 @@ def on_numpy(call: Call, upstream: Any = None) -> Call:
 
     The labels of `upstream`, its result's gradient, must line up too.
     """
+    labelled = []
     while True:
         libraries = libraries_of(call.operands.values())
         if not LABELLED.isdisjoint(libraries):
-            check_alignment(call, upstream)
+            check_alignment(call)
+            labelled.append(call)
         adapter = first_adapter(libraries | libraries_of([call.options["dtype"]]) & {"torch"})
         if adapter is None:
-            return call
+            break
         call = adapter.unwrap(call)
+    for each in labelled if library_of(upstream) in LABELLED else []:
+        check_alignment(each, (upstream, call.plan()))
+    return call
 
 
 def to_numpy(name: str, value: Any) -> Any:

@@ -9,10 +9,10 @@ import numpy as np
 
 from .._ascend_ops import read_array
 from .._core.call import Call, Operand
-from .._core.description import Kind, Role
+from .._core.description import Kind, Plan, Role
 from .._core.libraries import is_container, library_of
 
-# `_positions` gives this for a sparse target's axis of k entries. Other positions are negative.
+# `_positions` gives this for a sparse target's axis of k entries. The data's axes are negative.
 _ENTRIES = 0
 # Each argument of a call is compared with all the others, but not each item of a long list.
 _MOST_COMPARED = 40
@@ -24,18 +24,22 @@ class _Axis(NamedTuple):
     labels: Any
 
 
-def check_alignment(call: Call, upstream: Any = None) -> None:
-    """Raise ValueError if axes that broadcasting lines up differ in name or labels."""
-    first, *others = call.operands.values()
-    if not (others or is_container(first)) and upstream is None:
-        return
+def check_alignment(call: Call, gradient: tuple[Any, Plan] | None = None) -> None:
+    """Raise ValueError if axes that broadcasting lines up differ in name or labels.
+
+    `gradient` is that of the call's result, with the plan that says which axes the result has.
+    """
+    if call.operator.kind in (Kind.UNARY, Kind.ENCODING) and gradient is None:
+        return  # No element meets another.
     for weights in call.operator.named(Role.WEIGHTS):
         _check_order_of_weights(call, weights)
     seen: dict[int, list[_Axis]] = {}
     placed = [
         (name, value, partial(_positions, call, name)) for name, value in call.operands.items()
     ]
-    for name, value, positions in [*placed, ("upstream", upstream, partial(_of_result, call))]:
+    if gradient:
+        placed.append(("upstream", gradient[0], partial(_positions_in_result, gradient[1])))
+    for name, value, positions in placed:
         if is_container(value):
             read_array(value, name)  # It refuses a list that would take for ever to walk.
         # Items nested in a list become its last axes, and positions count from the end.
@@ -93,18 +97,18 @@ def _positions(call: Call, name: Operand, ndim: int) -> list[int]:
     if name in operator.entries:  # Along the classes they line up with each other, not the data.
         return [_ENTRIES if each == _class_axis(call) else each for each in positions]
     if name in operator.by_row and operator.kind is not Kind.TERMS:
-        return _of_result(call, ndim)
+        return [each if each > _class_axis(call) else each - 1 for each in positions]
     return positions
 
 
-def _of_result(call: Call, ndim: int) -> list[int]:
-    """The same for the result's axes, which a reduction or an encoding makes unlike the data's."""
-    positions, kind = list(range(-ndim, 0)), call.operator.kind
-    if kind in (Kind.ROWS, Kind.ROW_TABLE):
-        return [each if each > _class_axis(call) else each - 1 for each in positions]
-    return (
-        [] if kind is Kind.ENCODING or (kind is Kind.TERMS and ndim != _rank(call)) else positions
-    )
+def _positions_in_result(plan: Plan, ndim: int) -> list[int]:
+    """The same for the result's last axes. A new or summed one lines up with none of the data's."""
+    rank = len(plan.shape)
+    kept = [axis for axis in range(rank) if axis not in plan.dropped]
+    positions = [axis + 2 if axis in plan.summed else axis - rank for axis in kept]
+    if plan.new_axis is not None:
+        positions.insert(plan.new_axis, 1)
+    return positions[-ndim:]
 
 
 def _class_axis(call: Call) -> int:
@@ -119,7 +123,8 @@ def _rank(call: Call) -> int:
 
 
 def _check_pair(first: _Axis, second: _Axis) -> None:
-    pair = f"{first.operand} and {second.operand}"
+    is_one = first.operand == second.operand
+    pair = f"the items of {first.operand}" if is_one else f"{first.operand} and {second.operand}"
     dimensions = (first.dimension, second.dimension)
     if None not in dimensions and first.dimension != second.dimension:
         raise ValueError(

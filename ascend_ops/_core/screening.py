@@ -4,17 +4,9 @@ import sys
 
 import numpy as np
 
+from .libraries import LABELLED
+
 _NO_UNIT = ("", "1", "dimensionless")
-
-# These libraries expose columns and metadata as attributes, so a column named "unit" or "mask"
-# would be mistaken for one. Their adapters check the arrays inside instead.
-_LABELLED_LIBRARIES = ("pandas", "xarray", "polars", "dask")
-
-
-def _is_labelled(value: object) -> bool:
-    return any(
-        base.__module__.partition(".")[0] in _LABELLED_LIBRARIES for base in type(value).__mro__
-    )
 
 
 def refuse_units(name: object, value: object) -> None:
@@ -30,7 +22,9 @@ def refuse_units(name: object, value: object) -> None:
 
 def screen(name: object, value: object) -> bool:
     """Raise TypeError for a unit or for masked elements. Tell whether there may be labels."""
-    if _is_labelled(value):
+    # These libraries expose columns and metadata as attributes, so a column named "unit" or "mask"
+    # would be mistaken for one. Their adapters check the arrays inside instead.
+    if any(base.__module__.partition(".")[0] in LABELLED for base in type(value).__mro__):
         return True
     refuse_units(name, value)
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):

@@ -94,6 +94,31 @@ def test_labels_are_compared_and_dropped():
         ao.backward(ao.ndtri, p[::-1], p)
 
 
+@pytest.mark.parametrize(
+    ("function", "options", "kept"),
+    [
+        (ao.kl_div, {"reduction": "sum", "axis": 1}, 0),
+        (ao.kl_div, {"reduction": "sum", "axis": 0}, 1),
+        (ao.kl_div_with_logits, {"reduction": "none", "axis": 0}, 1),
+    ],
+)
+def test_upstream_lines_up_with_the_axis_that_a_sum_keeps(function, options, kept):
+    pd = pytest.importorskip("pandas")
+    p = pd.DataFrame(np.full((2, 2), 0.5), ["a", "b"], ["c", "d"])
+    upstream = pd.Series([1.0, 2.0], p.axes[kept])
+    ao.backward(function, upstream, p, p, **options)
+    with pytest.raises(ValueError, match="and upstream must have the same labels"):
+        ao.backward(function, upstream[::-1], p, p, **options)
+
+
+def test_upstream_lines_up_with_the_indices_of_one_hot():
+    pd = pytest.importorskip("pandas")
+    x, upstream = pd.Series([0, 1], ["a", "b"]), pd.DataFrame([[1.0, 2], [3, 4]], ["a", "b"])
+    assert ao.backward(ao.one_hot, upstream, x, 2, 1.0)["on_value"] == 5
+    with pytest.raises(ValueError, match="x and upstream must have the same labels"):
+        ao.backward(ao.one_hot, upstream[::-1], x, 2, 1.0)
+
+
 def test_dask_is_refused():
     with pytest.raises(TypeError, match="p is a Dask array"):
         ao.backward(ao.ndtri, 1, pytest.importorskip("dask.array").ones(3))

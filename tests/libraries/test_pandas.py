@@ -201,6 +201,13 @@ def test_labelled_rows_of_logits_must_line_up():
             call()
 
 
+def test_a_lists_items_need_the_same_labels_only_if_they_meet_another_argument():
+    rows = [pd.Series([0.5], ["a"]), pd.Series([0.5], ["b"])]
+    assert ao.ndtri(rows).tolist() == [[0], [0]]
+    with pytest.raises(ValueError, match="the items of x must have the same labels"):
+        ao.kl_div(rows, [0.5])
+
+
 def test_labels_are_compared_inside_lists_too():
     p = frame(PROBABILITIES)["a"]
     assert ao.kl_div([p, p], p) == ao.kl_div([p.values, p.values], p.values)
