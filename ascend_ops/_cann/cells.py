@@ -139,7 +139,7 @@ def ranges(text: str) -> list[Range]:
             and all(map(_is_number, each[2:]))
         ):
             raise ValueError("a range for each input, such as ((-1, 1), (0, 10))")
-    return [tuple(each) * 2 if len(each) == 1 else tuple(each) for each in found]
+    return [(each[0], each[:2][-1], *each[2:]) for each in found]  # One number is both ends.
 
 
 def attributes(text: str) -> dict[str, Any]:
