@@ -20,14 +20,15 @@ def compare_logits(
     axis: int = -1,
     where: ArrayLike | None = None,
 ) -> LogitsComparison:
-    """Compare a model with its reference row by row, in one read of both.
+    """Compare a model with its reference row by row.
 
     Dask arrays are computed at once, block by block. Nothing is recorded for autograd.
 
     Parameters
     ----------
     logits : array_like
-        The logits of the model under test, such as a quantised copy or a student.
+        The logits of the model under test, such as a quantised copy or a student. Rows that differ
+        only in the last axis other than the classes are one sequence.
     target_logits : array_like
         The reference's logits. Broadcasts against `logits`.
     labels : array_like of int, optional
@@ -50,13 +51,34 @@ def compare_logits(
     >>> round(comparison.summary()["perplexity_ratio"]["mean"], 3)
     1.057
     """
-    table = rows.compare_logits(
-        _detached(logits), _detached(target_logits), labels, ignore_index, axis, where
+    from . import pitfalls
+
+    pair = _detached(logits), _detached(target_logits)
+    found = measure(*pair, labels, ignore_index, axis, where)
+    return pitfalls.look_in_arguments(found, *pair, labels, ignore_index, axis)
+
+
+def measure(
+    logits: ArrayLike,
+    target_logits: ArrayLike,
+    labels: ArrayLike | None = None,
+    ignore_index: SupportsIndex | None = -100,
+    axis: int = -1,
+    where: ArrayLike | None = None,
+) -> LogitsComparison:
+    """Compare the rows, without looking for pitfalls."""
+    table = np.asarray(
+        rows.compare_logits(logits, target_logits, labels, ignore_index, axis, where)
     )
-    kl, reverse_kl, counts, same_top, *nlls = np.asarray(table)
+    kl, reverse_kl, counts, same_top, *nlls = table
     chosen = counts != 0
     return LogitsComparison(
-        kl[chosen], reverse_kl[chosen], same_top[chosen] != 0, *(nll[chosen] for nll in nlls)
+        kl[chosen],
+        reverse_kl[chosen],
+        same_top[chosen] != 0,
+        *(nll[chosen] for nll in nlls),
+        _shapes=(table.shape[1:],),
+        _indices=np.flatnonzero(chosen),
     )
 
 

@@ -1,1 +1,1 @@
-"""Files of logits, behind `ascend-ops compare`. A new format goes in formats.py."""
+"""Files of logits, behind `ascend-ops compare`. A new format goes in `formats.FORMATS`."""

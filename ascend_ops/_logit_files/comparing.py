@@ -1,90 +1,83 @@
-"""Compares two models from their files, a batch of rows at a time."""
+"""Compares models with a reference from their files, a batch of rows at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .._comparison import LogitsComparison, compare_logits
-from .._comparison.comparison import join
+from .._comparison import LogitsComparison, pitfalls
+from .._comparison.function import measure
+from .._comparison.measured import joined_fields
 from .._files.errors import BadInputError
 from . import llama_comparison
-from .pairing import check_pairing
+from .inputs import Inputs
+from .pairing import shapes_of_rows
 from .plausibility import only_logits
-from .sources import Batch, Source, find_source, in_step, labels_of
+from .sources import Batch, Source, in_step
 
 _BATCH_ELEMENTS = 2**20
 _MOST_BATCH_ROWS = 2**16
-# These limits bound memory: a batch holds at least one row, and every row's results are kept.
-_MOST_CLASSES, _MOST_ROWS = 2**24, 2**30
+_IGNORED_LABEL = -100
 
 
-def find_sources(
-    logits: str, target_logits: str, labels: str | None, where: str | None
-) -> dict[str, Source]:
-    """Give a source for each argument of `compare_logits` that names a file or a folder."""
-    model, reference = (find_source(name, True) for name in (logits, target_logits))
-    if model.classes != reference.classes:
-        raise BadInputError(
-            f"{model.name}: has a vocabulary of {model.classes:,}; "
-            f"{reference.name} has one of {reference.classes:,}"
-        )
-    if model.classes > _MOST_CLASSES or not 0 < model.row_count <= _MOST_ROWS:
-        raise BadInputError(
-            f"{model.name}: has {model.row_count:,} rows of {model.classes:,} classes; it must "
-            f"have 1 to {_MOST_ROWS:,} rows of at most {_MOST_CLASSES:,}"
-        )
-    sources = {"logits": model, "target_logits": reference}
-    texts = [source.llama.tokens() for source in sources.values() if source.llama]
-    if len(texts) == 2 and not np.array_equal(texts[0], texts[1]):
-        raise BadInputError(
-            f"{model.name}: was made from another text than {reference.name}, or with another "
-            "context size or number of chunks: their tokens differ"
-        )
-    if llama := reference.llama or model.llama:
-        if labels:
-            raise BadInputError(f"{llama.path}: brings its own labels; leave out --labels")
-        sources["labels"] = labels_of(llama)
-    for role, name in {"labels": labels, "where": where}.items():
-        if name is not None:
-            sources[role] = find_source(name, False)
-    check_pairing(sources.values())
-    return sources
-
-
-def compare_sources(
-    sources: dict[str, Source], progress: Callable[[int], object]
-) -> LogitsComparison:
-    model = sources["logits"]
-    most_rows = min(max(_BATCH_ELEMENTS // model.classes, 1), _MOST_BATCH_ROWS)
-    streams = [
-        only_logits(source.batches(most_rows)) if source.has_classes else source.batches(most_rows)
-        for source in sources.values()
-    ]
-    parts = []
+def compare_files(inputs: Inputs, progress: Callable[[int], object]) -> list[LogitsComparison]:
+    """Read every input once, and return a comparison for each model."""
+    widest = max(source.classes for source in inputs.logits)
+    most_rows = min(max(_BATCH_ELEMENTS // widest, 1), _MOST_BATCH_ROWS)
+    streams = [only_logits(source.batches(most_rows)) for source in inputs.logits]
+    streams += [source.batches(most_rows) for source in inputs.selectors.values()]
+    labels = _all_labels(inputs.selectors.get("labels"))
+    parts: list[list[LogitsComparison]] = [[] for _ in inputs.models]
+    rows_before = counted_before = 0
     for batches in in_step(streams):
-        parts.append(_compare_batch(sources, dict(zip(sources, batches, strict=True))))
-        progress(batches[0].rows.size)
-    comparison = join(parts)
-    if not len(comparison.kl):
-        names = " and ".join(sources[role].name for role in ("labels", "where") if role in sources)
+        logits = batches[: len(inputs.logits)]
+        selectors = dict(zip(inputs.selectors, batches[len(logits) :], strict=True))
+        reference, *models = (batch.rows[:, : inputs.classes] for batch in logits)
+        measured = _measure(inputs, logits, selectors)
+        for own, model, found in zip(parts, models, measured, strict=True):
+            own.append(
+                pitfalls.look_for(found, model, reference, labels, rows_before, counted_before)
+            )
+        rows_before += len(reference)
+        counted_before += len(parts[0][-1].kl)
+        progress(reference.size)
+    if not counted_before:
+        names = " and ".join(source.name for source in inputs.selectors.values())
         raise BadInputError(
             f"{names}: no row is left to compare; a label of -100 or a mask of 0 leaves one out"
         )
-    return comparison
+    layout: dict[str, Any] = {"_shapes": shapes_of_rows(inputs.sources)}
+    return [LogitsComparison(**joined_fields(own) | layout) for own in parts]
 
 
-def _compare_batch(sources: dict[str, Source], batches: dict[str, Batch]) -> LogitsComparison:
-    rows: dict[str, Any] = {argument: batch.rows for argument, batch in batches.items()}
+def _all_labels(source: Source | None) -> pitfalls.Labels | None:
+    """A row's neighbours may lie in another batch."""
+    if source is None:
+        return None
+    values = [batch.rows.astype(np.float64) for batch in source.batches(_MOST_BATCH_ROWS)]
+    return pitfalls.Labels(np.concatenate(values), _IGNORED_LABEL)
+
+
+def _measure(
+    inputs: Inputs, logits: list[Batch], selectors: dict[str, Batch]
+) -> Iterator[LogitsComparison]:
+    chosen: dict[str, Any] = {argument: batch.rows for argument, batch in selectors.items()}
     try:
-        if not any(source.llama for source in sources.values()):
-            return compare_logits(**rows)
-        for argument in "logits", "target_logits":
-            if not sources[argument].llama:
-                rows[argument] = llama_comparison.log_softmax(rows[argument])
-        return llama_comparison.compare_log_probs(**rows)
+        # One file of llama.cpp's sets the rule for every model, or they could not be ranked.
+        if any(source.llama for source in inputs.logits):
+            target, *others = (
+                llama_comparison.log_probs_of(source, batch, inputs.classes)
+                for source, batch in zip(inputs.logits, logits, strict=True)
+            )
+            yield from llama_comparison.compare_log_probs(others, target, **chosen)
+        else:
+            reference, *models = (batch.rows[:, : inputs.classes] for batch in logits)
+            for model in models:
+                yield measure(model, reference, ignore_index=_IGNORED_LABEL, **chosen)
     except ValueError as error:
-        raise _in_its_file(error, batches) from None
+        if getattr(error, "argument", None) not in selectors:
+            raise
+        raise _in_its_file(error, selectors) from None
 
 
 def _in_its_file(error: Any, batches: dict[str, Batch]) -> BadInputError:

@@ -26,6 +26,17 @@ class OpenTensor(NamedTuple):
 
     shape: tuple[int, ...]
     read: Callable[[Index], NDArray[Any]]
+    is_stored_by_class: bool = False  # Its last axis varies slowest, as in Fortran order.
+
+
+Opener = Callable[[], OpenTensor]
+
+
+def _mapped(array: NDArray[Any]) -> OpenTensor:
+    axes = zip(array.strides[:-1], array.shape[:-1], strict=True)
+    row_strides = [stride for stride, size in axes if size > 1 and stride > 0]
+    is_stored_by_class = bool(row_strides) and array.strides[-1] > max(row_strides)
+    return OpenTensor(array.shape, array.__getitem__, is_stored_by_class)
 
 
 def _library(path: Path, name: str) -> Any:
@@ -55,7 +66,7 @@ def refuse_key(path: Path, key: str | None) -> None:
 
 
 def _open_npy(stored: StoredArray) -> OpenTensor:
-    return OpenTensor(stored.shape, np.asarray(stored.map()).__getitem__)
+    return _mapped(np.asarray(stored.map()))
 
 
 def _open_safetensors(path: Path, key: str | None) -> OpenTensor:
@@ -114,21 +125,7 @@ def _viewed(path: Path, tensor: Any) -> OpenTensor:
             f"{path}: has a tensor of shape {array.shape}, far more than its "
             f"{path.stat().st_size:,} bytes can hold"
         )
-    return OpenTensor(array.shape, array.__getitem__)
-
-
-SUFFIXES = (".npy", ".safetensors", ".pt", ".pth")
-
-
-def openers_of(path: Path, key: str | None) -> list[Callable[[], OpenTensor]]:
-    """Return a function for each of the file's tensors that is to be read, in their order."""
-    if path.suffix.lower() == ".npy":
-        refuse_key(path, key)
-        return [functools.partial(_open_npy, stored) for stored in arrays_in(path)]
-    if path.suffix.lower() == ".safetensors":
-        return [functools.partial(_open_safetensors, path, key)]
-    _refuse_several_archives(path)
-    return [functools.partial(_open_pt, path, key)]
+    return _mapped(array)
 
 
 def _refuse_several_archives(path: Path) -> None:
@@ -139,3 +136,23 @@ def _refuse_several_archives(path: Path) -> None:
                 f"{path}: holds the output of several calls of torch.save; save each to a file of "
                 "its own, in one folder"
             )
+
+
+def _in_npy(path: Path, key: str | None) -> list[Opener]:
+    refuse_key(path, key)
+    return [functools.partial(_open_npy, stored) for stored in arrays_in(path)]
+
+
+def _in_safetensors(path: Path, key: str | None) -> list[Opener]:
+    return [functools.partial(_open_safetensors, path, key)]
+
+
+def _in_pt(path: Path, key: str | None) -> list[Opener]:
+    _refuse_several_archives(path)
+    return [functools.partial(_open_pt, path, key)]
+
+
+# A new format goes here. Given a file and the KEY of FILE:KEY, its function returns an opener for
+# each tensor that is to be read, in their order.
+FORMATS = {".npy": _in_npy, ".safetensors": _in_safetensors, ".pt": _in_pt, ".pth": _in_pt}
+LISTED = " or ".join(", ".join(FORMATS).rsplit(", ", 1))  # for messages

@@ -1,11 +1,12 @@
 """Compares rows as `llama-perplexity --kl-divergence` does.
 
-llama.cpp's file floors each row's log-probabilities at their maximum less 16, so the probabilities
-add up to more than 1. Instead of renormalising, llama.cpp leaves out the classes to which the
-reference gives log p <= -16.
+llama.cpp's file floors each row's log-probabilities, so the probabilities add up to more than 1.
+Instead of renormalising, llama.cpp leaves out the classes to which the reference gives
+log p <= -16. So does ik_llama.cpp, whose floor is lower.
 """
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +15,36 @@ from .._comparison import LogitsComparison
 from .._core.call import cast
 from .._logits import cross_entropy_with_logits
 from .._operators import kl_div
+from .sources import Batch, Source
 
 Array = NDArray[Any]
 
 _LEFT_OUT = -16
 NOTE = (
     "As in llama.cpp, both KLs leave out the classes to which the reference gives log p <= -16, "
-    "and nothing is renormalised, so they can be a little below 0. Its files floor a row's "
-    "log-probabilities at their maximum less 16."
+    "and nothing is renormalised, so they can be a little below 0."
 )
 
 
-def log_softmax(logits: Array) -> Array:
+class LogProbs(NamedTuple):
+    values: Array
+    floors: Array  # for each row; -inf if it has none
+
+
+def log_probs_of(source: Source, batch: Batch, classes: int) -> LogProbs:
+    rows = batch.rows[:, :classes]
+    if not source.llama:
+        return LogProbs(_log_softmax(rows), np.full(len(rows), -np.inf, np.float32))
+    floors = source.llama.floors(batch.first, len(rows))
+    if classes == source.classes:
+        return LogProbs(rows, floors)
+    # The classes that are kept share out the mass of the others, as a softmax of them would.
+    with np.errstate(all="ignore"):
+        rise = np.log(np.exp(batch.rows).sum(-1) / np.exp(rows).sum(-1))
+        return LogProbs(rows + rise[:, None], floors + rise)
+
+
+def _log_softmax(logits: Array) -> Array:
     logits = cast(logits, np.float32)
     tops = logits.argmax(-1)
     with np.errstate(all="ignore"):
@@ -35,20 +54,29 @@ def log_softmax(logits: Array) -> Array:
 
 
 def compare_log_probs(
-    logits: Array, target_logits: Array, labels: Array, where: Array | None = None
-) -> LogitsComparison:
+    models: list[LogProbs], reference: LogProbs, labels: Array, where: Array | None = None
+) -> Iterator[LogitsComparison]:
     """Compare rows of log-probabilities as they are."""
-    log_q, log_p = logits, target_logits
     # Over flat rows, whose loss is log(classes), this checks the labels and finds those that count.
-    flat = np.broadcast_to(np.float32(0), log_q.shape)
+    flat = np.broadcast_to(np.float32(0), reference.values.shape)
     counts = cross_entropy_with_logits(flat, labels, "none", where=where) > 0
-    if not counts.all():
-        log_q, log_p, labels = log_q[counts], log_p[counts], labels[counts]
+    chosen = slice(None) if counts.all() else counts
+    log_p, labels = reference.values[chosen], labels[chosen]
     kept = ~(log_p <= _LEFT_OUT)  # Unlike `>`, this keeps a NaN, which then shows in the result.
-    kl, reverse_kl = (
-        kl_div(*pair, "sum", log_target=True, axis=-1, where=kept)
-        for pair in ((log_q, log_p), (log_p, log_q))
-    )
-    same_top = (log_q.argmax(-1) == log_p.argmax(-1)) & ~np.isnan(kl)
-    nlls = (-np.take_along_axis(each, labels[:, None], -1)[:, 0] for each in (log_q, log_p))
-    return LogitsComparison(kl, reverse_kl, same_top, *nlls, _notes=(NOTE,))
+    tops = log_p.argmax(-1)
+    for model in models:
+        log_q = model.values[chosen]
+        kl, reverse_kl = (
+            kl_div(*pair, "sum", log_target=True, axis=-1, where=kept)
+            for pair in ((log_q, log_p), (log_p, log_q))
+        )
+        yield LogitsComparison(
+            kl,
+            reverse_kl,
+            (log_q.argmax(-1) == tops) & ~np.isnan(kl),
+            *(-np.take_along_axis(each, labels[:, None], -1)[:, 0] for each in (log_q, log_p)),
+            _shapes=(counts.shape,),
+            _indices=np.flatnonzero(counts),
+            _nll_caps=-np.column_stack([model.floors, reference.floors])[chosen],
+            _notes=(NOTE,),
+        )

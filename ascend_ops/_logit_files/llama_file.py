@@ -18,6 +18,10 @@ from .._files.errors import BadInputError
 from .formats import OpenTensor
 
 _HEADER = struct.Struct("<8s3i")
+# How far below a row's maximum its floor lies, in llama.cpp and in ik_llama.cpp.
+_FLOOR_DEPTHS = (16, 24)
+# They subtract the depth from the largest logit in float32. This allows for logits up to 2,000.
+_DEPTH_ROUNDING = 1e-4
 
 
 def has_magic(path: Path) -> bool:
@@ -52,10 +56,18 @@ class LlamaFile:
         labels = np.asarray(self.tokens()[:, self._context // 2 + 1 :])
         return OpenTensor(labels.shape, labels.__getitem__)
 
+    def _words(self) -> NDArray[np.uint16]:
+        return np.memmap(self.path, "<u2", "r", self._start, (*self.shape[:2], self._words_per_row))
+
+    def floors(self, first: int, count: int) -> NDArray[np.float32]:
+        """Return the log-probability at which each of these rows was floored, or -inf."""
+        rows = self._words().reshape(-1, self._words_per_row)[first : first + count]
+        scale, low = np.array(rows[:, :4]).view("<f4").T
+        misses = np.abs(65535 * scale.astype(np.float64)[:, None] - _FLOOR_DEPTHS)
+        return np.where((misses <= _DEPTH_ROUNDING).any(-1), low, np.float32(-np.inf))
+
     def open_log_probs(self) -> OpenTensor:
-        words = np.memmap(
-            self.path, "<u2", "r", self._start, (*self.shape[:2], self._words_per_row)
-        )
+        words = self._words()
 
         def read(index: Index) -> NDArray[Any]:
             rows = np.asarray(words[index[:2]])

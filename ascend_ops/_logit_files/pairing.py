@@ -8,9 +8,10 @@ they come in equal parts that would fit better along another axis, as one file f
 import itertools
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
+from .._comparison.measured import is_flat
 from .._core.pieces import Shape
 from .._files.errors import BadInputError
 from .sources import Part, Source
@@ -23,6 +24,19 @@ def check_pairing(sources: Iterable[Source]) -> None:
         for (one, one_rows), (other, other_rows) in _overlaps(first, second):
             if any(a != b for a, b in zip(one_rows[:0:-1], other_rows[:0:-1], strict=False)):
                 _refuse(second, other, first, one)
+
+
+def shapes_of_rows(sources: Sequence[Source]) -> tuple[Shape, ...]:
+    """Give the shapes that the paired rows lie in, from the source that shows most sequences."""
+
+    def sequences(source: Source) -> int:
+        shapes = [*map(source.shape_of_rows, source.parts)]
+        # Labels or a mask in a column are flat rows, not sequences of one.
+        is_column = not source.has_classes and all(shape[-1:] == (1,) for shape in shapes)
+        return 0 if is_flat(shapes) or is_column else sum(math.prod(each[:-1]) for each in shapes)
+
+    chosen = max(sources, key=lambda source: (source.llama is not None, sequences(source)))
+    return tuple(map(chosen.shape_of_rows, chosen.parts))
 
 
 def _rows(source: Source, part: Part) -> Shape:

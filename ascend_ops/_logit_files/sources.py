@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from .._ascend_ops import read_array
 from .._core.pieces import pieces
 from .._files.errors import BadInputError
-from . import llama_file
-from .formats import SUFFIXES, OpenTensor, openers_of, refuse_key
+from . import by_class, llama_file
+from .formats import FORMATS, LISTED, Opener, refuse_key
 from .llama_file import LlamaFile
 
 # Reopening a file releases the pages that have been read, so that resident memory stays small.
@@ -24,7 +24,7 @@ _BYTES_BETWEEN_OPENINGS = 6 * 2**20
 @dataclass(frozen=True)
 class Part:
     path: Path
-    open: Callable[[], OpenTensor]
+    open: Opener
     shape: tuple[int, ...]
 
 
@@ -57,14 +57,31 @@ class Source:
 
     def batches(self, most_rows: int) -> Iterator[Batch]:
         for part in self.parts:
-            tensor, first, held = part.open(), 0, 0
-            row = part.shape[-1:] if self.has_classes else ()
-            for index in pieces(self.shape_of_rows(part), most_rows):
-                if held >= _BYTES_BETWEEN_OPENINGS:
-                    tensor, held = part.open(), 0
-                rows = _numbers(part, tensor.read(index).reshape(-1, *row))
-                yield Batch(part, first, rows)
-                first, held = first + len(rows), held + rows.nbytes
+            first = 0
+            for rows in self._rows_of(part, most_rows):
+                yield Batch(part, first, _numbers(part, rows))
+                first += len(rows)
+
+    def _rows_of(self, part: Part, most_rows: int) -> Iterator[NDArray[Any]]:
+        tensor, held = part.open(), 0
+        is_large = math.prod(part.shape) > by_class.ELEMENTS_IN_MEMORY
+        if self.has_classes and tensor.is_stored_by_class and is_large:
+            try:
+                yield from by_class.rows_of(part.open, part.shape, most_rows)
+            except OSError as error:
+                raise BadInputError(
+                    f"{part.path}: is in Fortran order, so it is read through a temporary copy, "
+                    f"which failed ({error}); set TMPDIR to a folder with room for it"
+                ) from None
+            return
+        row = part.shape[-1:] if self.has_classes else ()
+        for index in pieces(self.shape_of_rows(part), most_rows):
+            if held >= _BYTES_BETWEEN_OPENINGS:
+                tensor, held = part.open(), 0
+            # In C order, so that the order of a file changes no bit of the results.
+            rows = np.ascontiguousarray(tensor.read(index)).reshape(-1, *row)
+            yield rows
+            held += rows.nbytes
 
 
 def _numbers(part: Part, rows: NDArray[Any]) -> NDArray[Any]:
@@ -117,20 +134,21 @@ def _files_in(folder: Path) -> list[Path]:
     files = [
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+        if path.suffix.lower() in FORMATS and not path.name.startswith(".")
     ]
     if not files:
-        raise BadInputError(f"{folder}: holds no .npy, .safetensors or .pt file")
+        raise BadInputError(f"{folder}: holds no {LISTED} file")
     return sorted(files, key=_natural_order)
 
 
 def _parts(path: Path, key: str | None) -> list[Part]:
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
+    if path.suffix.lower() not in FORMATS or not path.is_file():
         raise BadInputError(
-            f"{path}: must be a .npy, .safetensors or .pt file, a folder of them or, for logits, "
+            f"{path}: must be a {LISTED} file, a folder of them or, for logits, "
             "llama.cpp's --kl-divergence-base file"
         )
-    return [Part(path, opener, opener().shape) for opener in openers_of(path, key)]
+    openers = FORMATS[path.suffix.lower()](path, key)
+    return [Part(path, opener, opener().shape) for opener in openers]
 
 
 def in_step(streams: list[Iterator[Batch]]) -> Iterator[list[Batch]]:

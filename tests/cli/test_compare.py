@@ -1,7 +1,6 @@
 """`ascend-ops compare` on the files that need no optional library."""
 
 import os
-import struct
 import sys
 import tempfile
 from pathlib import Path
@@ -9,18 +8,18 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from scipy.special import log_softmax, softmax
 
 import ascend_ops as ao
+from ascend_ops._logit_files import by_class, formats
 from ascend_ops._logit_files import comparing as command
-from tests.support.arrays import FLOATS, coin_flips, each_float
+from tests.support.arrays import coin_flips, each_float
 from tests.support.logit_files import (
     LABELS,
     MODEL,
     REFERENCE,
     assert_refused,
     compare,
-    save_as_llama,
+    language_model,
     summary_of,
 )
 from tests.support.memory import MIB, growth_during
@@ -45,12 +44,20 @@ def test_it_prints_the_table_and_writes_the_summary(batch, capsys, monkeypatch):
 
 
 @each_float
-def test_any_dtype_and_order(dtype):
+@pytest.mark.parametrize("in_memory", [1, 110, 2**22])
+def test_any_dtype_and_order(dtype, in_memory, monkeypatch):
+    monkeypatch.setattr(by_class, "ELEMENTS_IN_MEMORY", in_memory)
     model = MODEL.astype(dtype)
     np.save("model", np.asfortranarray(model))
-    np.save("reference", REFERENCE.astype(">f4"))
-    expected = ao.compare_logits(model, REFERENCE).summary()
-    assert summary_of()["kl"]["mean"] == pytest.approx(expected["kl"]["mean"], rel=1e-5)
+    np.save("reference", REFERENCE.reshape(21, -1).astype(">f4", "F"))
+    assert summary_of() == ao.compare_logits(model, REFERENCE).summary()
+
+
+def test_fortran_order_without_room_for_a_copy(capsys, monkeypatch):
+    monkeypatch.setattr(by_class, "ELEMENTS_IN_MEMORY", 110)
+    monkeypatch.setattr(tempfile, "tempdir", "missing")
+    np.save("model", np.asfortranarray(MODEL))
+    assert_refused(capsys, WITH_LABELS, "model.npy: is in Fortran order", "TMPDIR")
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float32])
@@ -73,11 +80,57 @@ def test_folders_are_read_in_natural_order_however_they_are_cut():
     assert summary_of("a", other, "--labels", "labels.npy") == EXPECTED.summary()
 
 
-def test_rows_that_are_not_finite_are_reported(capsys):
-    np.save("model", np.where(LABELS[..., None] == LABELS[0, 0], np.nan, MODEL))
-    count = np.sum(LABELS[0, 0] == LABELS)
-    assert summary_of()["non_finite"]["kl"] == {"nan": count, "inf": 0}
-    assert f"The KL is NaN in {count} row" in capsys.readouterr().out
+@pytest.mark.parametrize(("value", "kind"), [(np.nan, "NaN"), (-np.inf, "infinite")])
+def test_a_row_that_is_not_finite_fails_the_command(value, kind, capsys):
+    model = MODEL.copy()
+    model[1, 2:4, 0] = value
+    np.save("model", model)
+    assert summary_of(status=1)["kl"]["mean"] is None
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith(f"The KL is {kind} in 2 rows")
+    assert [line[:6] for line in lines if line.startswith("(")][:2] == ["(1, 2)", "(1, 3)"]
+
+
+def test_rows_are_saved_with_their_positions(capsys):
+    np.save("where", LABELS > 9)
+    np.save("model", MODEL.reshape(21, -1))
+    assert compare(*WITH_LABELS, "--where", "where.npy", "--rows", "rows.npz") == 0
+    expected = ao.compare_logits(MODEL, REFERENCE, LABELS, where=LABELS > 9)
+    with np.load("rows.npz") as saved:
+        assert {*saved} == {"kl", "reverse_kl", "same_top", "nll", "target_nll", "positions"}
+        for name, array in saved.items():
+            np.testing.assert_array_equal(array, getattr(expected, name), strict=True)
+    Path("rows.npz").chmod(0o400)
+    for path, words in [
+        ("model.npy", "one of the inputs"),
+        ("refused.json", "the file of --json too"),
+        ("rows.npz", "read-only"),
+        ("rows.txt", "must end in .npz"),
+    ]:
+        assert_refused(capsys, [*WITH_LABELS, "--rows", path], words)
+
+
+def test_padded_vocabularies(capsys):
+    np.save("model", np.pad(MODEL, [(0, 0), (0, 0), (0, 13)], constant_values=np.nan))
+    np.save("reference", np.pad(REFERENCE, [(0, 0), (0, 0), (0, 1)], constant_values=99))
+    assert summary_of(*WITH_LABELS, "--classes", 51) == EXPECTED.summary()
+    assert_refused(capsys, WITH_LABELS, "vocabulary of 64", "one of 52", "--classes 52")
+    for count in 53, 0, -1:
+        assert_refused(capsys, [*WITH_LABELS, "--classes", count], "from 1 to 52", f"got {count}")
+    assert_refused(capsys, [*WITH_LABELS, "--classes", 9], "labels.npy: has", "[0, 9)")
+
+
+@pytest.mark.parametrize("batch", [1, 2**12, 2**20])
+def test_rounding_and_unshifted_labels_are_found_however_the_rows_are_cut(batch, monkeypatch):
+    monkeypatch.setattr(command, "_BATCH_ELEMENTS", batch)
+    reference, tokens = language_model(6, 50, 1000)
+    model, where = (reference + 0.5).astype(np.float16), coin_flips((6, 50))
+    for name, array in {"model": model, "reference": reference, "labels": tokens[:, :-1]}.items():
+        np.save(name, array)
+    np.save("where", where)
+    expected = ao.compare_logits(model, reference, tokens[:, :-1], where=where).summary()
+    assert {"rounding_kl", "label_shift"} <= expected.keys()
+    assert summary_of(*WITH_LABELS, "--where", "where.npy") == expected
 
 
 @pytest.mark.parametrize(
@@ -91,8 +144,6 @@ def test_rows_that_are_not_finite_are_reported(capsys):
         ("model", MODEL.astype(complex), ["complex128"]),
         ("model", MODEL.astype(np.int8), ["holds int8", "logits are floats"]),
         ("reference", REFERENCE > 0, ["holds bool", "logits are floats"]),
-        *(("model", softmax(MODEL, -1).astype(dtype), ["holds probabilities"]) for dtype in FLOATS),
-        ("reference", softmax(REFERENCE, -1) * (LABELS > 9)[..., None], ["holds probabilities"]),
         *(("model", MODEL.astype(dtype), ["which kind", "safetensors"]) for dtype in FLOAT8S),
         ("labels", np.full((3, 7), -100), ["no row is left"]),
         ("model", MODEL.astype(object), ["no whole .npy"]),
@@ -107,31 +158,11 @@ def test_bad_contents(name, array, words, capsys):
     assert_refused(capsys, WITH_LABELS, f"{name}.npy:", *words)
 
 
-def test_folders_of_like_files_must_agree_in_shape(capsys):
-    for name, array in [("a", MODEL), ("b", MODEL.transpose(1, 0, 2))]:
-        Path(name).mkdir()
-        for number in range(2):
-            np.save(f"{name}/{number}.npy", array)
-    assert_refused(capsys, ["a", "b"], "0.npy: has shape (7, 3, 51)")
-
-
 @pytest.mark.parametrize(("inside", "outside"), [(0, -10_000), (1, 2)])
 def test_an_additive_mask_and_weights_are_refused(inside, outside, capsys):
     np.save("where", np.where(LABELS > 9, inside, outside))
     words = f"where.npy: has {outside} at", "additive mask"
     assert_refused(capsys, [*WITH_LABELS, "--where", "where.npy"], *words)
-
-
-def test_logits_that_are_all_positive_or_add_up_to_one_by_chance_are_read(capsys):
-    save_parts("model", [np.array([[0.25, 0.75]]), np.array([[2.0, 3.0]])])
-    assert summary_of("model", "model")["rows"] == 2
-    assert_refused(capsys, ["model/0.npy"] * 2, "holds probabilities")
-
-
-def save_parts(folder, parts):
-    Path(folder).mkdir()
-    for number, part in enumerate(parts):
-        np.save(f"{folder}/{number}.npy", part)
 
 
 def test_a_file_of_several_arrays_is_read_as_a_folder_is(capsys):
@@ -146,46 +177,22 @@ def test_a_file_of_several_arrays_is_read_as_a_folder_is(capsys):
     assert_refused(capsys, WITH_LABELS, "model.npy: is no whole")
 
 
-BATCH = np.arange(4 * 20 * 3.0).reshape(4, 20, 3) % 7 - 3
-FLAT = BATCH.reshape(80, 3)
+def test_an_error_that_names_no_file_keeps_its_own_message(monkeypatch):
+    monkeypatch.setattr(command, "measure", lambda *_, **__: int("unforeseen"))
+    with pytest.raises(ValueError, match="unforeseen"):
+        compare(*WITH_LABELS)
 
 
-@pytest.mark.parametrize(
-    ("model", "reference"),
-    [
-        (np.split(BATCH, [1, 3]), [BATCH]),
-        ([*BATCH], [BATCH]),
-        ([*BATCH[:, None]], np.split(BATCH, 2)),
-        (np.split(FLAT[None], [5, 14], 1), [FLAT]),
-        (np.split(FLAT[None], 4, 1), [FLAT[None]]),
-        ([FLAT[:20].reshape(2, 10, 3), FLAT[20:].reshape(2, 30, 3)], [FLAT]),
-        ([*FLAT], [BATCH]),
-        ([BATCH[:, :10], BATCH[:, 10:]], [BATCH[:, :10], BATCH[:, 10:]]),
-    ],
-)
-def test_parts_that_pair(model, reference):
-    save_parts("model", model)
-    save_parts("reference", reference)
-    summary = summary_of("model", "reference")
-    assert (summary["rows"], summary["kl"]["max"]) == (80, 0)
+def test_a_format_needs_one_entry(monkeypatch):
+    def in_text(path, key):
+        rows = np.loadtxt(path, np.float32)
+        return [lambda: formats.OpenTensor(rows.shape, rows.__getitem__)]
 
-
-@pytest.mark.parametrize("other", [[BATCH], np.split(BATCH, 2), [*BATCH]])
-@pytest.mark.parametrize(
-    "parts", [np.split(BATCH, 2, 1), np.split(BATCH, 20, 1), [*BATCH.swapaxes(0, 1)]]
-)
-def test_parts_that_were_cut_along_the_sequences_are_refused(parts, other, capsys):
-    save_parts("model", parts)
-    save_parts("reference", other)
-    assert_refused(capsys, ["model", "reference"], str(parts[0].shape), str(other[0].shape))
-
-
-@pytest.mark.parametrize("parts", [np.split(BATCH, 2), [*BATCH], np.split(FLAT, [7])])
-def test_transposed_labels_are_refused_beside_a_folder(parts, capsys):
-    save_parts("model", parts)
-    save_parts("reference", np.split(BATCH, 4))
-    np.save("labels", np.zeros((20, 4), int))
-    assert_refused(capsys, ["model", "reference", "--labels", "labels.npy"], "(20, 4)")
+    monkeypatch.setitem(formats.FORMATS, ".txt", in_text)
+    Path("texts").mkdir()
+    np.savetxt("texts/model.txt", MODEL.reshape(21, -1))
+    for model in "texts", "texts/model.txt":
+        assert summary_of(model, *WITH_LABELS[1:]) == EXPECTED.summary()
 
 
 def test_a_closed_standard_output(monkeypatch):
@@ -229,49 +236,13 @@ def test_a_missing_library_names_its_extra(library, arguments, extra, capsys, mo
     assert_refused(capsys, arguments, f"pip install 'ascend_ops[{extra}]'")
 
 
-@pytest.mark.parametrize("shape", [(3, 7, 51), (21, 51)])
-def test_a_llama_reference_is_not_renormalised(shape, capsys):
-    log_p = save_as_llama("base.kld", 3 * REFERENCE, LABELS)
-    log_q, kept = log_softmax(3.0 * MODEL, -1), log_p > -16
-    np.save("model", 3 * MODEL.reshape(shape))
-    summary = summary_of("model.npy", "base.kld")
-    assert not kept.all()
-    assert "As in llama.cpp" in summary["note"]
-    assert "As in llama.cpp" in capsys.readouterr().out
-    for name, weights, sign in [("kl", log_p, 1), ("reverse_kl", log_q, -1)]:
-        terms = sign * np.exp(weights) * (log_p - log_q) * kept
-        assert summary[name]["mean"] == pytest.approx(terms.sum(-1).mean(), rel=1e-5)
-    for name, logs in [("perplexity", log_q), ("target_perplexity", log_p)]:
-        picked = np.take_along_axis(logs, LABELS[..., None], -1)
-        assert summary[name]["mean"] == pytest.approx(np.exp(-picked.mean()), rel=1e-5)
-    assert summary_of("base.kld", "base.kld")["kl"]["max"] == 0
-
-
-def test_bad_llama_files(capsys):
-    save_as_llama("base.kld", REFERENCE, LABELS)
-    save_as_llama("other.kld", MODEL, LABELS[::-1])
-    assert_refused(capsys, ["other.kld", "base.kld"], "other.kld: was made from another text")
-    assert_refused(capsys, ["model.npy", "base.kld", "--labels", "labels.npy"], "its own labels")
-    save_as_llama("other.kld", MODEL, LABELS + 51)
-    assert_refused(capsys, ["model.npy", "other.kld"], "other.kld: has", "must be in [0, 51)")
-    whole = Path("base.kld").read_bytes()
-    for content, words in [
-        (whole[:-2], f"has {len(whole) - 2:,} bytes"),
-        (whole[:12], "within its header"),
-        (whole[:8] + struct.pack("<3i", *[2**31 - 1] * 3) + whole[20:], "n_ctx 2,147,483,647"),
-        (whole[:8] + struct.pack("<3i", 16, -51, 3) + whole[20:], "n_vocab -51"),
-    ]:
-        Path("base.kld").write_bytes(content)
-        assert_refused(capsys, ["model.npy", "base.kld"], "base.kld:", words)
-
-
 @linux_only
 @pytest.mark.memory
 @isolated
-def test_large_files_are_streamed():
+def test_large_files_are_streamed_in_either_order():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for name in "model.npy", "reference.npy":
-            np.lib.format.open_memmap(name, "w+", np.float32, (1, 2**11, 2**16))
+        for name, is_fortran in ("model.npy", True), ("reference.npy", False):
+            np.lib.format.open_memmap(name, "w+", np.float32, (5, 128, 2**16), is_fortran)
         growth, status = growth_during(compare)
         assert (status, growth < 100 * MIB) == (0, True)

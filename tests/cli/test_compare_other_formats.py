@@ -4,16 +4,18 @@ import json
 import struct
 from fractions import Fraction
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import ascend_ops as ao
+from ascend_ops._logit_files import by_class
 from tests.support.logit_files import LABELS, MODEL, REFERENCE, assert_refused, compare, summary_of
 
 torch = pytest.importorskip("torch")
 safetensors = pytest.importorskip("safetensors.torch")
-pytest.importorskip("matplotlib")
+matplotlib = pytest.importorskip("matplotlib")
 
 pytestmark = pytest.mark.usefixtures("_in_a_folder")
 SAVERS = {"safetensors": safetensors.save_file, "pt": torch.save}
@@ -91,16 +93,22 @@ def test_the_plot_is_written(suffix, start):
     assert Path(f"plot.{suffix}").read_bytes().startswith(start)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("model", [MODEL, REFERENCE, MODEL * np.nan, MODEL[:0]])
-def test_the_plot_accounts_for_every_row(model):
-    found = ao.compare_logits(model, REFERENCE[: len(model)], LABELS[: len(model)])
-    figure = found.plot()
-    assert figure._repr_png_().startswith(b"\x89PNG")
-    steps = figure.axes[0].patches[0]
-    hidden = len(found.kl) - steps.get_data().values.sum()
-    assert hidden == np.sum(~(found.kl > 0))
-    assert (f"not shown: {hidden}" in steps.get_label()) == (hidden > 0)
+def test_the_plot_names_every_model_as_it_is():
+    names = ["_first.npy", "$x^$ & $.npy"]
+    for name, model in zip(names, (MODEL, 2 * MODEL), strict=True):
+        np.save(name, model)
+    np.save("reference", REFERENCE)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        assert compare(names, "reference.npy", "--plot", "plot.svg") == 0
+    texts = [*ElementTree.parse("plot.svg").getroot().itertext()]
+    assert [text.split(": mean")[0] for text in texts if ": mean" in text] == names
+
+
+def test_a_large_transposed_tensor(monkeypatch):
+    monkeypatch.setattr(by_class, "ELEMENTS_IN_MEMORY", 110)
+    torch.save(torch.tensor(MODEL.T.copy()).permute(2, 1, 0), "model.pt")
+    np.save("reference", REFERENCE)
+    assert summary_of("model.pt") == ao.compare_logits(MODEL, REFERENCE).summary()
 
 
 def test_several_saves_to_one_open_file_are_refused(capsys):

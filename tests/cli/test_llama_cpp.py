@@ -68,37 +68,41 @@ def both_reports(spread):
     Path("text.txt").write_text(" ".join(str(number**3) for number in range(120)))
     for name in "base", "small":
         perplexity(f"{name}.gguf", f"{name}.kld", "--file", "text.txt")
-    printed = perplexity("small.gguf", "base.kld", "--kl-divergence")
+    # It exits without waiting for the thread that prints, so on a busy machine it may lose lines.
+    attempts = (perplexity("small.gguf", "base.kld", "--kl-divergence") for _ in range(20))
+    printed = next(each for each in attempts if "Same top p:" in each)
     lines = re.findall(r"^(.+?)\s*: +([-\d.]+)(?: ± +([\d.]+))? ?%?$", printed, re.MULTILINE)
     theirs = {" ".join(title.split()): [*map(float, filter(None, rest))] for title, *rest in lines}
     return summary_of("small.kld", "base.kld"), theirs
 
 
 def by_title(statistics, name):
-    found = {f"{float(level):.1f}% {name}": [x] for level, x in statistics["percentiles"].items()}
+    found = {f"{float(level):.1f}% {name}": x for level, x in statistics["percentiles"].items()}
     for title, key in [("Maximum", "max"), ("Median", "median"), ("Minimum", "min")]:
-        found[f"{title} {name}"] = [statistics[key]]
-    return found | {f"Mean {name}": [statistics["mean"], statistics["sem"]]}
+        found[f"{title} {name}"] = statistics[key]
+    return found | {f"Mean {name}": statistics["mean"]}
 
 
 # The model's file rounds each log-probability by up to 1e-4, where llama.cpp has the true one.
+# Its standard errors take the rows to be independent, so they are not ours.
 @pytest.mark.parametrize("spread", [1.5, 5], ids=["above the floor", "down to the floor"])
 def test_the_reports_agree(spread):
     ours, theirs = both_reports(spread)
     assert ours["kl"]["mean"] > 0.01
     kl = by_title(ours["kl"], "KLD")
     del kl["25.0% KLD"], kl["75.0% KLD"]  # It prints these for the change in probability alone.
-    for title, values in kl.items():
-        assert values == pytest.approx(theirs[title], abs=2e-4 if "Mean" not in title else 2e-5)
-    shares = by_title(ours["delta_p"], "Δp") | {"Same top p": [*ours["same_top"].values()]}
-    for title, values in shares.items():
-        assert [100 * value for value in values] == pytest.approx(theirs[title], abs=5e-3), title
+    for title, value in kl.items():
+        assert value == pytest.approx(theirs[title][0], abs=2e-4 if "Mean" not in title else 2e-5)
+    shares = by_title(ours["delta_p"], "Δp") | {"Same top p": ours["same_top"]["mean"]}
+    for title, value in shares.items():
+        assert 100 * value == pytest.approx(theirs[title][0], abs=5e-3), title
     assert 100 * ours["delta_p"]["rms"] == pytest.approx(theirs["RMS Δp"][0], abs=2e-3)
 
     perplexities = {"target_perplexity": "Mean PPL(base)"}
     if spread < 2:  # Else some labels lie on the floor of the model's file.
         perplexities |= {"perplexity": "Mean PPL(Q)", "perplexity_ratio": "Mean PPL(Q)/PPL(base)"}
     for key, title in perplexities.items():
-        assert [*ours[key].values()] == pytest.approx(
-            theirs[title], rel=1e-3 if "/" in title else 1e-4
+        assert ours[key]["mean"] == pytest.approx(
+            theirs[title][0], rel=1e-3 if "/" in title else 1e-4
         )
+    assert ("floored_labels" in ours) == (spread > 2)

@@ -16,12 +16,21 @@ MODEL = REFERENCE + normal(REFERENCE.shape, np.float32, seed=1, scale=0.3)
 LABELS = np.random.default_rng(0).integers(51, size=(3, 7))
 
 
+def language_model(sequences, length, classes, seed=0):
+    """Return logits, and a text in which token t + 1 was drawn from row t."""
+    rng = np.random.default_rng(seed)
+    logits = rng.normal(0, 3, (sequences, length, classes)).astype(np.float32)
+    drawn = (logits + rng.gumbel(size=logits.shape)).argmax(-1)
+    return logits, np.c_[np.zeros(sequences, int), drawn]
+
+
 def compare(model="model.npy", reference="reference.npy", *options):
-    return main(["compare", str(model), "--reference", str(reference), *map(str, options)])
+    models = model if isinstance(model, list) else [model]
+    return main(["compare", *map(str, [*models, "--reference", reference, *options])])
 
 
-def summary_of(model="model.npy", reference="reference.npy", *options):
-    assert compare(model, reference, *options, "--json", "summary.json") == 0
+def summary_of(model="model.npy", reference="reference.npy", *options, status=0):
+    assert compare(model, reference, *options, "--json", "summary.json") == status
     summary = json.loads(Path("summary.json").read_text(), parse_constant=pytest.fail)
     assert summary.pop("format") == 1
     return summary
@@ -35,12 +44,18 @@ def assert_refused(capsys, arguments, *words):
     assert not Path("refused.json").exists()
 
 
-def save_as_llama(path, logits, labels):
+def save_parts(folder, parts):
+    Path(folder).mkdir()
+    for number, part in enumerate(parts):
+        np.save(f"{folder}/{number}.npy", part)
+
+
+def save_as_llama(path, logits, labels, depth=16):
     """Return the log-probabilities that the file holds. A chunk has `labels` in its second half."""
     chunks, rows, classes = logits.shape
     log_probs = log_softmax(logits.astype(float), -1)
     tops = log_probs.max(-1, keepdims=True)
-    low = np.maximum(log_probs.min(-1, keepdims=True), tops - 16).astype("<f4")
+    low = np.maximum(log_probs.min(-1, keepdims=True), tops - depth).astype("<f4")
     scale = ((tops - low) / 65535).astype("<f4")
     steps = np.rint((log_probs - low).clip(0) / scale).astype("<u2")
     tokens = np.c_[np.zeros((chunks, rows + 2)), labels].astype("<i4")

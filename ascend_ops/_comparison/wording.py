@@ -1,0 +1,128 @@
+"""The sentences of a report: what spoils it, its answer, and how to read its figures."""
+
+from collections.abc import Sequence
+
+from .ranking import Ranked
+from .statistics import Statistics
+from .uncertainty import Groups
+
+_SIGNIFICANT = 0.05
+# Rounding is called out once it explains this share of the KL.
+_NOTABLE_ROUNDING = 0.1
+_ROW_VALUES = {
+    "kl": "KL",
+    "reverse_kl": "reverse KL",
+    "nll": "log-loss",
+    "target_nll": "reference's log-loss",
+}
+
+
+def name_of(model: Ranked) -> str:
+    """Escape what cannot be shown, such as a line break in a file's name."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in model.name)
+
+
+def _counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def opening(ranked: Sequence[Ranked]) -> list[str]:
+    lines = [line for model in ranked for line in _not_finite(model, ranked, ["kl"])]
+    if lines:
+        lines[-1] += " Such rows count as the worst."
+    lines += _misplaced_labels(ranked[0].summary)
+    lines.append(_choice(ranked) if len(ranked) > 1 else _distance(ranked[0].summary))
+    for model in ranked:
+        added, kl = model.summary.get("rounding_kl"), model.summary["kl"]["mean"]
+        if added and kl and added > _NOTABLE_ROUNDING * kl:
+            share = "all" if added >= kl else f"{added / kl:.0%}"
+            lines.append(
+                f"Rounding of the logits explains about {share} of the KL{_of(model, ranked)}; "
+                "compute and save them in float32."
+            )
+            break
+    return lines
+
+
+def notes(ranked: Sequence[Ranked]) -> list[str]:
+    best = ranked[0]
+    lines = [Groups(best.rows.positions).describe()]
+    for model in ranked:
+        if "kl" not in model.summary.get("non_finite", {}):
+            lines += _not_finite(model, ranked, ["reverse_kl", "nll", "target_nll"])
+    floored = {
+        name_of(model) if len(ranked) > 1 else "the model": model.summary.get(
+            "floored_labels", {}
+        ).get("perplexity")
+        for model in ranked
+    }
+    floored["the reference"] = best.summary.get("floored_labels", {}).get("target_perplexity")
+    if counts := [f"{_counted(n, 'label')} of {owner}" for owner, n in floored.items() if n]:
+        lines.append(
+            f"A perplexity after >= is a lower bound, as llama.cpp's file floors "
+            f"{' and '.join(counts)}. The ratio and the change in p(label) floor both sides alike."
+        )
+    return lines + ([best.summary["note"]] if "note" in best.summary else [])
+
+
+def _of(model: Ranked, ranked: Sequence[Ranked]) -> str:
+    return f" of {name_of(model)}" if len(ranked) > 1 else ""
+
+
+def _not_finite(model: Ranked, ranked: Sequence[Ranked], keys: list[str]) -> list[str]:
+    lines = []
+    for key in keys:
+        if counts := model.summary.get("non_finite", {}).get(key):
+            kinds = {"NaN": counts["nan"], "infinite": counts["inf"]}
+            found = " and ".join(f"{kind} in {_counted(n)}" for kind, n in kinds.items() if n)
+            lines.append(f"The {_ROW_VALUES[key]}{_of(model, ranked)} is {found}.")
+    return lines
+
+
+def _misplaced_labels(summary: Statistics) -> list[str]:
+    if not (shift := summary.get("label_shift")):
+        return []
+    mistake, neighbour, remedy = (
+        ("unshifted", "next", "Pair logits[:, :-1] with tokens[:, 1:].")
+        if shift["offset"] == 1
+        else ("shifted once too often", "previous", "Shift them by one position only.")
+    )
+    return [
+        f"The labels look {mistake}, so the perplexities mislead: the reference's is about "
+        f"{shift['perplexity_factor']:,.0f} times lower with each row's {neighbour} label. {remedy}"
+    ]
+
+
+def _distance(summary: Statistics) -> str:
+    rows, kl = _counted(summary["rows"]), summary["kl"]["mean"]
+    if kl is None:
+        return f"The model has no finite mean KL from the reference, on {rows}."
+    return (
+        f"The model has a mean KL of {kl:.3g} from the reference, on {rows}, and the same top "
+        f"class in {summary['same_top']['mean']:.1%} of them."
+    )
+
+
+def _choice(ranked: Sequence[Ranked]) -> str:
+    best, *others = ranked
+    rows, kl = _counted(best.summary["rows"]), best.summary["kl"]["mean"]
+    if kl is None:
+        return f"No model has a finite mean KL from the reference, on {rows}."
+    rivals = [
+        (model, model.versus_best["kl"]["p"])
+        for model in others
+        if model.versus_best and model.summary["kl"]["mean"] is not None
+    ]
+    if not rivals:
+        return f"{name_of(best)} is the only model with a finite mean KL, {kl:.3g}, on {rows}."
+    if close := [name_of(model) for model, p in rivals if p is None or p >= _SIGNIFICANT]:
+        return (
+            f"{name_of(best)} has the lowest mean KL, {kl:.3g}, but on {rows} it cannot be told "
+            f"apart from {' or '.join(close)}."
+        )
+    runner_up = rivals[0][0]
+    return (
+        f"{name_of(best)} is the closest to the reference, on {rows}: its mean KL is {kl:.3g}, "
+        f"against {runner_up.summary['kl']['mean']:.3g} for {name_of(runner_up)}, and that is "
+        "more than chance explains."
+    )
