@@ -2,13 +2,13 @@
 
 A tensor's rows lie along its axes other than the classes. If there are several, the later ones say
 how long its sequences are, and every source that says so must agree. Flat rows say nothing, unless
-they come in equal parts that would fit better along another axis, as one file for each step does.
+they come in parts that would fit better along another axis, as one file for each step does.
 """
 
 import itertools
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from .._comparison.measured import is_flat
@@ -19,60 +19,63 @@ from .sources import Part, Source
 
 def check_pairing(sources: Iterable[Source]) -> None:
     for first, second in itertools.combinations(sources, 2):
-        if first.row_count != second.row_count or _fits_another_way(first, second):
+        if first.row_count != second.row_count:
             _refuse(second, second.parts[0], first, first.parts[0])
-        for (one, one_rows), (other, other_rows) in _overlaps(first, second):
-            if any(a != b for a, b in zip(one_rows[:0:-1], other_rows[:0:-1], strict=False)):
-                _refuse(second, other, first, one)
+        ones, others = _stretches(first), _stretches(second)
+        ends, other_ends = ([*itertools.accumulate(map(math.prod, s))] for s in (ones, others))
+        # The parts that meet change wherever one of them ends.
+        for end in sorted({*ends, *other_ends} - {0}):
+            one, other = bisect_left(ends, end), bisect_left(other_ends, end)
+            if any(a != b for a, b in zip(ones[one][:0:-1], others[other][:0:-1], strict=False)):
+                _refuse(second, second.parts[other], first, first.parts[one])
+        # Parts that were cut at the same rows belong together, however they should be joined.
+        if ends != other_ends and _fits_another_way(ones, others):
+            _refuse(second, second.parts[0], first, first.parts[0])
 
 
 def shapes_of_rows(sources: Sequence[Source]) -> tuple[Shape, ...]:
     """Give the shapes that the paired rows lie in, from the source that shows most sequences."""
 
     def sequences(source: Source) -> int:
-        shapes = [*map(source.shape_of_rows, source.parts)]
-        # Labels or a mask in a column are flat rows, not sequences of one.
-        is_column = not source.has_classes and all(shape[-1:] == (1,) for shape in shapes)
-        return 0 if is_flat(shapes) or is_column else sum(math.prod(each[:-1]) for each in shapes)
+        shapes = _shapes(source)
+        return 0 if is_flat(shapes) else sum(math.prod(shape[:-1]) for shape in shapes)
 
-    chosen = max(sources, key=lambda source: (source.llama is not None, sequences(source)))
-    return tuple(map(chosen.shape_of_rows, chosen.parts))
+    return _shapes(max(sources, key=lambda source: (source.llama is not None, sequences(source))))
 
 
-def _rows(source: Source, part: Part) -> Shape:
-    """A batch of one sequence is that sequence, or any stretch of it."""
-    return tuple(itertools.dropwhile(lambda size: size == 1, source.shape_of_rows(part)))
+def _shapes(source: Source) -> tuple[Shape, ...]:
+    """Labels and masks may keep an axis of 1 where the logits have their classes."""
+    return tuple(
+        part.shape[:-1] if source.has_classes or part.shape[-1:] == (1,) else part.shape
+        for part in source.parts
+    )
 
 
-def _overlaps(*sources: Source) -> Iterator[list[tuple[Part, Shape]]]:
-    """Yield the parts that meet, one of each source, with the shapes of their rows."""
-    ends = [
-        [*itertools.accumulate(math.prod(_rows(source, part)) for part in source.parts)]
-        for source in sources
-    ]
-    for end in sorted({end for own in ends for end in own} - {0}):
-        parts = [each.parts[bisect_left(own, end)] for each, own in zip(sources, ends, strict=True)]
-        yield [(part, _rows(each, part)) for each, part in zip(sources, parts, strict=True)]
+def _stretches(source: Source) -> list[Shape]:
+    """Drop leading 1s: a batch of one sequence is that sequence, or any stretch of it."""
+    return [tuple(itertools.dropwhile(lambda size: size == 1, shape)) for shape in _shapes(source)]
 
 
-def _whole_shapes(source: Source, axes: slice = slice(1)) -> set[Shape]:
-    """Give the shapes of several axes that equal parts would have if joined along one of `axes`."""
-    shape, *others = {_rows(source, part) for part in source.parts}
-    if others or not shape:
-        return set()
-    count, places = len(source.parts), range(len(shape))[axes]
-    wholes = {(*shape[:axis], count * shape[axis], *shape[axis + 1 :]) for axis in places}
-    if count > 1:
-        wholes |= {(*shape[:axis], count, *shape[axis:]) for axis in places}
-    return {whole for whole in wholes if len(whole) > 1}
-
-
-def _fits_another_way(first: Source, second: Source) -> bool:
+def _fits_another_way(ones: list[Shape], others: list[Shape]) -> bool:
     """Tell if the shapes differ as they are joined, but agree if transposed or joined otherwise."""
-    if _whole_shapes(first) & _whole_shapes(second):
+    if _wholes(ones, slice(1)) & _wholes(others, slice(1)):
         return False
-    ones, others = (_whole_shapes(each, slice(None)) for each in (first, second))
-    return any(sorted(one) == sorted(other) for one, other in itertools.product(ones, others))
+    wholes = (_wholes(each, slice(None)) for each in (ones, others))
+    return any(sorted(one) == sorted(other) for one, other in itertools.product(*wholes))
+
+
+def _wholes(shapes: list[Shape], axes: slice) -> set[Shape]:
+    """Give the shapes of several axes that the parts make if joined or stacked along `axes`."""
+    shapes = [shape for shape in shapes if 0 not in shape]
+    highest, wholes = max(map(len, shapes)), set()
+    for rank in highest, highest + 1:
+        for axis in range(rank)[axes]:
+            # A part that lacks the axis takes one place along it.
+            parts = [(*each[:axis], *[1] * (rank - len(each)), *each[axis:]) for each in shapes]
+            if len({part[:axis] + part[axis + 1 :] for part in parts}) == 1:
+                whole = *parts[0][:axis], sum(part[axis] for part in parts), *parts[0][axis + 1 :]
+                wholes.add(tuple(size for size in whole if size > 1))
+    return {whole for whole in wholes if len(whole) > 1}
 
 
 def _refuse(source: Source, part: Part, other_source: Source, other: Part) -> NoReturn:
@@ -80,9 +83,14 @@ def _refuse(source: Source, part: Part, other_source: Source, other: Part) -> No
         among = f", one of {len(owner.parts):,} with {owner.row_count:,} rows in all"
         return f"has shape {own.shape}{among if len(owner.parts) > 1 else ''}"
 
-    advice = "their rows must be the same, in the same order; parts are joined along the first axis"
+    advice = "their rows must be the same, in the same order"
     if source.llama or other_source.llama:
         advice = "llama.cpp keeps only positions n_ctx/2 to n_ctx - 2 of each chunk"
+    elif source.row_count == other_source.row_count:
+        advice = (
+            "rows are paired in C order, and parts are joined along the first axis. Save either as "
+            "one file of flat rows, in the order of the other's"
+        )
     raise BadInputError(
         f"{part.path}: {shape_of(source, part)}, and {other.path} {shape_of(other_source, other)}; "
         f"{advice}"
