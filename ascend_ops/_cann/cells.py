@@ -131,7 +131,7 @@ def dtypes(text: str) -> list[np.dtype[Any]]:
 
 
 def ranges(text: str) -> list[Range]:
-    found = [each or (None, None) for each in _leaves(literal(text or "None"))]
+    found: list[Any] = [each or (None, None) for each in _leaves(literal(text or "None"))]
     for each in found:
         if not (
             _is_sequence(each)

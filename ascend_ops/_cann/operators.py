@@ -52,7 +52,9 @@ def usual_range(
     """
     if operator.function is one_hot:
         depth = attributes.get("depth")
-        highest = depth if isinstance(depth, int) else 2
+        while isinstance(depth, list | tuple) and depth:  # It is a tensor of one element.
+            depth = depth[0]
+        highest = depth if isinstance(depth, int | float) else 2
         return {"on_value": (1, 2), "off_value": (-2, 0)}.get(name, (-1, highest))
     is_target = operator.function is kl_div and name == "target"
     is_probability = operator.function is ndtri or (is_target and not attributes.get("log_target"))

@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from .commands import check, contents, copy_goldens_to_outputs, golden, rows, save, save_one
@@ -187,3 +188,10 @@ def test_more_than_the_disk_holds_is_refused_at_once(capsys, monkeypatch):
     assert golden() == 2
     assert "and 9 are free" in capsys.readouterr().err
     assert not Path("data").exists()
+
+
+@pytest.mark.parametrize("depth", ["7", "[7]", "(7,)"])
+def test_indices_span_the_depth_however_it_is_written(depth):
+    cells = {"input_shapes": "((999,), (1,), (1,), (1,))", "attributes": f"{{'depth': {depth}}}"}
+    assert golden(cases=save_one("labels", **cells, output_shapes="")) == 0
+    assert {*np.fromfile("data/labels/input_0_int64.bin", np.int64)} == {*range(-1, 8)}
