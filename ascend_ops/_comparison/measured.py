@@ -14,7 +14,8 @@ from .._core.pieces import Shape
 Array = NDArray[Any]
 
 PUBLIC_ARRAYS = ("kl", "reverse_kl", "same_top", "nll", "target_nll")
-_PRIVATE_ARRAYS = ("_nll_caps", "_rounding", "_shift_gains")
+_PRIVATE_ARRAYS = ("_nll_caps", "_rounding", "_shift_gains", "_reference_tops")
+UNSEEN, NO_TOP = -1, -2
 
 
 def _none() -> Any:
@@ -39,6 +40,8 @@ class MeasuredRows:
     _rounding: Array | None = field(default_factory=_none)
     # For the first rows: the reference's gain from the next row's label, and from the previous.
     _shift_gains: Array | None = field(default_factory=_none)
+    # For each row: the reference's top class, UNSEEN, or NO_TOP where its own logits give NaN.
+    _reference_tops: Array | None = field(default_factory=_none)
     # How the rows were measured, if not as documented.
     _notes: tuple[str, ...] = field(default_factory=tuple)
 
@@ -71,6 +74,13 @@ def is_flat(shapes: Sequence[Shape]) -> bool:
     return len(ranks) > 1 or max(ranks) < 2
 
 
+def within_sequences(positions: Array) -> Array:
+    """Drop last axes of length 1, which stacked steps of decoding leave behind the tokens' axis."""
+    while positions.shape[1] > 2 and not positions[:, -1].any():
+        positions = positions[:, :-1]
+    return positions
+
+
 def joined_fields(parts: Sequence[MeasuredRows]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name in PUBLIC_ARRAYS + _PRIVATE_ARRAYS:
@@ -79,6 +89,8 @@ def joined_fields(parts: Sequence[MeasuredRows]) -> dict[str, Any]:
     if fields["_rounding"] is not None:  # A batch that was not rounded adds 0, for all its rows.
         exact = sum(len(part.kl) for part in parts if part._rounding is None)
         fields["_rounding"] = np.vstack([fields["_rounding"], *[[0, exact]] * (exact > 0)])
+    if any(part._reference_tops is None and len(part.kl) for part in parts):
+        fields["_reference_tops"] = None
     indices, rows_before = [], 0
     for part in parts:
         indices.append(part._indices + rows_before)

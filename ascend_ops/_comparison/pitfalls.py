@@ -1,4 +1,4 @@
-"""Samples rows for two mistakes that no single row shows: rounded logits, and unshifted labels."""
+"""Samples rows for mistakes that the results hide: rounded logits, unshifted labels, and others."""
 
 import dataclasses
 import operator
@@ -11,7 +11,7 @@ from .._backward import backward
 from .._core.call import cast
 from .._core.libraries import library_of
 from .._logits import cross_entropy_with_logits
-from .measured import Array, MeasuredRows
+from .measured import NO_TOP, UNSEEN, Array, MeasuredRows
 
 Rows = TypeVar("Rows", bound=MeasuredRows)
 
@@ -20,6 +20,9 @@ _EXPONENT_OF_FLOAT32, _LARGEST_EXPONENT = 0x7F800000, 0x7F000000
 _ELEMENTS_AT_ONCE = 2**17
 # A shift of the labels shows in any stretch of the text, so the first rows will do.
 _ROWS_FOR_SHIFTS = 1024
+_ROWS_FOR_TOPS = 8
+# So many logits do not all fit a half type by chance.
+_ENOUGH_LOGITS = 64
 # In nats. A masked class would otherwise outweigh all the other rows.
 _LARGEST_GAIN = 30
 
@@ -41,7 +44,9 @@ def look_in_arguments(
 ) -> Rows:
     """Do `look_for` on the arguments of a call of `compare_logits` that has succeeded."""
     pair = [_array("logits", logits), _array("target_logits", target_logits)]
-    if not len(found.kl) or (labels is None and not any(map(_is_rounded, pair))):
+    # A sample of a Dask array computes whole blocks again, so it is taken only for a known cause.
+    has_cause = labels is not None or any(each.dtype.name in _FRACTION_BITS for each in pair)
+    if not len(found.kl) or ("dask" in map(library_of, pair) and not has_cause):
         return found
     # Only a Dask array can have a size that is not known yet.
     pair = [each.copy().compute_chunk_sizes() if np.isnan(each.size) else each for each in pair]
@@ -60,8 +65,15 @@ def _array(name: str, value: Any) -> Any:
     return value if library_of(value) == "dask" else np.asarray(to_numpy(name, value))
 
 
-def _is_rounded(logits: Any) -> bool:
-    return logits.dtype.name in _FRACTION_BITS
+def _fraction_bits(logits: Any, rows: Array) -> int | None:
+    """Tell to how many bits the logits were rounded, even if they have been widened since."""
+    if logits.dtype.name in _FRACTION_BITS or library_of(logits) == "dask":
+        return _FRACTION_BITS.get(logits.dtype.name)
+    sample = _pick(logits[..., :_ENOUGH_LOGITS], rows[:_ENOUGH_LOGITS]).astype(np.float64)
+    in_use = int(np.bitwise_or.reduce(sample.view(np.uint64), axis=None))
+    bits = f"{in_use:064b}"[12:].rfind("1") + 1  # The sign and the exponent come first.
+    is_half = bits in (_FRACTION_BITS["bfloat16"], _FRACTION_BITS["float16"])
+    return bits if is_half and sample.size >= _ENOUGH_LOGITS else None
 
 
 def look_for(
@@ -77,15 +89,26 @@ def look_for(
     The classes are last. Told how many rows came before the batch, and how many of those counted,
     it samples the same rows however the input is cut.
     """
-    samples: dict[str, Any] = {}
-    if rounded := [*filter(_is_rounded, (model, reference))]:
+    samples: dict[str, Any] = {"_reference_tops": _tops(found, reference, counted_before)}
+    sides = [(each, _fraction_bits(each, found._indices)) for each in (model, reference)]
+    if rounded := [(logits, bits) for logits, bits in sides if bits]:
         chosen, weights = _spread_sample(counted_before, len(found.kl), model.shape[-1])
-        added = sum(_rounding_kl(each, found._indices[chosen]) for each in rounded)
+        added = sum(_rounding_kl(each, bits, found._indices[chosen]) for each, bits in rounded)
         samples["_rounding"] = np.column_stack([added, weights])
     first = found._indices[: max(_ROWS_FOR_SHIFTS - counted_before, 0)]
     if labels is not None and len(first):
         samples["_shift_gains"] = _shift_gains(reference, first, labels, rows_before)
-    return dataclasses.replace(found, **samples) if samples else found
+    return dataclasses.replace(found, **samples)
+
+
+def _tops(found: MeasuredRows, reference: Any, counted_before: int) -> Array:
+    """Look at the first rows, which tell references apart, and at the first that gives NaN."""
+    tops = np.full(len(found.kl), UNSEEN, np.int32)
+    first = np.arange(min(_ROWS_FOR_TOPS - counted_before, len(tops)))
+    if len(seen := np.append(first, np.flatnonzero(np.isnan(found.kl))[:1])):
+        rows = cast(np.ascontiguousarray(_pick(reference, found._indices[seen])), found.kl.dtype)
+        tops[seen] = np.where(np.isfinite(rows.max(-1)), rows.argmax(-1), NO_TOP)
+    return tops
 
 
 def _spread_sample(first: int, count: int, classes: int) -> tuple[Array, Array]:
@@ -108,7 +131,7 @@ def _pick(logits: Any, rows: Array, *classes: Array) -> Array:
     return np.asarray(logits.vindex[index] if library_of(logits) == "dask" else logits[index])
 
 
-def _rounding_kl(logits: Any, rows: Array) -> Array:
+def _rounding_kl(logits: Any, fraction_bits: int, rows: Array) -> Array:
     """Estimate the KL that rounding has added to each row.
 
     Rounding is noise of variance ulp^2 / 12 in each logit. A little noise in a logit adds half its
@@ -131,7 +154,7 @@ def _rounding_kl(logits: Any, rows: Array) -> Array:
             p *= x
             x -= p  # Their product is p (1 - p) x^2.
             added[start : start + step] = np.einsum("ij,ij->i", p, x)
-    return added / (24 << 2 * _FRACTION_BITS[logits.dtype.name])
+    return added / (24 << 2 * fraction_bits)
 
 
 def _shift_gains(reference: Any, rows: Array, labels: Labels, rows_before: int) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import wording
+from .measured import within_sequences
 from .ranking import Ranked
 from .statistics import worst_last
 
@@ -76,13 +77,16 @@ def _caption(model: Ranked) -> str:
 
 
 def _draw_tail(axes: Axes, model: Ranked, style: dict[str, Any]) -> Line2D:
-    """Draw the share of rows that reach each KL. Rows that are not finite reach every one."""
+    """Draw the share of rows that reach each KL. An arrow marks those that are not finite."""
     falling = np.sort(worst_last(model.rows.kl))[::-1]
     rows = len(falling)
     ranks = np.unique(np.geomspace(1, max(rows, 1), _TAIL_POINTS).round().astype(int))[:rows]
     kl = falling[ranks - 1]
     is_shown = np.isfinite(kl) & (kl > 0)
     (line,) = axes.plot(kl[is_shown].clip(_SMALLEST, _LARGEST), ranks[is_shown] / rows, **style)
+    if spoilt := np.isinf(falling).sum():
+        at_edge = axes.get_yaxis_transform()
+        axes.plot(1, spoilt / rows, ">", color=style["color"], transform=at_edge, clip_on=False)
     for title, value in _marked(model).items():
         if value is not None and _SMALLEST < value < _LARGEST:
             share = max(int(np.sum(falling >= value)), 1) / rows
@@ -91,12 +95,12 @@ def _draw_tail(axes: Axes, model: Ranked, style: dict[str, Any]) -> Line2D:
 
 
 def _label_tail(axes: Axes, ranked: Sequence[Ranked]) -> None:
-    if not any(np.size(line.get_xdata()) for line in axes.lines):
+    if not any(np.size(line.get_xdata()) for line in axes.lines if line.get_marker() != ">"):
         axes.set(xlim=(1e-6, 1), ylim=(1e-3, 1))  # A logarithmic axis cannot scale to nothing.
     axes.set(xscale="log", yscale="log", xlabel="KL of a row, in nats")
     axes.set_ylabel("share of rows with at least that KL")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
-    axes.tick_params(axis="y", which="minor", labelleft=False)
+    axes.tick_params(which="minor", labelleft=False, labelrotation=45)
     # The best rows span many decades and decide nothing, so the tail gets the room.
     starts = [model.summary["kl"]["percentiles"]["10"] for model in ranked]
     left, right = axes.get_xlim()
@@ -109,7 +113,7 @@ def _label_tail(axes: Axes, ranked: Sequence[Ranked]) -> None:
 
 def _draw_by_position(axes: Axes, model: Ranked, style: dict[str, Any]) -> None:
     """Neighbouring positions share a point. One with a row that is not finite leaves a gap."""
-    kl, positions = model.rows.kl, model.rows.positions
+    kl, positions = model.rows.kl, within_sequences(model.rows.positions)
     if not positions.size:
         return
     places = positions[:, -1]

@@ -60,6 +60,14 @@ def _check_same_rows(one: MeasuredRows, other: MeasuredRows) -> None:
     if (differs := (one.positions != other.positions).any(-1)).any():
         first, second = (tuple(each.positions[differs.argmax()].tolist()) for each in (one, other))
         raise ValueError(f"{rule}; one has a row at {first} where the other has one at {second}")
+    if one._reference_tops is not None and other._reference_tops is not None:
+        seen = (one._reference_tops >= 0) & (other._reference_tops >= 0)
+        differs = (one._reference_tops != other._reference_tops)[seen]
+        if differs.sum() > max(len(differs) / 2, 2):  # Rounding can move a few.
+            raise ValueError(
+                f"{rule}; their references have different top classes in {differs.sum()} of the "
+                f"{len(differs)} rows that were looked at"
+            )
     if one.target_nll is not None and other.target_nll is not None:
         nlls = one.target_nll, other.target_nll
         if (differs := ~np.isclose(*nlls, rtol=1e-3, atol=1e-3, equal_nan=True)).any():

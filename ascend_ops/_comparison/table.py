@@ -50,10 +50,13 @@ def as_html(ranked: Sequence[Ranked]) -> str:
 
 def _tables(ranked: Sequence[Ranked]) -> list[Table]:
     if len(ranked) > 1:
-        worst = (_worst_rows(ranked[at : at + 3], True) for at in range(0, len(ranked), 3))
+        abreast = max(_WIDTH // (max(len(model.name) for model in ranked) + 18), 1)
+        starts = range(0, len(ranked), abreast)
+        worst = (_worst_rows(ranked[at : at + abreast], True) for at in starts)
         return [_ranking(ranked), _against_the_best(ranked), *worst]
     summary = ranked[0].summary
-    return [_means(summary), _percentiles(summary), _worst_rows(ranked)] if summary["rows"] else []
+    spread = [_percentiles(summary), _worst_rows(ranked)] if ranked[0].rows.kl.any() else []
+    return [_means(summary), *spread] if summary["rows"] else []
 
 
 def _cell(value: float | None, key: str = "kl", digits: int = 4, sign: str = "") -> str:
@@ -78,7 +81,7 @@ def _means(summary: Statistics) -> Table:
     table = [["", "mean", "standard error"]]
     for key in filter(summary.__contains__, _TITLES):
         table.append([_TITLES[key], _mean(summary, key), _error(summary[key], key)])
-    if "rounding_kl" in summary:
+    if "rounding_kl" in summary and summary["kl"]["mean"] != 0:
         table.insert(2, ["  from rounding, about", _cell(summary["rounding_kl"], digits=2), ""])
     return table
 

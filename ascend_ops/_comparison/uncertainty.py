@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .measured import Array
+from .measured import Array, within_sequences
 
 # Many blocks give a steady estimate, but too low a one if their edges cut through unmarked
 # sequences. A few long ones have fewer edges. The larger of the two guards against both faults.
@@ -26,14 +26,14 @@ class Estimate(NamedTuple):
     @property
     def p(self) -> float:
         """The chance of a mean at least this far from 0, either way, if the true one is 0."""
-        if self.sem == 0:
-            return float(self.mean == 0)
+        if self.sem == 0:  # All groups agree, which by chance is as likely as so many equal tosses.
+            return 0.5**self.degrees_of_freedom if self.mean else 1.0
         return two_sided_p(self.mean / self.sem, self.degrees_of_freedom)
 
 
 class Groups:
     def __init__(self, positions: Array) -> None:
-        rows = len(positions)
+        rows, positions = len(positions), within_sequences(positions)
         starts_sequence = np.ones(rows, bool)
         starts_sequence[1:] = (positions[1:, :-1] != positions[:-1, :-1]).any(-1)
         sequences = np.flatnonzero(starts_sequence)

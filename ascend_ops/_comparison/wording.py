@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .measured import NO_TOP
 from .ranking import Ranked
 from .statistics import Statistics
 from .uncertainty import Groups
@@ -9,6 +10,8 @@ from .uncertainty import Groups
 _SIGNIFICANT = 0.05
 # Rounding is called out once it explains this share of the KL.
 _NOTABLE_ROUNDING = 0.1
+# With fewer rows than this share in agreement, the inputs may be out of step.
+_LEAST_SAME_TOP, _ENOUGH_ROWS = 0.02, 100
 _ROW_VALUES = {
     "kl": "KL",
     "reverse_kl": "reverse KL",
@@ -30,6 +33,9 @@ def opening(ranked: Sequence[Ranked]) -> list[str]:
     lines = [line for model in ranked for line in _not_finite(model, ranked, ["kl"])]
     if lines:
         lines[-1] += " Such rows count as the worst."
+    if any(NO_TOP in tops for model in ranked if (tops := model.rows._reference_tops) is not None):
+        lines.append("The reference's own logits give NaN; mend it, or mask those rows.")
+    lines += [line for model in ranked for line in _out_of_step(model, ranked)]
     lines += _misplaced_labels(ranked[0].summary)
     lines.append(_choice(ranked) if len(ranked) > 1 else _distance(ranked[0].summary))
     for model in ranked:
@@ -79,6 +85,17 @@ def _not_finite(model: Ranked, ranked: Sequence[Ranked], keys: list[str]) -> lis
     return lines
 
 
+def _out_of_step(model: Ranked, ranked: Sequence[Ranked]) -> list[str]:
+    summary = model.summary
+    is_telling = summary["rows"] >= _ENOUGH_ROWS and summary["kl"]["mean"] is not None
+    if not is_telling or summary["same_top"]["mean"] >= _LEAST_SAME_TOP:
+        return []
+    return [
+        f"Hardly any row{_of(model, ranked)} has the reference's top class; are they the same "
+        "rows, in the same order?"
+    ]
+
+
 def _misplaced_labels(summary: Statistics) -> list[str]:
     if not (shift := summary.get("label_shift")):
         return []
@@ -97,9 +114,10 @@ def _distance(summary: Statistics) -> str:
     rows, kl = _counted(summary["rows"]), summary["kl"]["mean"]
     if kl is None:
         return f"The model has no finite mean KL from the reference, on {rows}."
+    same = summary["same_top"]["mean"]
     return (
         f"The model has a mean KL of {kl:.3g} from the reference, on {rows}, and the same top "
-        f"class in {summary['same_top']['mean']:.1%} of them."
+        f"class in {same if same == 1 else min(same, 0.999):.1%} of them."
     )
 
 
@@ -115,6 +133,17 @@ def _choice(ranked: Sequence[Ranked]) -> str:
     ]
     if not rivals:
         return f"{name_of(best)} is the only model with a finite mean KL, {kl:.3g}, on {rows}."
+    for model, _ in rivals:
+        if (model.rows.kl == best.rows.kl).all():
+            return (
+                f"{name_of(best)} and {name_of(model)} have the lowest mean KL, {kl:.3g}, and the "
+                f"same KL in each of {rows}."
+            )
+        if _less_rounding(model) < _less_rounding(best):
+            return (
+                f"{name_of(best)} has the lowest mean KL, {kl:.3g}, on {rows}, but rounding of the "
+                f"logits may explain its lead over {name_of(model)}."
+            )
     if close := [name_of(model) for model, p in rivals if p is None or p >= _SIGNIFICANT]:
         return (
             f"{name_of(best)} has the lowest mean KL, {kl:.3g}, but on {rows} it cannot be told "
@@ -126,3 +155,7 @@ def _choice(ranked: Sequence[Ranked]) -> str:
         f"against {runner_up.summary['kl']['mean']:.3g} for {name_of(runner_up)}, and that is "
         "more than chance explains."
     )
+
+
+def _less_rounding(model: Ranked) -> float:
+    return float(model.summary["kl"]["mean"] - (model.summary.get("rounding_kl") or 0))

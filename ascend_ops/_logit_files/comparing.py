@@ -8,6 +8,7 @@ import numpy as np
 from .._comparison import LogitsComparison, pitfalls
 from .._comparison.function import measure
 from .._comparison.measured import joined_fields
+from .._core.call import cast
 from .._files.errors import BadInputError
 from . import llama_comparison
 from .inputs import Inputs
@@ -18,6 +19,7 @@ from .sources import Batch, Source, in_step
 _BATCH_ELEMENTS = 2**20
 _MOST_BATCH_ROWS = 2**16
 _IGNORED_LABEL = -100
+_NOTABLE_SHARE = 0.01
 
 
 def compare_files(inputs: Inputs, progress: Callable[[int], object]) -> list[LogitsComparison]:
@@ -29,10 +31,12 @@ def compare_files(inputs: Inputs, progress: Callable[[int], object]) -> list[Log
     labels = _all_labels(inputs.selectors.get("labels"))
     parts: list[list[LogitsComparison]] = [[] for _ in inputs.models]
     rows_before = counted_before = 0
+    notes: tuple[str, ...] = ()
     for batches in in_step(streams):
         logits = batches[: len(inputs.logits)]
         selectors = dict(zip(inputs.selectors, batches[len(logits) :], strict=True))
         reference, *models = (batch.rows[:, : inputs.classes] for batch in logits)
+        notes = notes or _on_dropped_classes(inputs, logits)
         measured = _measure(inputs, logits, selectors)
         for own, model, found in zip(parts, models, measured, strict=True):
             own.append(
@@ -46,12 +50,28 @@ def compare_files(inputs: Inputs, progress: Callable[[int], object]) -> list[Log
         raise BadInputError(
             f"{names}: no row is left to compare; a label of -100 or a mask of 0 leaves one out"
         )
-    layout: dict[str, Any] = {"_shapes": shapes_of_rows(inputs.sources)}
+    shapes = shapes_of_rows(inputs.sources)
+    layout: dict[str, Any] = {"_shapes": shapes, "_notes": parts[0][0]._notes + notes}
     return [LogitsComparison(**joined_fields(own) | layout) for own in parts]
 
 
+def _on_dropped_classes(inputs: Inputs, logits: list[Batch]) -> tuple[str, ...]:
+    """Say that classes were left out, and if in the first rows they were more than padding."""
+    if all(source.classes == inputs.classes for source in inputs.logits):
+        return ()
+    notes = [f"Only the first {inputs.classes:,} classes are compared."]
+    for source, batch in zip(inputs.logits, logits, strict=True):
+        rows = cast(batch.rows, np.float32)
+        with np.errstate(all="ignore"):
+            weights = np.exp(rows - rows.max(-1, keepdims=True))
+            share = np.mean(weights[:, inputs.classes :].sum(-1) / weights.sum(-1))
+        if share > _NOTABLE_SHARE:
+            notes.append(f"The others hold about {share:.0%} of the probability in {source.name}.")
+    return tuple(notes)
+
+
 def _all_labels(source: Source | None) -> pitfalls.Labels | None:
-    """A row's neighbours may lie in another batch."""
+    """Read them ahead, since the test for a shift needs the labels beyond each batch's ends."""
     if source is None:
         return None
     values = [batch.rows.astype(np.float64) for batch in source.batches(_MOST_BATCH_ROWS)]

@@ -26,7 +26,9 @@ def check_pairing(sources: Iterable[Source]) -> None:
         # The parts that meet change wherever one of them ends.
         for end in sorted({*ends, *other_ends} - {0}):
             one, other = bisect_left(ends, end), bisect_left(other_ends, end)
-            if any(a != b for a, b in zip(ones[one][:0:-1], others[other][:0:-1], strict=False)):
+            # (4, 10) does not fit (4, 20), but (2, 20) and (40,) do.
+            later_axes = (reversed(shape[1:]) for shape in (ones[one], others[other]))
+            if any(a != b for a, b in zip(*later_axes, strict=False)):
                 _refuse(second, second.parts[other], first, first.parts[one])
         # Parts that were cut at the same rows belong together, however they should be joined.
         if ends != other_ends and _fits_another_way(ones, others):
@@ -57,7 +59,10 @@ def _stretches(source: Source) -> list[Shape]:
 
 
 def _fits_another_way(ones: list[Shape], others: list[Shape]) -> bool:
-    """Tell if the shapes differ as they are joined, but agree if transposed or joined otherwise."""
+    """Tell if the shapes differ as they are joined, but agree if transposed or joined otherwise.
+
+    Twenty parts of shape (4,) stack to (20, 4), so they do not belong beside one of (4, 20).
+    """
     if _wholes(ones, slice(1)) & _wholes(others, slice(1)):
         return False
     wholes = (_wholes(each, slice(None)) for each in (ones, others))

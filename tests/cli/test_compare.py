@@ -113,7 +113,9 @@ def test_rows_are_saved_with_their_positions(capsys):
 def test_padded_vocabularies(capsys):
     np.save("model", np.pad(MODEL, [(0, 0), (0, 0), (0, 13)], constant_values=np.nan))
     np.save("reference", np.pad(REFERENCE, [(0, 0), (0, 0), (0, 1)], constant_values=99))
-    assert summary_of(*WITH_LABELS, "--classes", 51) == EXPECTED.summary()
+    found = summary_of(*WITH_LABELS, "--classes", 51)
+    assert found.pop("note").startswith("Only the first 51 classes")
+    assert found == EXPECTED.summary()
     assert_refused(capsys, WITH_LABELS, "vocabulary of 64", "one of 52", "--classes 52")
     for count in 53, 0, -1:
         assert_refused(capsys, [*WITH_LABELS, "--classes", count], "from 1 to 52", f"got {count}")

@@ -83,3 +83,29 @@ def test_every_model_is_checked(capsys):
     ]:
         np.save("middle", array)
         assert_refused(capsys, [THREE, "reference.npy"], "middle.npy", words)
+
+
+def printed_by(capsys, *arguments):
+    assert compare(*arguments) == 0
+    return " ".join(capsys.readouterr().out.split())
+
+
+def test_no_winner_is_named_if_the_lead_is_only_rounding(capsys):
+    np.save("rounded", (MODELS["near.npy"] - 200).astype(ao.bfloat16).astype(np.float32))
+    np.save("worse", REFERENCE + 0.15 * NOISE[1])
+    printed = printed_by(capsys, ["rounded.npy", "worse.npy"])
+    assert "rounding of the logits may explain its lead over rounded.npy" in printed
+
+
+def test_equal_models_are_called_equal(capsys):
+    np.save("copy", MODELS["near.npy"])
+    assert "the same KL in each of 120 rows" in printed_by(capsys, ["near.npy", "copy.npy"])
+
+
+def test_dropped_classes_are_called_out_if_they_are_likely(capsys):
+    for name, logit in {"padded": -30, "longer": 9}.items():
+        np.save(name, np.pad(REFERENCE, [(0, 0), (0, 0), (0, 2)], constant_values=logit))
+    printed = printed_by(capsys, ["padded.npy", "longer.npy"], "reference.npy", "--classes", 30)
+    assert "Only the first 30 classes are compared. The others hold about" in printed
+    assert "of the probability in longer.npy" in printed
+    assert "of the probability in padded.npy" not in printed

@@ -1,4 +1,4 @@
-"""A comparison notices rounded logits and unshifted labels."""
+"""It notices rounded logits, unshifted labels, and inputs that do not belong together."""
 
 import ml_dtypes
 import numpy as np
@@ -30,7 +30,17 @@ def test_the_estimate_of_a_few_long_rows_is_the_formula(dtype):
     x = rounded.astype(float)
     p, ulps = softmax(x, -1), 2 ** np.floor(np.log2(np.abs(x))) * float(ml_dtypes.finfo(dtype).eps)
     expected = (p * (1 - p) * ulps**2).sum(-1).mean() / 24
-    assert ao.compare_logits(rounded, x).summary()["rounding_kl"] == pytest.approx(expected, 1e-5)
+    found = ao.compare_logits(rounded, x + 0.1).summary()
+    assert found["rounding_kl"] == pytest.approx(expected, 1e-5)
+
+
+@pytest.mark.parametrize("half", [ao.bfloat16, np.float16])
+@pytest.mark.parametrize("wide", [np.float32, ">f8"])
+def test_rounding_shows_after_widening(half, wide):
+    rounded = LOGITS.astype(half)
+    found = ao.compare_logits(rounded.astype(wide), LOGITS).summary()
+    assert found["rounding_kl"] == ao.compare_logits(rounded, LOGITS).summary()["rounding_kl"]
+    assert "rounding_kl" not in ao.compare_logits(LOGITS.round(), LOGITS).summary()
 
 
 def test_wider_types_have_no_estimate_and_dilute_one():
@@ -87,3 +97,35 @@ HALF, UNSHIFTED = LOGITS[:2].astype(np.float16), TOKENS[:2, :-1]
 def test_any_layout_and_axis(layout):
     moved = layout(np.moveaxis(HALF, -1, 1))
     assert findings(moved, moved, layout(UNSHIFTED), axis=1) == findings(HALF, HALF, UNSHIFTED)
+
+
+def test_a_nan_in_the_reference_is_laid_at_its_door():
+    spoilt = LOGITS.copy()
+    spoilt[3, 4, 5] = np.nan
+    assert "The reference's own logits give NaN" in str(ao.compare_logits(LOGITS, spoilt))
+    assert "reference's own" not in str(ao.compare_logits(spoilt, LOGITS))
+
+
+def test_rows_that_are_out_of_step_are_called_out():
+    assert "are they the same rows" in str(ao.compare_logits(LOGITS[:, 1:], LOGITS[:, :-1]))
+    assert "are they the same rows" not in str(ao.compare_logits(LOGITS.round(), LOGITS))
+
+
+def test_versus_tells_references_apart_without_labels():
+    one, other = (ao.compare_logits(each.round(), each) for each in (LOGITS[:4], LOGITS[4:]))
+    with pytest.raises(ValueError, match="their references have different top classes in 8 of"):
+        one.versus(other)
+    in_batches = sum(ao.compare_logits(each, each.astype(ao.bfloat16)) for each in LOGITS[:4, None])
+    assert one.versus(in_batches)["kl"]["mean"] > 0
+
+
+def test_a_last_axis_of_one_does_not_hide_the_sequences():
+    stacked = LOGITS[:, :, None]
+    found, expected = (ao.compare_logits(each.round(), each) for each in (stacked, LOGITS))
+    assert found.summary() == expected.summary()
+
+
+def test_two_rows_that_agree_are_no_proof():
+    reference = np.float32([[1, 0], [1, 0]])
+    wrong, right = (ao.compare_logits(each, reference) for each in (-reference, reference))
+    assert wrong.versus(right)["same_top"] == {"mean": -1, "sem": 0, "p": 0.5}

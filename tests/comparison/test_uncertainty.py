@@ -129,6 +129,6 @@ def test_versus_refuses_other_rows():
     with pytest.raises(ValueError, match=r"a row at \(0, 1\) where the other has one at \(0, 0\)"):
         first.versus(last)
     with pytest.raises(ValueError, match="their references give the label"):
-        ONE.versus(ao.compare_logits(REFERENCE[::-1], REFERENCE[::-1], LABELS[::-1]))
+        ONE.versus(ao.compare_logits(REFERENCE, 2 * REFERENCE, LABELS))
     with pytest.raises(TypeError, match="other must be a LogitsComparison; got dict"):
         ONE.versus(OTHER.summary())
