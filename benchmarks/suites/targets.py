@@ -86,7 +86,7 @@ def _normal() -> list[Row]:
 def _beside_mkl() -> list[Row]:
     return [
         row
-        for (name, target), tails in product({"ndtri": 1.2, "ndtr": 1.0}.items(), (False, True))
+        for name, (tails, target) in product(("ndtri", "ndtr"), {False: 1.3, True: 1}.items())
         for row in _rows([cases.of_normal(name, tails)], FLOATS[2:], [MEDIUM], target)
     ]
 

@@ -52,11 +52,10 @@ def fit(
     precision: Precision,
     unit: Function,
     fixed: tuple[int, ...] = (),
-    node_count: int = NODES,
 ) -> Fit:
     """Approximate `function`, with errors measured in `unit` and the first terms `fixed`."""
     middle, radius = sum(interval) / 2, (interval[1] - interval[0]) / 2
-    nodes = [middle + radius * mp.cospi(mpf(k) / (node_count - 1)) for k in range(node_count)]
+    nodes = [middle + radius * mp.cospi(mpf(k) / (NODES - 1)) for k in range(NODES)]
     values = [function(x) for x in nodes]
     weights = [1 / unit(x) for x in nodes]
     basis = [[w * x**k for x, w in zip(nodes, weights, strict=True)] for k in range(degree + 1)]

@@ -1,10 +1,9 @@
 /* The standard normal distribution function, and its logarithm.
  *
- * With a = |x|, the tail ndtr(-a) comes straight from a table for a below NEAR_END, which covers
- * nearly all of a normal sample. Further out the tail falls too fast to tabulate, and is computed
- * as exp(-a^2 / 2) * R(a). R, the scaled tail, is smooth and has a table. a^2 is taken exactly,
- * since its rounding error would be magnified a^2 / 2 times. The logarithm has tables of the same
- * two kinds. */
+ * With a = |x|, the tail ndtr(-a) comes straight from a table: for every float32, and up to 8 in
+ * float64. Further out it falls too fast to tabulate, and is computed as exp(-a^2 / 2) * R(a). R,
+ * the scaled tail, is smooth and has a table. a^2 is taken exactly, since its rounding error would
+ * be magnified a^2 / 2 times. The logarithm has a table from -6 to 6. */
 #pragma once
 
 #include "math/normal_tables.h"
@@ -44,42 +43,34 @@ INLINE vreal times_bell(vreal a, struct piece_sum factor) {
 
 INLINE vreal before_vanishing(vreal a) { return v_min(v_splat(NDTR_VANISHES), a); }
 
-/* NEAR_TAIL and NEAR_UPPER_LOG reach 4, but their last pieces fall too steeply to stay well within
- * the error bound. */
-#define NEAR_END BY_PRECISION(3.875F, 3.5)
+INLINE void ndtr_place(vreal x, struct place *place) {
+    find_place(TAIL, v_min(v_splat(BY_PRECISION(NDTR_VANISHES, TAIL.end)), v_abs(x)), place);
+}
 
-/* A function f(a) that decays like the tail. `near` tabulates f below NEAR_END, and `scaled`
- * tabulates f(a) * exp(a^2 / 2) for use beyond. Only the `wanted` lanes of the result are valid. */
-INLINE vreal falling(struct pieces near, struct pieces scaled, vreal a, vmask wanted) {
-    const vmask is_near = v_less(a, v_splat(NEAR_END));
-    const bool any_far = m_any(m_and(wanted, m_not(is_near)));
-    vreal value = v_zero();
-    if (__builtin_expect(!any_far || m_any(m_and(wanted, is_near)), 1)) {
-        const struct piece_sum direct = piecewise(near, v_min(a, v_splat(NEAR_END)));
-        value = direct.value + direct.rest;
-    }
-    if (__builtin_expect(any_far, 0)) {
+/* ndtr(-a). In float32 the table is scaled up, so that none of its numbers is subnormal. */
+INLINE vreal tail_beyond(vreal a, const struct place *place) {
+    const vreal near = total_of(piece_at(TAIL, place)) * TAIL_UNSCALE;
+    const vmask is_far = v_less(v_splat(TAIL.end), a);
+    if (PRECISION == 64 && __builtin_expect(m_any(is_far), 0)) {
         const vreal bounded = before_vanishing(a);
-        value = v_select(is_near, value, times_bell(bounded, piecewise(scaled, bounded)));
+        return v_select(is_far, times_bell(bounded, piecewise(SCALED_TAIL, bounded)), near);
     }
-    return value;
+    return near;
 }
 
 /* Largest errors measured:
- *     float32, every value: 1.66 ULP at -5.0555067
- *     float64, 9 million samples: 1.57 ULP at -37.130062506415754 */
-INLINE vreal ndtr_value(vreal x) {
-    const vmask every_lane = v_equal(v_zero(), v_zero());
-    const vreal mass = falling(NEAR_TAIL, SCALED_TAIL, v_abs(x), every_lane);
-    /* 1 - mass or 0 + mass, by the sign bit. With one lane, a select would be a branch that is
+ *     float32, every value: 1.31 ULP at -12.7921505
+ *     float64, 10 million samples: 1.60 ULP at -36.47121384728693 */
+INLINE vreal ndtr_value(vreal x, const struct place *place) {
+    const vreal mass = tail_beyond(v_abs(x), place);
+    /* 1 - mass or mass itself, by the sign bit. With one lane, a select would be a branch that is
      * mispredicted half the time. */
     const vreal start = v_from_bits(((v_bits(x) >> (PRECISION - 1)) - 1) & v_bits(v_splat(1)));
-    return start - v_with_sign_of(mass, x);
+    return v_abs(start - mass);
 }
 
-/* R(a) from FAR_TAIL_START on, where a series in 1 / a^2 takes over from the table. This is 0 for
- * an infinite `a`. */
-OUT_OF_LINE vreal far_scaled_tail(vreal a) {
+/* R(a) from FAR_TAIL_START on, by a series in 1 / a^2. This is 0 for an infinite `a`. */
+INLINE vreal far_scaled_tail(vreal a) {
     const vreal inverse = 1 / a;
     /* The square of a smaller inverse would not affect the series, and could underflow, which is
      * slow. */
@@ -90,35 +81,37 @@ OUT_OF_LINE vreal far_scaled_tail(vreal a) {
     return series * inverse;
 }
 
-OUT_OF_LINE vreal far_log_of_scaled_tail(vreal a) {
-    const struct log_parts parts = log_split(far_scaled_tail(a), 0);
-    vreal logarithm = parts.exponent * LN2;
-    add_log_of_fraction(1, &parts, &logarithm);
-    return logarithm;
+/* Fills in the lanes that lie beyond the table. Below it, log_ndtr is log R(a) - a^2 / 2. Above it,
+ * the tail is so small that log(1 - tail) needs only two terms. */
+OUT_OF_LINE vreal with_far_logarithms(vreal x, vreal result) {
+    const vreal far = v_splat(FAR_TAIL_START);
+    const vmask is_below = v_less(x, -far);
+    if (m_any(is_below)) {
+        const struct log_parts parts = log_split(far_scaled_tail(v_max(-x, far)), 0);
+        vreal log_r = parts.exponent * LN2;
+        add_log_of_fraction(1, &parts, &log_r);
+        result = v_select(is_below, v_fma(x * (real)-0.5, x, log_r), result);
+    }
+    const vmask is_above = v_less(far, x);
+    if (m_any(is_above)) {
+        const vreal a = v_max(x, far);
+        struct place place;
+        ndtr_place(a, &place);
+        const vreal tail = tail_beyond(a, &place);
+        result = v_select(is_above, -v_fma(tail * (real)0.5, tail, tail), result);
+    }
+    return result;
 }
 
-/* log_ndtr is log R(a) - a^2 / 2 for x below 0, and decays like the tail for x above 0.
- * Largest errors measured:
- *     float32, every value: 1.73 ULP at 4.635002
- *     float64, 9 million samples: 2.30 ULP at 5.6999318163474655 */
-INLINE vreal log_ndtr_value(vreal x) {
-    const vreal a = v_abs(x);
-    const vreal far = v_splat(FAR_TAIL_START);
-    const vmask is_upper = v_less(v_zero(), x);
-    vreal upper = v_zero();
-    if (m_any(is_upper)) {
-        upper = -falling(NEAR_UPPER_LOG, SCALED_UPPER_LOG, a, is_upper);
-    }
-    if (m_all(is_upper)) {
-        return upper;
-    }
-    const struct piece_sum log_r = piecewise(LOG_OF_SCALED_TAIL, v_min(far, a));
-    vreal logarithm = log_r.value + log_r.rest;
-    const vmask is_far = v_less(x, -far);
-    if (__builtin_expect(m_any(is_far), 0)) {
-        logarithm = v_select(is_far, far_log_of_scaled_tail(v_max(a, far)), logarithm);
-    }
-    return v_select(is_upper, upper, v_fma(a * (real)-0.5, a, logarithm));
+INLINE void log_ndtr_place(vreal x, struct place *place) { find_place(LOG_NDTR, x, place); }
+
+/* Largest errors measured:
+ *     float32, every value: 1.31 ULP at 12.7921505
+ *     float64, 10 million samples: 1.60 ULP at 36.47121384728693 */
+INLINE vreal log_ndtr_value(vreal x, const struct place *place) {
+    const vreal near = total_of(piece_at(LOG_NDTR, place));
+    const bool any_far = m_any(v_less(v_splat(FAR_TAIL_START), v_abs(x)));
+    return __builtin_expect(any_far, 0) ? with_far_logarithms(x, near) : near;
 }
 
 /* The density, in a form that does not underflow before an upstream gradient has multiplied it. */
@@ -142,12 +135,12 @@ struct log_slope {
 INLINE struct log_slope log_ndtr_slope(vreal x) {
     const vreal a = v_abs(x);
     const vmask is_upper = v_less(v_zero(), x);
-    const vreal far = v_splat(FAR_TAIL_START);
+    const vreal far = v_splat(SCALED_TAIL.end - 1); /* the end itself has no piece */
     const struct piece_sum r = piecewise(SCALED_TAIL, v_min(far, a));
     /* For x below 0, the density and ndtr share the factor exp(-a^2 / 2), so both leave it out. */
     const vreal bell_at = v_select(is_upper, a, v_zero());
     vreal denominator =
-        v_select(is_upper, 1 - times_bell(before_vanishing(bell_at), r), r.value + r.rest);
+        v_select(is_upper, 1 - times_bell(before_vanishing(bell_at), r), total_of(r));
     const vmask is_far = v_less(x, -far);
     if (__builtin_expect(m_any(is_far), 0)) {
         denominator = v_select(is_far, far_scaled_tail(v_max(a, far)), denominator);

@@ -1,37 +1,53 @@
 /* The inverse of the standard normal distribution function, of a probability and of its logarithm.
  *
- * The "mass" m is the smaller of p and 1 - p, and the "rarity" is -log m. In the centre the
- * result is (p - 1/2) * S(m), and in the tails, where m is below 2^-17, its magnitude is Q(-log m).
- * S and Q come from tables. Both formulas depend on p only through values that are the same for
- * 1 - p, up to sign, so ndtri is exactly odd about 1/2. */
+ * The "mass" m is the smaller of p and 1 - p, and the "rarity" is -log p. Each result is the
+ * distance of its input from where the quantile is 0, times a slope from a table: (p - 1/2) * S(m)
+ * for ndtri, and (log 2 - rarity) * T(rarity) for ndtri_exp. Both tables start at 2^-17. Nearer to
+ * an end than that, either function takes the logarithm of the mass, and looks that up in the
+ * second table. ndtri depends on p only through values that are the same for 1 - p, up to sign, so
+ * it is exactly odd about 1/2. */
 #pragma once
 
 #include "math/ndtr.h"
 
-/* False for NaN. */
-INLINE vmask is_central(vreal mass) { return v_less(v_splat(CENTRAL_SLOPE.start), mass); }
-
-/* `offset` is p - 1/2. Only the last step makes a rounding error on the scale of the result's last
- * bit. A mass of 1/2 lies just outside the table, which is harmless because its offset is 0. */
-INLINE vreal central_quantile(vreal mass, struct exact offset) {
-    const struct piece_sum slope =
-        piecewise(CENTRAL_SLOPE, v_max(mass, v_splat(CENTRAL_SLOPE.start)));
-    return v_fma(offset.high, slope.value,
-                 v_fma(offset.high, slope.rest, offset.low * (slope.value + slope.rest)));
+/* Only the last step makes a rounding error on the scale of the result's last bit. */
+INLINE vreal times_slope(struct exact distance, struct piece_sum slope) {
+    return v_fma(distance.high, slope.value,
+                 v_fma(distance.high, slope.rest, distance.low * total_of(slope)));
 }
 
-/* -log(mass), for a mass that is above 0 and not central. */
-INLINE struct exact rarity_of(vreal mass) {
-    const struct log_parts parts = log_split_subnormal(mass, 0);
+INLINE void ndtri_exp_place(vreal log_p, struct place *place) {
+    find_place(SLOPE_BY_RARITY, -log_p, place);
+}
+
+/* ndtri_exp, for a rarity within the range of its table. */
+INLINE vreal quantile_at(struct exact log_p, const struct place *place) {
+    struct exact distance = exact_difference(log_p.high, v_splat(-LN2));
+    distance.low += log_p.low + LN2_REST;
+    return times_slope(distance, piece_at(SLOPE_BY_RARITY, place));
+}
+
+INLINE vreal quantile_of_log(struct exact log_p) {
+    struct place place;
+    ndtri_exp_place(log_p.high, &place);
+    place.t -= log_p.low;
+    return quantile_at(log_p, &place);
+}
+
+/* For a mass that is above 0 and small. Dozens of neighbouring masses have the same quantile there,
+ * so the slightest rounding error could put two results out of order. To prevent that, both the
+ * mass and its logarithm are rounded to steps that are larger than the errors of what follows. */
+INLINE struct exact stepped_log(vreal mass) {
+    const struct log_parts exact = log_split_subnormal(mass, 0);
+    const vbits mantissa = v_bits(exact.fraction + 1);
+    struct log_parts parts = log_split(v_from_bits((mantissa + 2) & ~(real_bits)3), 0);
+    parts.exponent += exact.exponent;
     vreal low = parts.exponent * LN2_LOW;
     add_log_of_fraction(1, &parts, &low);
-    return ordered_sum(parts.exponent * -LN2_HIGH, -low);
-}
-
-/* The magnitude of the quantile, for a rarity within the range of TAIL_QUANTILE. */
-INLINE vreal tail_quantile(struct exact rarity) {
-    const struct piece_sum q = piecewise(TAIL_QUANTILE, rarity.high);
-    return q.value + v_fma(rarity.low, q.slope, q.rest);
+    const struct exact sum = ordered_sum(parts.exponent * LN2_HIGH, low);
+    const vreal rounder = sum.high * (real)0.125;
+    /* A number halfway between two floats can be split in two ways. This sum settles on one. */
+    return ordered_sum(sum.high, (sum.low + rounder) - rounder);
 }
 
 /* Gives a tail's quantile the sign of `offset`, with infinity for a mass of 0 and NaN for a
@@ -41,38 +57,49 @@ INLINE vreal finish_tail(vreal size, vreal mass, vreal offset) {
     return v_with_sign_of(v_select(v_less(v_zero(), mass), size, special), offset);
 }
 
-/* Replaces a central, zero, negative or NaN mass, whose tail is not needed, with an ordinary one,
- * so that the lane causes no slow arithmetic. */
+/* Replaces a larger, zero, negative or NaN mass, whose tail is not needed, with an ordinary one, so
+ * that the lane causes no slow arithmetic. */
 INLINE vreal small_or_stand_in(vreal mass) {
-    const vreal largest = v_splat(CENTRAL_SLOPE.start);
+    const vreal largest = v_splat(SLOPE_BY_MASS.start);
     return v_select(v_less(v_zero(), mass), v_min(mass, largest), largest);
 }
 
-INLINE vreal ndtri_tail(vreal mass, vreal offset) {
-    return finish_tail(tail_quantile(rarity_of(small_or_stand_in(mass))), mass, offset);
+OUT_OF_LINE vreal ndtri_tail(vreal mass, vreal offset) {
+    return finish_tail(-quantile_of_log(stepped_log(small_or_stand_in(mass))), mass, offset);
+}
+
+INLINE vreal mass_of(vreal p) { return v_min(1 - p, p); }
+
+/* A mass of 1/2 lies just outside the table, which is harmless because its slope is multiplied by
+ * 0. One below the table is raised, since it could be subnormal, and so slow. */
+INLINE void ndtri_place(vreal p, struct place *place) {
+    find_place(SLOPE_BY_MASS, v_max(mass_of(p), v_splat(SLOPE_BY_MASS.start)), place);
 }
 
 /* Largest errors measured:
- *     float32, every value: 0.77 ULP at 5.741173e-15
- *     float64, 9 million samples: 0.85 ULP at 3.2291505135901876e-15 */
-INLINE vreal ndtri_value(vreal p) {
-    const vreal mass = v_min(1 - p, p);
+ *     float32, every value: 0.66 ULP at 2.7862069e-15
+ *     float64, 10 million samples: 0.65 ULP at 7.6383530715977e-15 */
+INLINE vreal ndtri_value(vreal p, const struct place *place) {
+    const vreal mass = mass_of(p);
     const struct exact offset = ordered_sum(v_splat(-0.5F), p);
-    const vmask central = is_central(mass);
-    if (__builtin_expect(m_all(central), 1)) {
-        return central_quantile(mass, offset);
+    const vmask is_central = v_less(v_splat(SLOPE_BY_MASS.start), mass);
+    if (__builtin_expect(m_all(is_central), 1)) {
+        return times_slope(offset, piece_at(SLOPE_BY_MASS, place));
     }
     const vreal tail = ndtri_tail(mass, offset.high);
-    return m_any(central) ? v_select(central, central_quantile(mass, offset), tail) : tail;
+    if (!m_any(is_central)) {
+        return tail;
+    }
+    return v_select(is_central, times_slope(offset, piece_at(SLOPE_BY_MASS, place)), tail);
 }
 
 INLINE vreal ndtri_gradient(vreal p, vreal upstream) {
-    return scaled_value(scaled_over(scaled_of(upstream), density_of(v_abs(ndtri_value(p)))));
+    return scaled_value(scaled_over(scaled_of(upstream), density_of(v_abs(VALUE_OF(ndtri, p)))));
 }
 
-/* For a rarity beyond TAIL_QUANTILE. With L the rarity, A = log(4 pi L) and w = 1 / 2L, solving the
+/* For a rarity beyond its table. With L the rarity, A = log(4 pi L) and w = 1 / 2L, solving the
  * tail's asymptotic series gives x^2 = 2L - A + (A - 2) w + (A^2 / 2 - 3A + 7) w^2. */
-OUT_OF_LINE vreal far_quantile(vreal rarity) {
+INLINE vreal far_quantile(vreal rarity) {
     /* From here on the corrections vanish beside 2L, and could overflow or underflow. */
     const vreal bounded = v_min(rarity, v_splat(BY_PRECISION(0x1p40F, 0x1p70)));
     const vreal a = log_of_one_plus(bounded * (2 * SQRT_TWO_PI * SQRT_TWO_PI) - 1);
@@ -82,65 +109,46 @@ OUT_OF_LINE vreal far_quantile(vreal rarity) {
     return 2 * v_sqrt(v_fma(correction, v_splat(0.25F), rarity * (real)0.5));
 }
 
-/* `mass` is valid only in the upper tail. In the lower tail the rarity is simply -log_p. */
-INLINE vreal ndtri_exp_tail(vreal log_p, vreal mass) {
-    const vreal end = v_splat(TAIL_QUANTILE.end - 1); /* the end itself has no piece */
-    const vmask is_lower = v_less(log_p, v_splat(-TAIL_QUANTILE.start));
-    struct exact rarity = {-log_p, v_zero()};
-    if (!m_all(is_lower)) {
-        const struct exact upper = rarity_of(small_or_stand_in(mass));
-        rarity = (struct exact){v_select(is_lower, rarity.high, upper.high),
-                                v_select(is_lower, rarity.low, upper.low)};
+/* Gives the lanes within the table the same bits as quantile_at alone. */
+OUT_OF_LINE vreal ndtri_exp_anywhere(vreal log_p) {
+    const vreal rarity = -log_p;
+    const vreal end = v_splat(SLOPE_BY_RARITY.end);
+    const vmask is_near_one = m_not(v_less(v_splat(SLOPE_BY_RARITY.start), rarity));
+    struct exact argument = {-v_min(rarity, end), v_zero()};
+    if (m_any(is_near_one)) {
+        /* The mass is 1 - exp(-r), whose series is short for so small an r. */
+        const vreal r = small_or_stand_in(rarity);
+        const vreal bounded = v_max(r, v_splat(0x1p-60F)); /* A product that underflows is slow. */
+        const vreal curve = v_fma(v_fma(bounded, v_splat((real)-1 / 24), v_splat((real)1 / 6)),
+                                  bounded, v_splat(-0.5F));
+        const struct exact log_mass = stepped_log(v_fma(curve * bounded, r, r));
+        argument = (struct exact){v_select(is_near_one, log_mass.high, argument.high),
+                                  v_select(is_near_one, log_mass.low, argument.low)};
     }
-    vreal size = tail_quantile((struct exact){v_min(rarity.high, end), rarity.low});
-    const vmask is_far = v_less(end, rarity.high);
-    if (m_any(is_far)) {
-        size = v_select(is_far, far_quantile(v_max(rarity.high, end)), size);
+    vreal x = quantile_of_log(argument);
+    const vmask is_in_table = v_less(rarity, end);
+    if (!m_all(is_in_table)) {
+        x = v_select(is_in_table, x, -far_quantile(v_max(rarity, end)));
     }
-    /* In the upper tail -log_p can stand in for the mass, since it is 0, negative or NaN exactly
-     * where 1 - p is. */
-    return v_select(is_lower, -size, finish_tail(size, -log_p, v_zero()));
+    /* The rarity stands in for the mass: it is 0, negative or NaN exactly where the mass is. */
+    return v_select(is_near_one, finish_tail(-x, rarity, v_zero()), x);
 }
 
 /* Largest errors measured:
- *     float32, every value: 1.33 ULP at -0.3718942
- *     float64, 9 million samples: 1.31 ULP at -0.40456008423282797 */
-INLINE vreal ndtri_exp_value(vreal log_p) {
-    /* Beyond these limits the result comes from ndtri_exp_tail, which does not need exp(log_p)
-     * there. */
-    const vreal y = v_max(v_min(log_p, v_zero()), v_splat(-16));
-    const vreal rounder = v_splat(ROUNDER + EXPONENT_BIAS);
-    const vreal power = v_fma(y, v_splat(INVERSE_LN2), rounder);
-    const vreal n = power - rounder;
-    /* log 2 is split as LN2 + LN2_REST, which holds more digits than exp.h's LN2_HIGH + LN2_LOW.
-     * The remainder needs them near log_p = -log 2, where n is -1 and the result crosses zero. The
-     * first step, `rough`, is exact. */
-    const vreal rough = v_fma(n, v_splat(-LN2), y);
-    const vreal r = v_fma(n, v_splat(-LN2_REST), rough);
-    const struct exact rise = ordered_sum(rough, v_fma(r * r, lone_exp_curve(r), n * -LN2_REST));
-
-    const vreal scale = scale_of_power(power);
-    /* The mass can round to 1/2 although the offset is not 0, and CENTRAL_SLOPE has no piece for
-     * 1/2, so the mass is capped at the float just below. */
-    const vreal mass =
-        v_min(v_min(v_fma(scale, rise.high, scale), v_fma(-scale, rise.high, 1 - scale)),
-              v_from_bits(v_bits(v_splat(0.5F)) - 1));
-    /* p - 1/2 = scale * (1 + rise) - 1/2, as a rounded value and its rounding error. */
-    const vreal start = scale - (real)0.5;
-    const vreal high = v_fma(scale, rise.high, start);
-    const struct exact offset = {high,
-                                 v_fma(scale, rise.low, v_fma(scale, rise.high, start - high))};
-    const vmask central = is_central(mass);
-    if (__builtin_expect(m_all(central), 1)) {
-        return central_quantile(mass, offset);
+ *     float32, every value: 0.85 ULP at -268402.12
+ *     float64, 10 million samples: 0.85 ULP at -1066664.2384572306 */
+INLINE vreal ndtri_exp_value(vreal log_p, const struct place *place) {
+    const vmask is_in_table = m_and(v_less(v_splat(-SLOPE_BY_RARITY.end), log_p),
+                                    v_less(log_p, v_splat(-SLOPE_BY_RARITY.start)));
+    if (__builtin_expect(m_all(is_in_table), 1)) {
+        return quantile_at((struct exact){log_p, v_zero()}, place);
     }
-    const vreal tail = ndtri_exp_tail(log_p, mass);
-    return m_any(central) ? v_select(central, central_quantile(mass, offset), tail) : tail;
+    return ndtri_exp_anywhere(log_p);
 }
 
 /* ndtri_exp is the inverse of log_ndtr, so its slope is the reciprocal of log_ndtr's. */
 INLINE vreal ndtri_exp_gradient(vreal log_p, vreal upstream) {
-    const struct log_slope slope = log_ndtr_slope(ndtri_exp_value(log_p));
+    const struct log_slope slope = log_ndtr_slope(VALUE_OF(ndtri_exp, log_p));
     return scaled_value(
         scaled_times(scaled_over(slope.denominator, slope.numerator), scaled_of(upstream)));
 }

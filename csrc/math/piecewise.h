@@ -1,60 +1,89 @@
-/* A function as one polynomial for each of PIECES pieces of its range. One long polynomial would
- * round too often to stay within 1 ULP. PIECES is as many as AVX-512 can choose from in one step.
- * The other back ends use the same tables, to give the same bits, and pay for a load in each lane.
+/* A function as a short polynomial on each of hundreds of narrow pieces of its range. One long
+ * polynomial would round too often to stay within 1 ULP, and with wider pieces each lane would have
+ * more numbers to load, which is most of the work.
  *
- * The pieces are spaced as floats are: the exponent and the first `bits` mantissa bits of x +
- * offset say which piece x is in, and where that piece's centre is. With an offset of 2 and 3 bits,
- * x from 0 to 2 has eight pieces, x from 2 to 6 the next eight, and so on. A piece's first number
- * is the function's value at its centre, rounded. The others are the coefficients of what remains:
- * a tiny constant, the slope, then the higher powers. That remainder is small, so its rounding
- * errors hardly count. */
+ * A piece is one row of a table: the function's value at the piece's centre, then the coefficients
+ * of t, t^2 and so on, where t is the distance from the centre. The last coefficient needs few
+ * digits, so its last bits hold the value's rounding error, as the first bits of a float.
+ *
+ * Results never step against the function's direction. All but the value is small, so its rounding
+ * errors are less than the change from one input to the next; and neighbouring pieces are fitted to
+ * meet. */
 #pragma once
 
-#include "math/basic.h"
+#include "math/exp.h"
+
+enum {
+    LOW_PART_BITS = BY_PRECISION(12, 16),
+    BINADE_BITS = 5, /* a binade has 2^BINADE_BITS pieces */
+    ROW_BYTES = ROW_LENGTH * sizeof(real),
+};
 
 struct pieces {
-    const real (*numbers)[TABLE_SIZE];
-    int groups; /* of TABLE_COLUMNS numbers for each piece */
-    int bits;   /* a binade has 2^bits pieces */
-    real offset;
+    const real_bits (*rows)[ROW_LENGTH];
+    int count; /* a power of two. Pieces are numbered modulo this, so any x finds some row. */
+    /* The centres are the multiples of `step`. If that is 0, pieces are spaced as floats are: the
+     * exponent and the first mantissa bits of x + offset number them. */
+    real step, offset;
     real start, end; /* of the range of x. Outside it, the result means nothing. */
 };
 
-#define PIECE(piece, group, a, b, c, d)                                                            \
-    [group][TABLE_PLACE(piece, 0)] = (a), [group][TABLE_PLACE(piece, 1)] = (b),                    \
-                               [group][TABLE_PLACE(piece, 2)] = (c),                               \
-                               [group][TABLE_PLACE(piece, 3)] = (d)
+/* Where each lane of a vector lies in a table. */
+struct place {
+    real_bits rows[LANES]; /* in bytes from the table's start */
+    vreal t;
+};
+
+INLINE void find_place(struct pieces pieces, vreal x, struct place *place) {
+    const real_bits last_row = (real_bits)(pieces.count - 1) * ROW_BYTES;
+    if (pieces.step != 0) {
+        const vreal rounded = x + ROUNDER * pieces.step;
+        v_store_offsets(&place->rows, v_bits(rounded) * ROW_BYTES & last_row);
+        /* Near 0, neighbouring inputs differ by less than the polynomial's rounding errors. Adding
+         * a few steps and taking them off again drops those digits. */
+        const real few_steps = 6 * pieces.step;
+        place->t = (x - (rounded - (ROUNDER * pieces.step + few_steps))) - few_steps;
+        return;
+    }
+    const real_bits width = (real_bits)1 << (MANTISSA_BITS - BINADE_BITS);
+    /* The compiler drops x - 0, but must keep x + 0, which turns -0 into +0. */
+    const vbits key = v_bits(x - (0 - pieces.offset));
+    v_store_offsets(&place->rows, key / (width / ROW_BYTES) & last_row);
+    place->t = x - (v_from_bits((key & -width) | width / 2) - pieces.offset);
+}
 
 /* The function is value + rest. */
 struct piece_sum {
     vreal value, rest;
-    vreal slope; /* at the centre */
 };
 
-INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
-    const int shift = MANTISSA_BITS - pieces.bits;
-    const real_bits half = (real_bits)1 << (shift - 1);
-    vreal shifted = x;
-    if (pieces.offset != 0) { /* The compiler must keep x + 0, since it turns -0 into +0. */
-        shifted += pieces.offset;
-    }
-    const vbits key = v_bits(shifted);
-    const vreal t = x - (v_from_bits((key & -(2 * half)) | half) - pieces.offset);
-    const vplaces places = v_places(key >> shift);
-    const vreal square = t * t;
-    vreal c[TABLE_COLUMNS];
-    vreal sum = v_zero();
+INLINE struct piece_sum piece_at(struct pieces pieces, const struct place *place) {
+    vreal c[ROW_LENGTH];
+    v_look_up((const char *)pieces.rows, place->rows, c);
+    vreal sum = c[ROW_LENGTH - 1];
+    const vreal low = v_from_bits(v_bits(sum) << (PRECISION - LOW_PART_BITS));
     UNROLL_FULLY(8)
-    for (int group = pieces.groups - 1; group > 0; group--) {
-        v_look_up(pieces.numbers[group], places, c);
-        const vreal cubic = v_fma(v_fma(c[3], t, c[2]), square, v_fma(c[1], t, c[0]));
-        if (group == pieces.groups - 1) {
-            sum = cubic;
-        } else {
-            sum = v_fma(sum, square * square, cubic);
-        }
+    for (int power = ROW_LENGTH - 2; power > 0; power--) {
+        sum = v_fma(sum, place->t, c[power]);
     }
-    v_look_up(pieces.numbers[0], places, c);
-    /* The largest term is added last, and so is rounded only once. */
-    return (struct piece_sum){c[0], v_fma(c[2], t, v_fma(v_fma(sum, t, c[3]), square, c[1])), c[2]};
+    return (struct piece_sum){c[0], v_fma(sum, place->t, low)};
 }
+
+INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
+    struct place place;
+    find_place(pieces, x, &place);
+    return piece_at(pieces, &place);
+}
+
+INLINE vreal total_of(struct piece_sum sum) { return sum.value + sum.rest; }
+
+/* A function with a table comes in two steps, which a loop over an array can keep apart. */
+typedef void placer(vreal x, struct place *place);
+typedef vreal evaluator(vreal x, const struct place *place);
+
+INLINE vreal in_one_step(placer place_of, evaluator value_at, vreal x) {
+    struct place place;
+    place_of(x, &place);
+    return value_at(x, &place);
+}
+#define VALUE_OF(name, x) in_one_step(name##_place, name##_value, x)

@@ -51,29 +51,20 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
-/* Loading each lane's piece and transposing is quicker than the gather instructions. */
-#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
-typedef struct {
-    size_t lanes[LANES];
-} vplaces;
-INLINE vplaces v_places(vbits piece) {
-    real_bits lanes[LANES];
-    v_store(lanes, v_from_bits((piece & (PIECES - 1)) * TABLE_COLUMNS));
-    /* Makes the lanes be read back from memory: extracting them would occupy the vector units. */
-    __asm__("" : "+m"(lanes));
-    vplaces places;
-    for (int k = 0; k < LANES; k++) {
-        places.lanes[k] = lanes[k];
-    }
-    return places;
+/* The barrier makes the lanes be read back from memory. Extracting them would occupy the vector
+ * units. */
+INLINE void v_store_offsets(real_bits (*to)[LANES], vbits offsets) {
+    v_store(to, v_from_bits(offsets));
+    __asm__("" : "+m"(*to));
 }
-INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+
+/* Loading each lane's row and transposing is quicker than the gather instructions. */
+INLINE void v_look_up(const char *table, const real_bits *offsets, vreal columns[ROW_LENGTH]) {
+#define TWO_ROWS(lower, upper)                                                                     \
+    BY_PRECISION(_mm256_loadu2_m128, _mm256_loadu2_m128d)                                          \
+    ((const real *)(table + offsets[upper]), (const real *)(table + offsets[lower]))
 #if PRECISION == 32
-    vreal rows[4];
-#pragma GCC unroll 4
-    for (int k = 0; k < 4; k++) {
-        rows[k] = _mm256_loadu2_m128(table + places.lanes[k + 4], table + places.lanes[k]);
-    }
+    const vreal rows[] = {TWO_ROWS(0, 4), TWO_ROWS(1, 5), TWO_ROWS(2, 6), TWO_ROWS(3, 7)};
     const vreal lows[] = {OP(unpacklo)(rows[0], rows[1]), OP(unpacklo)(rows[2], rows[3])};
     const vreal highs[] = {OP(unpackhi)(rows[0], rows[1]), OP(unpackhi)(rows[2], rows[3])};
     columns[0] = OP(shuffle)(lows[0], lows[1], 0x44);
@@ -81,14 +72,15 @@ INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COL
     columns[2] = OP(shuffle)(highs[0], highs[1], 0x44);
     columns[3] = OP(shuffle)(highs[0], highs[1], 0xee);
 #else
-#pragma GCC unroll 2
-    for (int k = 0; k < TABLE_COLUMNS; k += 2, table += 2) {
-        const vreal even = _mm256_loadu2_m128d(table + places.lanes[2], table + places.lanes[0]);
-        const vreal odd = _mm256_loadu2_m128d(table + places.lanes[3], table + places.lanes[1]);
+#pragma GCC unroll 4
+    for (int k = 0; k < ROW_LENGTH; k += 2, table += 2 * sizeof(real)) {
+        const vreal even = TWO_ROWS(0, 2);
+        const vreal odd = TWO_ROWS(1, 3);
         columns[k] = OP(unpacklo)(even, odd);
         columns[k + 1] = OP(unpackhi)(even, odd);
     }
 #endif
+#undef TWO_ROWS
 }
 
 #if PRECISION == 32

@@ -58,14 +58,46 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return v_from_bits((v_bits(v_min(x, y)) | v_bits(v_min(y, x))) ^ SIGN_BIT);
 }
 
-#define TABLE_PLACE(piece, column) ((column) * PIECES + (piece))
-typedef vbits vplaces;
-INLINE vplaces v_places(vbits piece) { return piece; }
-INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+/* As in avx2.h, but in halves: Intel's CPUs stall on a load from a recent store's upper half. */
+INLINE void v_store_offsets(real_bits (*to)[LANES], vbits offsets) {
+    _mm256_storeu_si256((__m256i *)to, _mm512_castsi512_si256((__m512i)offsets));
+    _mm256_storeu_si256((__m256i *)to + 1, _mm512_extracti64x4_epi64((__m512i)offsets, 1));
+    __asm__("" : "+m"(*to));
+}
+
+INLINE void v_look_up(const char *table, const real_bits *offsets, vreal columns[ROW_LENGTH]) {
+    vreal rows[4];
+#if PRECISION == 32
+#define ROW(lane) _mm_loadu_ps((const real *)(table + offsets[lane]))
 #pragma GCC unroll 4
-    for (int column = 0; column < TABLE_COLUMNS; column++, table += PIECES) {
-        columns[column] = OP(permutex2var)(v_load(table), (__m512i)places, v_load(table + LANES));
+    for (int k = 0; k < 4; k++) {
+        rows[k] = _mm512_insertf32x4(_mm512_castps128_ps512(ROW(k)), ROW(k + 4), 1);
+        rows[k] = _mm512_insertf32x4(_mm512_insertf32x4(rows[k], ROW(k + 8), 2), ROW(k + 12), 3);
     }
+    const vreal lows[] = {OP(unpacklo)(rows[0], rows[1]), OP(unpacklo)(rows[2], rows[3])};
+    const vreal highs[] = {OP(unpackhi)(rows[0], rows[1]), OP(unpackhi)(rows[2], rows[3])};
+    columns[0] = OP(shuffle)(lows[0], lows[1], 0x44);
+    columns[1] = OP(shuffle)(lows[0], lows[1], 0xee);
+    columns[2] = OP(shuffle)(highs[0], highs[1], 0x44);
+    columns[3] = OP(shuffle)(highs[0], highs[1], 0xee);
+#else
+#define ROW(lane) _mm256_loadu_pd((const real *)(table + offsets[lane]))
+#pragma GCC unroll 2
+    for (int first = 0; first < ROW_LENGTH; first += 4, table += 4 * sizeof(real)) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++) {
+            const int lane = k + (k & 2); /* the order that the shuffles below undo */
+            rows[k] = _mm512_insertf64x4(_mm512_castpd256_pd512(ROW(lane)), ROW(lane + 2), 1);
+        }
+        const vreal evens[] = {OP(unpacklo)(rows[0], rows[1]), OP(unpacklo)(rows[2], rows[3])};
+        const vreal odds[] = {OP(unpackhi)(rows[0], rows[1]), OP(unpackhi)(rows[2], rows[3])};
+        columns[first] = _mm512_shuffle_f64x2(evens[0], evens[1], 0x88);
+        columns[first + 1] = _mm512_shuffle_f64x2(odds[0], odds[1], 0x88);
+        columns[first + 2] = _mm512_shuffle_f64x2(evens[0], evens[1], 0xdd);
+        columns[first + 3] = _mm512_shuffle_f64x2(odds[0], odds[1], 0xdd);
+    }
+#endif
+#undef ROW
 }
 
 #if PRECISION == 32

@@ -43,21 +43,20 @@ INLINE vmask v_bytes_equal(const void *from, uint8_t byte) {
     return (vmask)(BY_PRECISION(words, vmovl_u32(vget_low_u32(words))) == byte);
 }
 
-#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
-typedef vbits vplaces;
-INLINE vplaces v_places(vbits piece) { return (piece & (PIECES - 1)) * TABLE_COLUMNS; }
-INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
+INLINE void v_store_offsets(real_bits (*to)[LANES], vbits offsets) { v_store(to, (vreal)offsets); }
+INLINE void v_look_up(const char *table, const real_bits *offsets, vreal columns[ROW_LENGTH]) {
 #if PRECISION == 32
-    const float32x4x2_t even = vzipq_f32(v_load(table + places[0]), v_load(table + places[2]));
-    const float32x4x2_t odd = vzipq_f32(v_load(table + places[1]), v_load(table + places[3]));
-#else
-    const float64x2x2_t even = {{v_load(table + places[0]), v_load(table + places[0] + 2)}};
-    const float64x2x2_t odd = {{v_load(table + places[1]), v_load(table + places[1] + 2)}};
+    const float32x4x2_t even = vzipq_f32(v_load(table + offsets[0]), v_load(table + offsets[2]));
+    const float32x4x2_t odd = vzipq_f32(v_load(table + offsets[1]), v_load(table + offsets[3]));
 #endif
-    columns[0] = OP(vzip1q)(even.val[0], odd.val[0]);
-    columns[1] = OP(vzip2q)(even.val[0], odd.val[0]);
-    columns[2] = OP(vzip1q)(even.val[1], odd.val[1]);
-    columns[3] = OP(vzip2q)(even.val[1], odd.val[1]);
+#pragma GCC unroll 4
+    for (int k = 0; k < ROW_LENGTH; k += 2) {
+        const vreal a =
+            BY_PRECISION(even.val[k / 2], v_load(table + offsets[0] + k * sizeof(real)));
+        const vreal b = BY_PRECISION(odd.val[k / 2], v_load(table + offsets[1] + k * sizeof(real)));
+        columns[k] = OP(vzip1q)(a, b);
+        columns[k + 1] = OP(vzip2q)(a, b);
+    }
 }
 
 #if PRECISION == 32

@@ -57,15 +57,12 @@ INLINE vreal v_maximum(vreal a, vreal b) {
     return a == b ? v_from_bits(v_bits(a) & v_bits(b)) : v_max(a, b);
 }
 
-#define TABLE_PLACE(piece, column) ((piece) * TABLE_COLUMNS + (column))
-typedef size_t vplaces;
-INLINE vplaces v_places(vbits piece) { return piece % PIECES; }
-INLINE void v_look_up(const real *table, vplaces places, vreal columns[TABLE_COLUMNS]) {
-    const real *numbers = table + TABLE_PLACE(places, 0);
-    columns[0] = numbers[0];
-    columns[1] = numbers[1];
-    columns[2] = numbers[2];
-    columns[3] = numbers[3];
+INLINE void v_store_offsets(real_bits (*to)[LANES], vbits offsets) { **to = offsets; }
+INLINE void v_look_up(const char *table, const real_bits *offsets, vreal columns[ROW_LENGTH]) {
+#pragma GCC unroll 8
+    for (int k = 0; k < ROW_LENGTH; k++) {
+        columns[k] = v_load(table + *offsets + k * sizeof(real));
+    }
 }
 
 #if PRECISION == 32

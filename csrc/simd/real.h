@@ -14,7 +14,9 @@
  *   v_bytes_equal                a mask of which of LANES bytes in memory equal a given one
  *   v_select                     `mask ? yes : no` in each lane
  *   m_not m_and m_any m_all      logic on masks
- *   vplaces v_places v_look_up   as described below
+ *   v_store_offsets              stores a vbits for v_look_up, which reads it lane by lane
+ *   v_look_up                    loads a row of a table for each lane, given its offset in bytes,
+ *                                and gives a vector for each of the ROW_LENGTH columns
  *   v_load_u16 v_store_u16       float32 only: 16-bit integers to and from vbits
  *   vhalves                      float32 only: a vbits seen as uint16 lanes, with C's operators
  *   h_upper h_lower              the upper or lower halves of two vbits' lanes, alternating
@@ -51,11 +53,8 @@ enum {
     EXPONENT_BIAS = BY_PRECISION(127, 1023),
 };
 
-/* A table, such as that of a piecewise polynomial, has TABLE_COLUMNS numbers for each of PIECES
- * pieces. That is as many pieces as one AVX-512 permute can choose from. v_look_up(table,
- * v_places(piece), columns) gives each lane the numbers of its piece, modulo PIECES. Each back end
- * stores a table in the order that suits it, given by TABLE_PLACE(piece, column). */
-enum { PIECES = BY_PRECISION(32, 16), TABLE_COLUMNS = 4, TABLE_SIZE = PIECES * TABLE_COLUMNS };
+/* What v_look_up loads: 16 bytes in float32, and a cache line in float64. */
+enum { ROW_LENGTH = BY_PRECISION(4, 8) };
 
 #define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)
 #define SIGN_BIT ((real_bits)1 << (PRECISION - 1))

@@ -23,32 +23,48 @@ def _inside(name, values):
     return values[(values > low) & (values < high)]
 
 
-def seams(name, dtype, count):
-    """The neighbours of each place where a kernel changes its formula or its piece of a table."""
-    info = np.finfo(dtype)
-    masses, rarities = _edges(-18, -1, 2), _edges(3, 19, 2)
-    sizes = [0, info.smallest_normal, info.max / 2]
-    if name == "ndtri":
-        sizes += [*masses, *(1 - masses), *np.exp(-rarities), 1]
-    elif name == "ndtri_exp":
-        sizes += [*-np.log(masses), *-np.log1p(-masses), *rarities, *np.exp(-rarities)]
-        sizes += [*np.log(2) * np.arange(0.5, 24, 0.5), 2**19 - 1, 2**40, 2**70]
-    else:
-        sizes += [
-            *abs(_edges(1, 5, 8) - 2),
-            *abs(_edges(1, 5, 4) - 3),
-            *np.arange(1, 33) / 8,
-            12.95,
-            37.52,
-            38.5,
-        ]
-        sizes += [14.25, 29, 44, np.sqrt(info.max) * 2**0.5, 2**40]
+def _around(name, sizes, count, dtype):
     values = neighbours(sizes, count, dtype)
     return np.unique(_inside(name, np.r_[values, -values]))
 
 
+def seams(name, dtype, count):
+    """The neighbours of each place where a kernel changes its formula."""
+    info = np.finfo(dtype)
+    sizes = [0, info.smallest_normal, info.max / 2]
+    if name == "ndtri":
+        sizes += [2**-17, 0.25, 0.5, 1 - 2**-17, 1]
+    elif name == "ndtri_exp":
+        sizes += [2**-60, 2**-17, np.log(2), 2**15, 2**40, 2**70]
+    else:
+        sizes += [6, 8 - 2**-6, 12.95, 14.25 - 2**-8, 14.25, 37.52, 38.5, 39, 2**40]
+        sizes += [np.sqrt(info.max) * 2**0.5]
+    return _around(name, sizes, count, dtype)
+
+
+def piece_edges(name, dtype, count):
+    """The same where it goes on to the next piece of a table, or of a logarithm or exponential."""
+    if name in ("ndtr", "log_ndtr"):
+        sizes = [np.arange(1, 3650) / 256, _edges(1, 5, 32) - 2, np.arange(9, 2200, 2) ** 0.5]
+        sizes[-1] *= np.log(2) ** 0.5
+    else:
+        masses = np.r_[np.exp(-_edges(3, 9, 32)), 2.0 ** -np.arange(17.5, 1074)]
+        edges = _edges(-17, -2 if name == "ndtri" else 14, 32)
+        sizes = [masses, edges, 1 - edges[edges < 1]]
+    return _around(name, np.concatenate(sizes), count, dtype)
+
+
+def runs_of_neighbours(name, dtype, count, length):
+    """Yield sorted inputs in runs: across every seam and edge, and from `count` of each kind."""
+    yield np.union1d(seams(name, dtype, 50 * length), piece_edges(name, dtype, length))
+    with np.errstate(over="ignore"):
+        starts = np.abs(samples(name, count).astype(dtype))
+    for some in np.array_split(starts[np.isfinite(starts)], count // 1000 + 1):
+        yield _around(name, some, length, dtype)
+
+
 def samples(name, count, seed=0):
-    """Float64 values inside the domain: `count` of each kind, and about as many at the seams."""
+    """Float64 values inside the domain: `count` of each kind, as many at edges, and the seams."""
     rng = np.random.default_rng(seed)
     signs = rng.choice([-1, 1], count)
 
@@ -67,4 +83,5 @@ def samples(name, count, seed=0):
     else:
         kinds = [rng.normal(size=count), rng.uniform(-46, 40, count), rng.uniform(-8, 8, count)]
         kinds += [signs * any_below(np.inf), signs * powers(-56, 1), -powers(5, 30)]
+    kinds += [rng.choice(piece_edges(name, np.float64, 2), count)]
     return _inside(name, np.concatenate([*kinds, seams(name, np.float64, count // 500 + 1)]))

@@ -65,6 +65,7 @@ def _inputs_table(results):
         [sweep.title]
         + [_inputs(name, results[name][lib]) if lib in results[name] else "" for lib in COLOURS]
         for name, sweep in SWEEPS.items()
+        if results[name][OURS]["error"]
     ]
     return _table(["worst input", *COLOURS], rows)
 

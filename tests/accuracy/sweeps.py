@@ -27,6 +27,7 @@ from tests.support.catalogue import UNARY, max_ulp
 
 CHUNK = 2**16  # small enough that the temporaries stay in cache
 PEER_STRIDE = 101
+_ENDS = {"ndtri": [1], "ndtri_exp": [-np.inf]}  # of a domain that starts at 0
 
 
 class Batch(NamedTuple):
@@ -92,8 +93,7 @@ def _peers_batches(name, x, close):
 
 def normal_everywhere(name, dtype):
     function = getattr(ascend_ops, name)
-    ends = {"ndtri": [1], "ndtri_exp": [-np.inf]}.get(name, [np.inf, -np.inf])
-    for end in ends:
+    for end in _ENDS.get(name, [np.inf, -np.inf]):
         best = -1
         for x in _every_value(np.copysign(0, end), end, dtype):
             result, close = function(x), function(x, dtype=float)
@@ -112,6 +112,29 @@ def normal_sampled(name):
         close = harness.in_long_double(name, x, result)
         yield _normal_batch(OURS, name, x, result, close)
         yield from _peers_batches(name, x, close)
+
+
+def _largest_fall(name, x):
+    """In ULP, between any two neighbours of the sorted `x`."""
+    result = getattr(ascend_ops, name)(x)
+    falls = np.flatnonzero(~(result[1:] >= result[:-1]))
+    errors = np.append(ulp_error(result[falls + 1], result[falls]), 0)
+    inputs = x[np.append(falls, 0)].tolist()
+    return Batch(OURS, x.size - 1, errors, lambda i: {hard_values.argument_of(name): inputs[i]})
+
+
+def falls_everywhere(name):
+    """Each chunk is sorted, and includes the last value of the one before."""
+    for end in _ENDS.get(name, [np.inf, -np.inf]):
+        last = np.float32([-np.copysign(0, end)])
+        for chunk in _every_value(np.copysign(0, end), end, np.float32):
+            yield _largest_fall(name, np.append(last, chunk)[:: 1 if end > 0 else -1])
+            last = chunk[-1:]
+
+
+def falls_sampled(name):
+    for x in hard_values.runs_of_neighbours(name, np.float64, 100_000, 200):
+        yield _largest_fall(name, x)
 
 
 def log_everywhere():
@@ -185,6 +208,10 @@ def _all_sweeps():
         batches = partial(normal_everywhere, function, dtype)
         batches = partial(normal_sampled, function) if dtype is np.float64 else batches
         yield f"{function}-{name}", Sweep(f"`{function}`, {name}", "ULP", bound, batches)
+    for function in UNARY:
+        for name, batches in {"float32": falls_everywhere, "float64": falls_sampled}.items():
+            title = f"`{function}`, {name}: fall from one input to the next"
+            yield f"falls-{function}-{name}", Sweep(title, "ULP", 0, partial(batches, function))
 
     yield "log", Sweep("kernels' log, float32", "ULP", harness.LOG_MAX_ULP, log_everywhere)
     for name, sign in [("negative", -1), ("positive", 1)]:

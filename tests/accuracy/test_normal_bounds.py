@@ -48,8 +48,22 @@ def test_float32_at_a_stride_and_at_the_seams(name):
     """The float64 result is the reference, and the next test holds that to mpmath."""
     function = getattr(ao, name)
     strided = from_bits(np.arange(0, 2**32, 8191), np.float32)
-    for x in strided, hard_values.seams(name, np.float32, 200):
+    edges = hard_values.piece_edges(name, np.float32, 3)
+    for x in strided, edges, hard_values.seams(name, np.float32, 200):
         assert_within_ulp(function(x), function(x, dtype=np.float64), OPERATORS[name].max_ulp)
+
+
+@functools.cache
+def runs(name, dtype):
+    return [*hard_values.runs_of_neighbours(name, dtype, 300, 20)]
+
+
+@each_working
+def test_results_never_decrease(name, dtype):
+    """The half types are correctly rounded, which implies it."""
+    for x in runs(name, dtype):
+        result = getattr(ao, name)(x)
+        assert x[1:][~(result[1:] >= result[:-1])].tolist() == []
 
 
 @functools.cache

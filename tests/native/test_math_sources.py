@@ -1,21 +1,27 @@
 """The headers under csrc/math: their coefficients' origin, and their logarithm and exponential."""
 
+import filecmp
 import subprocess
 import sys
 
 import numpy as np
-import pytest
 
 from ascend_ops.testing import assert_within_ulp
 from tests.accuracy import harness, results
 from tests.support.arrays import from_bits
 
+MATH = harness.SOURCES / "math"
 
-@pytest.mark.parametrize("name", ["coefficients", "normal_tables"])
-def test_the_fitting_scripts_reproduce_the_committed_numbers(name):
-    script = harness.SOURCES / "math" / f"fit_{name}.py"
-    printed = subprocess.check_output([sys.executable, script], text=True)
-    assert printed == script.with_name(f"{name}.h").read_text()
+
+def test_the_fitting_script_reproduces_the_coefficients():
+    printed = subprocess.check_output([sys.executable, MATH / "fit_coefficients.py"], text=True)
+    assert printed == (MATH / "coefficients.h").read_text()
+
+
+def test_the_fitting_script_reproduces_the_tables(tmp_path):
+    subprocess.check_call([sys.executable, MATH / "fit_normal_tables.py", tmp_path])
+    names = ["normal_tables.c", "normal_tables.h"]
+    assert filecmp.cmpfiles(tmp_path, MATH, names, shallow=False) == (names, [], [])
 
 
 def strided_and_worst(*sweeps):

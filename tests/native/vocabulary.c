@@ -107,18 +107,21 @@ static void check_arithmetic(void) {
 }
 
 static void check_look_up(void) {
-    real table[TABLE_SIZE];
-    for (int i = 0; i < TABLE_SIZE; i++) {
-        table[TABLE_PLACE(i / TABLE_COLUMNS, i % TABLE_COLUMNS)] = (real)i;
+    enum { ROWS = 50 };
+    real table[ROWS * ROW_LENGTH];
+    for (int i = 0; i < ROWS * ROW_LENGTH; i++) {
+        table[i] = (real)i;
     }
-    real_bits pieces[LANES];
+    real_bits offsets[LANES];
     for (int i = 0; i < LANES; i++) {
-        pieces[i] = (real_bits)random_bits();
+        offsets[i] = (real_bits)(random_bits() % ROWS * ROW_LENGTH * sizeof(real));
     }
-    vreal columns[TABLE_COLUMNS];
-    v_look_up(table, v_places(v_bits(v_load(pieces))), columns);
-    for (int column = 0; column < TABLE_COLUMNS; column++) {
-        EXPECT_LANES(columns[column], (real)(pieces[i] % PIECES * TABLE_COLUMNS + column));
+    vreal columns[ROW_LENGTH];
+    real_bits stored[LANES];
+    v_store_offsets(&stored, v_bits(v_load(offsets)));
+    v_look_up((const char *)table, stored, columns);
+    for (int column = 0; column < ROW_LENGTH; column++) {
+        EXPECT_LANES(columns[column], (real)(offsets[i] / sizeof(real) + column));
     }
 }
 

@@ -5,7 +5,7 @@
 #include "ops/scalars/kernels.h"
 
 #define DEFINE_KERNEL(name, ...)                                                                   \
-    static real name##_kernel(real x) { return name##_value(x); }
+    static real name##_kernel(real x) { return VALUE_OF(name, x); }
 FOR_EACH_UNARY_FUNCTION(DEFINE_KERNEL)
 
 #define LIST_KERNEL(name, ...) name##_kernel,

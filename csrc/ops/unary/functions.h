@@ -1,6 +1,7 @@
 /* The elementwise functions of one array. Each has a header in math/ that defines:
  *
- *     vreal <name>_value(vreal x);
+ *     void <name>_place(vreal x, struct place *place); (empty, if it has no table)
+ *     vreal <name>_value(vreal x, const struct place *place);
  *     vreal <name>_gradient(vreal x, vreal upstream);
  */
 #pragma once
@@ -13,5 +14,5 @@
 
 /* X(name, its parameter's name, rough nanoseconds an element in float32, the same in float64) */
 #define FOR_EACH_UNARY_FUNCTION(X)                                                                 \
-    X(ndtri, p, 0.5, 1.6)                                                                          \
-    X(ndtr, x, 0.4, 1.2) X(log_ndtr, x, 0.7, 2.2) X(ndtri_exp, log_p, 0.9, 2.5)
+    X(ndtri, p, 0.6, 1.5)                                                                          \
+    X(ndtr, x, 0.6, 1.4) X(log_ndtr, x, 0.6, 1.3) X(ndtri_exp, log_p, 0.6, 1.5)

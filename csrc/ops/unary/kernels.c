@@ -3,19 +3,25 @@
 #include "engine/loops/storage.h"
 #include "ops/unary/kernels.h"
 
-/* Two vectors in flight hide most of the latency of a table look-up. More would only add code. */
-enum { PAIR = 2 };
+/* A look-up cannot start until its offsets have been stored and read back. So the places of this
+ * many vectors are found first, and their values afterwards. */
+enum { VECTORS_AT_ONCE = 16 };
 
-INLINE void values_loop(vreal value_of(vreal), const struct map_call *call) {
-    const char *from = call->data[0];
-    char *to = call->data[1];
-    FOR_EACH_BATCH (batch, call->count) {
+INLINE void values_loop(placer place_of, evaluator value_at, const struct map_call *call) {
+    const char *const inputs = call->data[0];
+    char *const results = call->data[1];
+    FOR_BATCHES (part, call->count, (ptrdiff_t)VECTORS_AT_ONCE * LANES) {
+        const char *from = inputs + part.start * sizeof(real);
+        char *to = results + part.start * sizeof(real);
+        const size_t vectors = (size_t)part.count / LANES;
+        struct place places[VECTORS_AT_ONCE];
+#pragma GCC unroll 2
+        for (size_t k = 0; k < vectors; k++) {
+            place_of(v_load(from + k * sizeof(vreal)), &places[k]);
+        }
 #pragma GCC unroll 1
-        for (size_t i = batch; i < (size_t)batch + BATCH_ELEMENTS; i += (size_t)PAIR * LANES) {
-            const vreal first = value_of(v_load(from + i * sizeof(real)));
-            const vreal second = value_of(v_load(from + (i + LANES) * sizeof(real)));
-            v_store(to + i * sizeof(real), first);
-            v_store(to + (i + LANES) * sizeof(real), second);
+        for (size_t k = 0; k < vectors; k++) {
+            v_store(to + k * sizeof(vreal), value_at(v_load(from + k * sizeof(vreal)), &places[k]));
         }
     }
 }
@@ -33,7 +39,7 @@ INLINE void gradients_loop(vreal gradient_of(vreal, vreal), const struct map_cal
 
 #define DEFINE_KERNELS(name, ...)                                                                  \
     static void name##_values_kernel(const struct map_call *call) {                                \
-        values_loop(name##_value, call);                                                           \
+        values_loop(name##_place, name##_value, call);                                             \
     }                                                                                              \
     static void name##_gradients_kernel(const struct map_call *call) {                             \
         gradients_loop(name##_gradient, call);                                                     \
