@@ -12,4 +12,4 @@ PYTHON=$WORK/oldest_torch/bin/python
 # The tests would skip themselves if this failed.
 "$PYTHON" -c 'import torch; print("PyTorch", torch.__version__)'
 run_tests tests/libraries/test_torch*.py
-run_tests tests/libraries/test_input_kinds.py -k torch
+run_tests tests/libraries/test_{input_kinds,second_derivatives}.py -k torch

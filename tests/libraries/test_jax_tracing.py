@@ -185,13 +185,13 @@ def test_an_index_out_of_range_is_an_error(transform):
         ("pass out=None", lambda x: ao.ndtr(x, out=np.empty(2))),
         ("pass them to it outside", lambda x: ao.compare_logits(x, x)),
         (r"differentiate the operator with jax\.grad", lambda x: ao.backward(ao.ndtr, 1.0, x)),
-        ("no second derivative; pass", lambda x: jax.grad(jax.grad(ao.ndtr))(x[0])),
+        ("no second derivative; pass", lambda x: jax.grad(jax.grad(ao.kl_div))(x[0], 0.5)),
         ("no second derivative; pass", lambda x: jax.hessian(ao.entropy_with_logits)(x)),
         (
             r"pass jax\.lax\.stop_gradient\(temperature\)",
             jax.grad(lambda x: ao.entropy_with_logits(x, temperature=x[0])),
         ),
-        ("forward-mode autodiff", lambda x: jax.jacfwd(ao.ndtr)(0.5)),
+        ("forward-mode autodiff", lambda x: jax.jacfwd(ao.kl_div)(0.5, 0.5)),
         ("x has dtype complex64", lambda x: ao.ndtr(x * 1j)),
     ],
 )
@@ -201,7 +201,7 @@ def test_what_cannot_be_traced_says_what_to_do(message, function):
 
 
 def test_the_advice_on_a_second_derivative_works():
-    slope = jax.grad(ao.ndtr)
+    slope = jax.grad(lambda x: ao.kl_div(x, 0.5))
     assert jax.grad(lambda x: x * slope(jax.lax.stop_gradient(x)))(1.0) == slope(1.0)
 
 
@@ -210,7 +210,8 @@ def gradients_on_two_devices(manner):
     rows, whole = jax.P("rows"), jax.P()
 
     def loss(student, teacher):
-        return ao.kl_div_with_logits(student, teacher, "sum", temperature=2.0)
+        scores = jax.grad(lambda x: ao.ndtr(x).sum())(student) + ao.log_ndtr(student)
+        return ao.kl_div_with_logits(student, teacher, "sum", temperature=2.0) + scores.sum()
 
     expected = jax.grad(loss, (0, 1))(student, teacher)
     with jax.set_mesh(jax.make_mesh((2,), ("rows",))):

@@ -227,16 +227,16 @@ def test_what_cannot_be_differentiated_raises_unless_gradients_are_off():
 
 def test_a_second_derivative_raises_even_beside_a_differentiable_term():
     p = uniform(2)
-    (gradient,) = torch.autograd.grad(ao.ndtri(p).sum(), p, create_graph=True)
-    with pytest.raises(RuntimeError, match="ndtri has no second derivative"):
+    (gradient,) = torch.autograd.grad(ao.kl_div(p, p), p, create_graph=True)
+    with pytest.raises(RuntimeError, match="kl_div has no second derivative"):
         (gradient.square() + p).sum().backward()
 
 
 def test_a_forward_mode_tangent_is_not_dropped():
     with torch.autograd.forward_ad.dual_level():
         dual = torch.autograd.forward_ad.make_dual(torch.rand(2), torch.ones(2))
-        with pytest.raises(RuntimeError, match="ndtri has no forward-mode derivative"):
-            ao.ndtri(dual)
+        with pytest.raises(RuntimeError, match="kl_div has no forward-mode derivative"):
+            ao.kl_div(dual, 0.5)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch's notices of the graph breaks.

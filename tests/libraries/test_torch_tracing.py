@@ -428,10 +428,10 @@ def test_vmap_of_an_elementwise_function_is_one_call(monkeypatch):
 
 def test_what_has_no_derivative_says_what_to_do():
     x = torch.tensor(0.5)
-    with pytest.raises(RuntimeError, match="ndtr has no second derivative; detach"):
-        torch.func.grad(torch.func.grad(ao.ndtr))(x)
-    with pytest.raises(RuntimeError, match="ndtr has no forward-mode derivative; use"):
-        torch.func.jacfwd(ao.ndtr)(x)
+    with pytest.raises(RuntimeError, match="kl_div has no second derivative; detach"):
+        torch.func.grad(torch.func.grad(ao.kl_div))(x, x)
+    with pytest.raises(RuntimeError, match="kl_div has no forward-mode derivative; use"):
+        torch.func.jacfwd(ao.kl_div)(x, x)
     with pytest.raises(RuntimeError, match=r"temperature requires gradients.*detach it"):
         torch.func.grad(lambda t: ao.entropy_with_logits(torch.ones(2), temperature=t))(x)
 

@@ -53,6 +53,24 @@ _SLOPES = {
 }
 
 
+def _curvature_of_log_ndtr(x):
+    slope = _density(x) / _ndtr(x)
+    return -slope * (x + slope)
+
+
+def _curvature_of_ndtri_exp(log_p):
+    x = _ndtri_exp(log_p)
+    return -_curvature_of_log_ndtr(x) * _mills_ratio(x) ** 3
+
+
+_CURVATURES = {
+    "ndtri": lambda p: _ndtri(p) / _density(_ndtri(p)) ** 2,
+    "ndtr": lambda x: -x * _density(x),
+    "log_ndtr": _curvature_of_log_ndtr,
+    "ndtri_exp": _curvature_of_ndtri_exp,
+}
+
+
 def _of_each(function, values):
     values = widen(values, np.float64)
     with mpmath.workprec(140):
@@ -72,3 +90,9 @@ def exact(name, values):
 def exact_slopes(name, values):
     """For values strictly inside the function's domain."""
     return _of_each(_SLOPES[name], values)
+
+
+@once_a_run
+def exact_curvatures(name, values):
+    """The same, with quantiles of at most a million."""
+    return _of_each(_CURVATURES[name], values)

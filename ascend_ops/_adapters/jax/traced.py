@@ -1,27 +1,27 @@
-"""JAX under jit, grad or vmap: emits the XLA custom call of csrc/bindings/xla/node.h."""
+"""JAX under jit, grad or vmap: turns a call into the arguments of the custom call."""
 
 # Parts of JAX have no annotations.
 # mypy: allow-untyped-calls
 
-import functools
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.custom_derivatives import SymbolicZero
 
-from ..._ascend_ops import xla_handler
-from ..._core.call import Call, Operand, argument_of
-from ..._core.description import Operator, Role
+from ..._core.call import Call
+from ..._core.description import Role
 from ..._core.libraries import library_of
 from .. import graphs
+from ..curvature import TIMES_CURVATURE
 from ..graphs import Placeholder
+from .node import Node, once_differentiable
 from .numbers import python_numbers
+from .slopes import twice_differentiable
 
-_TARGET = "ascend_ops"
-jax.ffi.register_ffi_target(_TARGET, xla_handler(), platform="cpu")
+# With jit, a call under a bare jax.grad or jax.vmap is traced once rather than each time.
+_once = jax.jit(once_differentiable, static_argnums=0)
+_twice = jax.jit(twice_differentiable, static_argnums=0)
 
 
 def run(call: Call) -> Any:
@@ -29,14 +29,14 @@ def run(call: Call) -> Any:
     call, weak, (plan, result_shape, summary_size) = graphs.prepare(call, _JAX)
     letters, operands = zip(*map(_to_buffer, call.operands.values()), strict=True)
     operands = _varying_alike(operands)
-    node = _Node(
+    node = Node(
         call.operator,
         (*call.operands,),
         (*_attributes(call).items(), ("weak", np.int64(weak)), ("packed", "".join(letters))),
         _output(operands[0], result_shape, jax.dtypes.canonicalize_dtype(plan.dtype)),
         _output(operands[0], (summary_size, 2), np.uint32),
     )
-    return _jitted(node, *operands)
+    return (_twice if call.name in TIMES_CURVATURE else _once)(node, *operands)
 
 
 def _refuse_what_cannot_be_traced(call: Call) -> None:
@@ -127,77 +127,3 @@ def _to_64_bits(name: str, integer: int) -> np.generic:
     if not -(2**63) <= integer < 2**64:
         raise ValueError(f"{name} is {integer}; to be traced it must fit in 64 bits")
     return np.int64(integer) if integer < 2**63 else np.uint64(integer)
-
-
-@dataclass(frozen=True)
-class _Node:
-    operator: Operator
-    operands: tuple[Operand, ...]
-    attributes: tuple[tuple[str, Any], ...]
-    result: Any  # `result` and `summary` are array types, from `_output`.
-    summary: Any
-
-
-def _call_handler(node: _Node, outputs: list[Any], inputs: list[Any], wanted: int = 0) -> Any:
-    attributes = dict(node.attributes, ndim=np.int64(outputs[0].ndim), wanted=np.int64(wanted))
-    handler = jax.ffi.ffi_call(_TARGET, outputs, vmap_method="expand_dims")
-
-    def refuse(*_: Any) -> NoReturn:
-        raise TypeError(
-            f"{node.operator.name} has no second derivative; pass the inputs of its gradient "
-            "through jax.lax.stop_gradient, or write the function with jax.numpy"
-        )
-
-    call = jax.custom_jvp(lambda *arrays: handler(*arrays, **attributes))
-    call.defjvp(refuse)
-    return call(*inputs)
-
-
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _differentiable(node: _Node, *operands: Any) -> Any:
-    return _call_handler(node, [node.result, node.summary], [*operands])[0]
-
-
-def _forward(node: _Node, *primals: Any) -> tuple[Any, Any]:
-    operands = [jnp.asarray(primal.value) for primal in primals]
-    # JAX traces saved values but not a dictionary's keys, so the wanted positions are saved as
-    # keys.
-    wanted = dict.fromkeys(
-        position
-        for position, primal in enumerate(primals)
-        if primal.perturbed and jnp.issubdtype(operands[position].dtype, jnp.floating)
-    )
-    for name in map(node.operands.__getitem__, wanted):
-        if argument_of(name) not in node.operator.differentiable:
-            raise TypeError(
-                f"{node.operator.name} has no derivative with respect to {name}; "
-                f"pass jax.lax.stop_gradient({name})"
-            )
-    result, summary = _call_handler(node, [node.result, node.summary], operands)
-    return result, (operands, summary, wanted)
-
-
-def _backward(node: _Node, saved: Any, upstream: Any) -> tuple[Any, ...]:
-    operands, summary, wanted = saved
-    positions = range(len(operands))
-    if not wanted or isinstance(upstream, SymbolicZero):
-        return (None,) * len(operands)
-    chosen = [operands[position] for position in sorted(wanted)]
-    # A gradient is sharded as its operand is. The extension writes no float8.
-    outputs = [
-        jax.typeof(each).update(
-            dtype=each.dtype if each.itemsize > 1 else np.dtype(np.float32), weak_type=False
-        )
-        for each in chosen
-    ]
-    bits = graphs.as_bits(position in wanted for position in positions)
-    found = iter(_call_handler(node, outputs, [*operands, upstream, summary], bits))
-    return tuple(
-        next(found).astype(operands[position].dtype) if position in wanted else None
-        for position in positions
-    )
-
-
-_differentiable.defvjp(_forward, _backward, symbolic_zeros=True)
-# With this jit, a call under a bare jax.grad or jax.vmap is traced once rather than each time.
-_jitted = jax.jit(_differentiable, static_argnums=0)

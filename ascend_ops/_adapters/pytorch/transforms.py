@@ -7,7 +7,9 @@ these classes. An exported program calls an operator directly, and so has plain 
 # Parts of torch.autograd have no annotations.
 # mypy: allow-untyped-calls
 
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import torch
@@ -15,6 +17,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from ..._core.call import Call, Operand, argument_of
+from ..._core.description import Operator
+from ..curvature import TIMES_CURVATURE, Function
 from ..graphs import as_bits
 from .node import Node
 
@@ -39,7 +43,7 @@ def refuse_unseen_tangents(name: str) -> None:
     gives any tangents to `Forward.jvp`.
     """
     if forward_ad._current_level >= 0 and forward_ad._is_fwd_grad_enabled():
-        refuse_forward_mode(name)
+        refuse_forward_mode(f"in an exported program, {name}")
 
 
 def refuse_second_derivative(name: str) -> NoReturn:
@@ -84,6 +88,8 @@ class Forward(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         save(ctx, inputs[0], inputs[1:], output[1])
+        ctx.save_for_forward(*inputs[1:])
+        ctx.dtype = output[0].dtype
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor, _: Any) -> tuple[Tensor | None, ...]:
@@ -91,8 +97,12 @@ class Forward(torch.autograd.Function):
         return None, *differentiate(ctx.node, upstream, summary, tensors, ctx.needs_input_grad[1:])
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> NoReturn:
-        refuse_forward_mode(ctx.node.call.name)
+    def jvp(ctx: Any, _: None, *tangents: Tensor) -> tuple[Tensor, None]:
+        if ctx.node.call.name not in TIMES_CURVATURE:
+            refuse_forward_mode(ctx.node.call.name)
+        with _outer_tangents_seen(*ctx.saved_tensors) as (x,):
+            tangent = tangents[0].to(torch.float64 if ctx.dtype is torch.float64 else x.dtype)
+            return _times_slope(ctx.node.call.operator, x, tangent).to(ctx.dtype), None
 
     @staticmethod
     def vmap(_: Any, axes: Any, node: Node, *tensors: Tensor) -> Any:
@@ -100,10 +110,10 @@ class Forward(torch.autograd.Function):
 
 
 class _Backward(torch.autograd.Function):
-    """The backward operator as an autograd node, which refuses to be differentiated.
+    """The backward operator as an autograd node. Few operators can differentiate it.
 
-    It depends on the inputs as well as `upstream`, so a gradient penalty raises rather than
-    counting as a constant.
+    It depends on the inputs as well as `upstream`, so with the others a gradient penalty raises
+    rather than counting as a constant.
     """
 
     @staticmethod
@@ -114,17 +124,57 @@ class _Backward(torch.autograd.Function):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
-        ctx.name_of_operator = inputs[0].call.name
+        node, _wanted, upstream, _summary, x, *_ = inputs
+        ctx.operator = node.call.operator
+        if ctx.operator.name in TIMES_CURVATURE:
+            ctx.save_for_backward(upstream, x)
+            ctx.save_for_forward(upstream, x)
 
     @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> NoReturn:
-        refuse_second_derivative(ctx.name_of_operator)
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        if ctx.operator.name not in TIMES_CURVATURE:
+            refuse_second_derivative(ctx.operator.name)
+        upstream, x = ctx.saved_tensors
+        for_upstream = _times_slope(ctx.operator, x, outer[0]).sum_to_size(upstream.shape)
+        for_x = _times_curvature(ctx.operator, x, upstream, outer[0]).sum_to_size(x.shape)
+        return None, None, for_upstream, None, for_x
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> NoReturn:
-        refuse_second_derivative(ctx.name_of_operator)
+    def jvp(ctx: Any, *tangents: Tensor) -> tuple[Tensor]:
+        if ctx.operator.name not in TIMES_CURVATURE:
+            refuse_second_derivative(ctx.operator.name)
+        _, _, of_upstream, _, of_x = tangents
+        with _outer_tangents_seen(*ctx.saved_tensors) as (upstream, x):
+            along_x = _times_curvature(ctx.operator, x, upstream, of_x)
+            return ((along_x + _times_slope(ctx.operator, x, of_upstream)).to(x.dtype),)
 
     @staticmethod
     def vmap(_: Any, axes: Any, node: Node, wanted: int, *tensors: Tensor) -> Any:
         batched = _with_batch_first(tensors, axes[2:])
         return _Backward.apply(node.with_batch_axis(), wanted, *batched), 0
+
+
+@contextlib.contextmanager
+def _outer_tangents_seen(*saved: Tensor) -> Iterator[list[Tensor]]:
+    """PyTorch turns forward mode off in a `jvp`, so that `jacfwd` of `jacfwd` would give zeros."""
+    with forward_ad._set_fwd_grad_enabled(True):
+        yield [forward_ad.unpack_dual(each, level=0).primal for each in saved]
+
+
+def _in_one_precision(*tensors: Tensor) -> Sequence[Tensor]:
+    is_double = any(each.dtype is torch.float64 for each in tensors)
+    widened = [each.double() if is_double else each.float() for each in tensors]
+    return torch.broadcast_tensors(*widened)  # type: ignore[no-any-return]
+
+
+def _times_slope(operator: Operator, x: Tensor, factor: Tensor) -> Tensor:
+    x, factor = _in_one_precision(x, factor)
+    node, _ = Node.split(Call.bind(operator.function, x), weak=0)
+    no_summary = torch.zeros(0, dtype=torch.float64, device=x.device)
+    return _Backward.apply(node, 1, factor, no_summary, x)[0]  # type: ignore[no-any-return]
+
+
+def _times_curvature(operator: Operator, x: Tensor, *factors: Tensor) -> Tensor:
+    x, first, second = _in_one_precision(x, *factors)
+    function = Function(torch, operator.function, functools.partial(_times_slope, operator))
+    return TIMES_CURVATURE[operator.name](function, x, first * second)  # type: ignore[no-any-return]
