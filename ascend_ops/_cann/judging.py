@@ -1,6 +1,5 @@
 """Finds a case's files, and judges the kernel's output in them."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -38,21 +37,12 @@ def judge_case(
         report = _judge(case, data, outputs, progress)
     except (BadInputError, OSError) as error:
         return {"name": case.name, "status": "error", "message": explain(error)}
-    verdicts = {"bound": report.passed, **report.verdicts}
-    message = str(report)
-    if not verdicts[standard] and standard != "bound":
-        message = f"by {standard}, {report._shortfalls[standard]}\nby bound, {message}"
-    return {
-        "name": case.name,
-        "status": "passed" if verdicts[standard] else "failed",
-        "message": message,
-        "size": report.size,
-        "failures": report.failures,
-        "excused": report.excused,
-        "worst_index": report.worst_index,
-        "max_ulp": report.max_ulp if math.isfinite(report.max_ulp) else None,
-        "verdicts": verdicts,
-    }
+    entry = report.to_dict()
+    entry["verdicts"] = {"bound": entry.pop("passed"), **report.verdicts}
+    has_passed = entry["verdicts"][standard]
+    if not has_passed and standard != "bound":
+        entry["message"] = f"by {standard}, {report._shortfalls[standard]}\nby bound, {report}"
+    return {"name": case.name, "status": "passed" if has_passed else "failed", **entry}
 
 
 def _judge(case: Case, data: Path, outputs: Path, progress: Progress) -> Report:

@@ -1,20 +1,23 @@
-"""The public `check`. Its machinery is imported on first use."""
+"""The public `check`."""
 
 from collections.abc import Callable
 from typing import Any
 
 from .._adapters.compiler import between_graphs
 from ._report import Report
+from ._trial import check_call
 
 
 @between_graphs("return the result from the traced function, and check it outside")
-def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: Any) -> Report:
+def check(
+    function: Callable[..., Any], actual: Any, /, *args: Any, extra_ulps: float = 0, **kwargs: Any
+) -> Report:
     """Judge another implementation's result for ``function(*args, **kwargs)``.
 
     Each element is compared with the float64 result. Its allowance, the error that it may have,
-    depends on the operator and the inputs. It covers a sound kernel: one that uses the plain
-    formula in float32 with a 1-ULP math library, sums in blocks or pairwise, and rounds once at the
-    end to `actual`'s dtype. Integers must be equal.
+    depends on the operator and the inputs. It covers a sound kernel: one that follows the usual
+    formula in float32, sums in blocks or in eight or more running totals, and rounds once at the
+    end to `actual`'s dtype. Integers must be equal. Tensors and JAX arrays may be on any device.
 
     Parameters
     ----------
@@ -25,6 +28,9 @@ def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: An
         number may have any shape. For the gradient of a list, it is a list.
     *args, **kwargs
         The arguments of `function`, without `out`. `actual`'s dtype counts as the result's.
+    extra_ulps : float
+        Widens the allowance by this many ULPs of `actual`'s dtype, for a kernel that stores a
+        result and then scales it.
 
     Returns
     -------
@@ -48,6 +54,4 @@ def check(function: Callable[..., Any], actual: Any, /, *args: Any, **kwargs: An
     >>> report.failures, report.verdicts["mixed"]
     (8, False)
     """
-    from ._trial import check_call
-
-    return check_call(function, actual, args, kwargs)
+    return check_call(function, actual, args, kwargs, extra_ulps)

@@ -1,63 +1,86 @@
-"""Says what the failures have in common, which often names the bug."""
+"""Says what the failures have in common, which often names the bug.
 
+A finding holds for every failure, and is given only if chance would hardly have produced it.
+Failures come in clumps, such as a whole row, so chance is reckoned from distinct places or values.
+"""
+
+import decimal
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from .._core.pieces import Shape
-from ._evidence import Elements, Evidence
-from ._floats import Array, are_same, format_of, rounded, widened
+from ._evidence import MODULI, Evidence
+from ._floats import Array
 
 # A pattern is reported if failures that fell at random would show it less often than this.
 _CHANCE = 1e-3
-_PERIODS = (*range(2, 1025), *(2**power for power in range(11, 21)))
+_STRETCHES = 32  # The tail is cut into this many, and a stretch's failures count as one.
+_PERIODS = {
+    period: modulus
+    for modulus in MODULI
+    for period in (*range(2, 1025), *(2**power for power in range(11, 17)))
+    if modulus % period == 0
+}
 
 
 def diagnose(
-    evidence: Evidence, shape: Shape, dtype: np.dtype[np.generic], input_names: list[str]
+    evidence: Evidence, dtype: np.dtype[np.generic], input_names: list[str], classes: int
 ) -> list[str]:
-    failures = evidence.failures.elements()
-    size = int(np.prod(shape))
     with np.errstate(all="ignore"):
-        # A tail or a band along an axis often implies a stretch, and a stretch a period. So a later
-        # pattern is reported only if no earlier one was found.
-        places = [*_tail(evidence, size), *_along_axes(failures.positions, shape)]
-        places = places or [*_stretch(evidence, size)] or [*_period(failures.positions)]
-        inputs = [*_inputs(failures, evidence.neighbours.elements(), input_names)]
-        return [*places, *inputs, *_values(failures, dtype, size)]
+        # Each kind of pattern often implies a later one, which would then only distract.
+        places = (
+            [*_roles(evidence, classes)]
+            or [*_tail(evidence), *_along_axes(evidence)]
+            or [*_stretch(evidence)]
+            or [*_period(evidence)]
+        )
+        return [*places, *_inputs(evidence, input_names), *_values(evidence, dtype)]
 
 
 def _is_unlikely(share: float, count: int, tries: float = 1) -> bool:
     """Whether `count` random failures would hardly all fall within a given share of the places."""
-    return share <= 0.5 and tries * share**count < _CHANCE
+    return share <= 0.5 and count > 0 and tries * share**count < _CHANCE
 
 
-def _tail(evidence: Evidence, size: int) -> Iterator[str]:
-    count, tail = evidence.count, size - evidence.first
-    reaches_end = size - evidence.last <= tail / 2
+def _roles(evidence: Evidence, classes: int) -> Iterator[str]:
+    if "left out" in evidence.traits:
+        yield "all are in ignored rows, where 0 is expected" if classes else "all are masked out"
+    elif "at label" in evidence.traits and _is_unlikely(1 / classes, evidence.count):
+        yield "all are in the label's column"
+
+
+def _tail(evidence: Evidence) -> Iterator[str]:
+    size, count = math.prod(evidence.shape), evidence.count
+    tail = size - int(evidence.positions.low)
+    reaches_end = size - 1 - evidence.positions.high <= tail / 2
+    # The first failure marks the start, so it is no witness, unless all the rest fail too.
+    stretches = np.unique((size - 1 - evidence.failures.columns()[0]) * _STRETCHES // tail)
     if count == size > 1:
         yield "every element fails"
-    elif count == tail < size or (reaches_end and _is_unlikely(tail / size, count)):
+    elif reaches_end and _is_unlikely(tail / size, count if count == tail else len(stretches) - 1):
         yield f"all are among the last {tail:,} elements" if tail > 1 else "it is the last element"
 
 
-def _stretch(evidence: Evidence, size: int) -> Iterator[str]:
-    count, first, last = evidence.count, evidence.first, evidence.last
+def _stretch(evidence: Evidence) -> Iterator[str]:
+    count, first, last = evidence.count, int(evidence.positions.low), int(evidence.positions.high)
     span = last - first + 1
-    if count > 1 and (count == span or _is_unlikely(span / size, count - 1, count)):
+    if 2 * count >= span and _is_unlikely(span / math.prod(evidence.shape), count - 1, count):
         yield f"all lie in one stretch, from flat position {first:,} to {last:,}"
 
 
-def _along_axes(positions: Array, shape: Shape) -> Iterator[str]:
+def _along_axes(evidence: Evidence) -> Iterator[str]:
+    shape = evidence.shape
     long_axes = [axis for axis, size in enumerate(shape) if size > 1]
     if len(long_axes) < 2:
         return
     for axis in long_axes:
-        places = np.unravel_index(positions, shape)[axis]
-        low, high = int(places.min()), int(places.max())
-        noun = "column" if axis == long_axes[-1] else "row"
-        if not _is_unlikely((high - low + 1) / shape[axis], len(places) - 1):
+        low, high = int(evidence.places[axis].low), int(evidence.places[axis].high)
+        distinct = len(np.unique(np.unravel_index(evidence.failures.columns()[0], shape)[axis]))
+        witnesses = evidence.count if distinct == high - low + 1 else distinct
+        if not _is_unlikely((high - low + 1) / shape[axis], witnesses - 1):
             continue
+        noun = "column" if axis == long_axes[-1] else "row"
         if low == high:
             yield f"all are in one {noun}: index {low} along axis {axis}"
         elif high == shape[axis] - 1:
@@ -66,20 +89,19 @@ def _along_axes(positions: Array, shape: Shape) -> Iterator[str]:
             yield f"all are in {noun}s {low:,} to {high:,} along axis {axis}"
 
 
-def _period(positions: Array) -> Iterator[str]:
-    best = None
-    for period in _PERIODS:
-        if 2 * period > np.ptp(positions):
-            break
-        residues = np.unique(positions % period)
+def _period(evidence: Evidence) -> Iterator[str]:
+    span = evidence.positions.high - evidence.positions.low
+    found = []
+    for period, modulus in _PERIODS.items():
+        residues = np.flatnonzero(evidence.residues[modulus].reshape(-1, period).any(0))
         # The shortest window that holds them all starts after the widest gap, and may wrap around.
         gaps = np.diff(residues, prepend=residues[-1] - period)
-        width = period - int(gaps.max()) + 1
-        is_narrower = best is None or width / period < best[1] / best[0]
-        if is_narrower and _is_unlikely(width / period, len(positions) - 1, len(_PERIODS)):
-            best = period, width, int(residues[gaps.argmax()])
-    if best:
-        period, width, start = best
+        width, repeats = period - int(gaps.max()) + 1, int(span // period)
+        fills_windows = evidence.count > 0.6 * width * (repeats + 1)
+        if fills_windows and repeats >= 3 and _is_unlikely(width / period, repeats, len(_PERIODS)):
+            found.append((width / period, period, width, int(residues[gaps.argmax()])))
+    if found:
+        _, period, width, start = min(found)
         offsets = f"offsets {start} to {(start + width - 1) % period}"
         yield (
             f"they repeat with a period of {period:,} elements, "
@@ -87,71 +109,78 @@ def _period(positions: Array) -> Iterator[str]:
         )
 
 
-def _inputs(failures: Elements, neighbours: Elements, names: list[str]) -> Iterator[str]:
-    for name, failed, passed in zip(names, failures.inputs, neighbours.inputs, strict=False):
-        special = np.unique(failed)
-        if len(special) <= 3 and np.all(~np.isfinite(special) | (special == 0)):
-            if np.mean(np.isin(passed, special) | np.isnan(passed)) <= 0.5:
-                yield f"{name} holds a special value at each: {', '.join(map(str, special))}"
+def _inputs(evidence: Evidence, names: list[str]) -> Iterator[str]:
+    samples = evidence.failures.columns()[2], evidence.neighbours.columns()[2]
+    for name, seen, failed, passed in zip(names, evidence.inputs, *samples, strict=False):
+        if not len(passed):
             continue
-        failed = np.sort(failed)
-        low, high = failed[0], failed[-1]
-        if np.isnan(high) or len(failed) < 3:
+        if seen.specials is not None:
+            is_alike = np.isin(passed, seen.specials) | np.isnan(passed)
+            if _is_unlikely(is_alike.mean(), evidence.count):
+                yield f"{name} holds a special value at each: {', '.join(map(str, seen.specials))}"
             continue
-        inside = np.mean((passed >= low) & (passed <= high))
-        # The share of passing elements whose input lies between each failure's and the next's.
-        between = np.diff(np.searchsorted(np.sort(passed), failed)) / len(passed)
-        if _is_unlikely(inside, len(failed) - 2, len(failed) * len(names)):
-            yield f"{name} is in the range [{low:.4g}, {high:.4g}] at each"
-        elif _is_unlikely(1 - between.max(), len(failed) - 2, len(failed) * len(names)):
-            left, right = failed[between.argmax() :][:2]
-            yield f"{name} is outside the range ({left:.4g}, {right:.4g}) at each"
+        distinct = len(np.unique(failed))
+        if np.isnan(seen.high) or distinct < 3:
+            continue
+        witnesses, tries, passed = distinct - 2, distinct * len(names), np.sort(passed)
+        if _is_unlikely(float(_share_between(passed, seen.low, seen.high)), witnesses, tries):
+            yield f"{name} is in the range [{_below(seen.low)}, {_above(seen.high)}] at each"
+            continue
+        lefts, rights = seen.gaps()
+        shares = _share_between(passed, lefts, rights)
+        if len(shares) and _is_unlikely(1 - shares.max(), witnesses, tries):
+            left, right = lefts[shares.argmax()], rights[shares.argmax()]
+            yield f"{name} is outside the range ({_above(left)}, {_below(right)}) at each"
 
 
-def _values(failures: Elements, dtype: np.dtype[np.generic], size: int) -> Iterator[str]:
-    _, actual, expected, _ = failures
-    count, ratios = len(actual), actual / expected
-    factor = np.median(ratios)
-    if np.isnan(expected).all():
-        yield "a special value is lost: NaN was expected at each"
-    elif np.isinf(expected).all() and np.all(actual == -expected):
-        yield "each is an infinity of the wrong sign"
-    elif not np.isfinite(expected).any():
-        yield "a special value is lost: an infinity or NaN was expected at each"
-    elif not np.isfinite(actual).any():
-        yield "each holds a special value, an infinity or NaN, that was not expected"
-    elif np.all(actual == 0):
-        yield "each holds 0, as if it had not been written"
-    elif dtype.kind in "biu":
+def _share_between(ordered: Array, low: Array | float, high: Array | float) -> Array:
+    """One is added to the count, since a few values show little about the rest."""
+    count = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low)
+    return np.asarray((count + 1) / (len(ordered) + 2))
+
+
+def _below(value: float) -> str:
+    return f"{float(decimal.Context(4, decimal.ROUND_FLOOR).create_decimal(float(value))):.4g}"
+
+
+def _above(value: float) -> str:
+    return f"{float(decimal.Context(4, decimal.ROUND_CEILING).create_decimal(float(value))):.4g}"
+
+
+_SPECIAL_FINDINGS = {
+    "NaN expected": "a special value is lost: NaN was expected at each",
+    "opposite infinity": "each is an infinity of the wrong sign",
+    "special expected": "a special value is lost: an infinity or NaN was expected at each",
+    "special": "each holds a special value, an infinity or NaN, that was not expected",
+    "zero": "each holds 0",
+}
+
+
+def _values(evidence: Evidence, dtype: np.dtype[np.generic]) -> Iterator[str]:
+    traits, distinct = evidence.traits, len(np.unique(evidence.failures.columns()[1]))
+    specials = [finding for trait, finding in _SPECIAL_FINDINGS.items() if trait in traits]
+    if specials or dtype.kind in "biu":
+        yield from specials[:1]
         return
-    elif _is_constant(ratios, -1, dtype):
+    floats = [name for name in ("bfloat16", "float16", "float32") if name in traits]
+    narrower = [name for name in floats if np.dtype(name).itemsize < dtype.itemsize]
+    factor = _common_factor(*evidence.factors)
+    if factor == -1:
         yield "each has the wrong sign"
-    elif (narrow := _narrower_dtype(actual, dtype)) and count >= 8:
-        yield f"each is a {narrow} value: if the kernel wrote {narrow}, pass it in that dtype"
-    elif count >= min(size, 3) and _is_constant(ratios, factor, dtype):
-        yield f"the values are {factor:.6g} times those expected"
-    elif _is_unlikely(0.5, count - 1):
-        sides = {
-            "too high": actual > expected,
-            "too low": actual < expected,
-            "too near zero": np.abs(actual) < np.abs(expected),
-            "too far from zero": np.abs(actual) > np.abs(expected),
-        }
-        yield from [f"the errors have one sign: each is {s}" for s in sides if sides[s].all()][:1]
-        if np.all(expected < 0) or np.all(expected > 0):
-            yield f"each expected value has a {'minus' if expected[0] < 0 else 'plus'} sign"
+    elif factor is not None and distinct >= 3:
+        yield f"the values are {factor!r} times those expected"
+    elif narrower and distinct >= 8:
+        name = narrower[0]
+        yield f"each is a {name} value: if the kernel wrote {name}, pass it in that dtype"
+    elif _is_unlikely(0.5, distinct - 1, 2):
+        sides = [side for side in traits if side.startswith("too ")]
+        yield from (f"the errors have one sign: each is {side}" for side in sides[:1])
 
 
-def _is_constant(ratios: Array, factor: float, dtype: np.dtype[np.generic]) -> bool:
-    """Whether most ratios are one factor, give or take far less than its distance from 1."""
-    spread = np.quantile(np.abs(ratios / factor - 1), 0.9)
-    return bool(spread <= min(abs(1 / factor - 1) / 4, max(format_of(dtype.type).epsilon, 1e-4)))
-
-
-def _narrower_dtype(values: Array, dtype: np.dtype[np.generic]) -> str | None:
-    for name in ("bfloat16", "float16", "float32"):
-        narrow = np.dtype(name)
-        is_narrower = narrow.itemsize < dtype.itemsize and len(np.unique(values)) > 4
-        if is_narrower and are_same(widened(rounded(values, narrow.type)), values).all():
-            return name
-    return None
+def _common_factor(low: float, high: float) -> float | None:
+    """Return the shortest number in an interval, if that is narrow beside its distance from 1."""
+    middle = (low + high) / 2
+    if not 0 <= high - low < min(abs(middle - 1), abs(middle)) / 8:
+        return None
+    roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next(factor for factor in roundings if low <= factor <= high)

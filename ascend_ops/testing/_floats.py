@@ -1,5 +1,6 @@
 """Reading arrays of floats, and their spacing, widening and rounding."""
 
+import sys
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._adapters.dispatch import to_numpy
 from .._core.builtin import internal
 from .._core.call import cast
-from .._core.libraries import library_of
+from .._core.libraries import libraries_of, library_of
 
 Array = NDArray[Any]
 
@@ -32,10 +33,39 @@ def format_of(dtype: type) -> Format:
     return Format(wide(info.eps), wide(info.smallest_normal), wide(info.max))
 
 
+def smallest_normal(precision: type) -> float:
+    """Below this, a kernel may flush a value to zero."""
+    return 2.0**-1022 if precision is np.float64 else 2.0**-126
+
+
+def unit_roundoff(precision: type) -> float:
+    """Return u, the most that one rounding changes a value, relative to it. A ULP is up to 2u."""
+    # In float64 the reference errs as much as the kernel, so the roundoff is doubled.
+    return 2.0**-52 if precision is np.float64 else 2.0**-24
+
+
+def on_host(value: Any) -> Any:
+    """Copy a tensor or a JAX array, or a list of them, from its device."""
+    if isinstance(value, list | tuple) and not libraries_of(value).isdisjoint({"torch", "jax"}):
+        return [on_host(item) for item in value]
+    library = library_of(value)
+    if library == "torch" and not getattr(value, "is_meta", True):  # A meta tensor has no data.
+        return value.detach().cpu()
+    if library == "jax" and not isinstance(value, sys.modules["jax"].core.Tracer):
+        return np.asarray(value)
+    return value
+
+
 def read(name: str, value: ArrayLike) -> Array:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array; pass {name}.filled(nan) or {name}.compressed()")
+    value = on_host(value)
     return np.asarray(to_numpy(name, value) if library_of(value) == "torch" else value)
+
+
+def take(array: Array, chosen: Array) -> Array:
+    """Return the elements at some flat positions, without copying the others."""
+    return (array.reshape(-1) if array.flags.c_contiguous else array.flat)[chosen]
 
 
 def require_floats(name: str, array: Array, allowed: tuple[type, ...] = FLOATS) -> Array:

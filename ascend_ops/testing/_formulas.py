@@ -1,6 +1,6 @@
-"""The error allowed to each operator and gradient. docs/testing.md gives these as a table."""
+"""The formula of each operator and gradient. Those of `kl_div` and `eltwise` are here."""
 
-from collections.abc import Callable
+import functools
 
 import numpy as np
 
@@ -8,71 +8,50 @@ from .._core.description import Kind, Operator
 from .._core.enums import EltwiseMode
 from . import _logits_formulas as logits
 from . import _normal_formulas as normal
-from ._floats import Array, format_of, widened
-from ._formula import Formula, Sample, choice, overflows_of_sum, specials_of
+from . import _sparse_formulas as sparse
+from ._floats import Array, smallest_normal, widened
+from ._formula import Formula, Sample
+from ._inexact import Inexact
 
 
-def _in_roundings(count: float) -> Callable[[Sample], Array]:
-    return lambda s: count * s.u * np.abs(s.exact) + s.flushed(s.upstream)
+def _probability(s: Sample) -> Inexact:
+    target = s.given(s.inputs[1])
+    return target.exp() if s.arguments["log_target"] else target.flushed()
 
 
-def _probability_and_log(s: Sample) -> tuple[Array, Array]:
-    target = s.inputs[1]
-    return (np.exp(target), target) if s.arguments["log_target"] else (target, np.log(target))
+def _log_probability(s: Sample) -> Inexact:
+    target = s.given(s.inputs[1])
+    return target if s.arguments["log_target"] else target.log()
 
 
-def _kl_error(s: Sample) -> Array:
-    # `p log p - p x` rounds both of its halves, which may be far larger than the term.
-    p, log_p = _probability_and_log(s)
-    rounding: Array = s.u * (p * (4 * np.abs(log_p) + 6) + 7 * np.abs(s.exact))
-    return rounding + s.flushed(p)
-
-
-def _kl_plain(s: Sample) -> list[Array]:
-    x, (p, log_p) = s.inputs[0], _probability_and_log(s)
+def _kl(s: Sample) -> Inexact:
+    x, log_p = s.given(s.inputs[0]), _log_probability(s)
     if s.arguments["log_target"]:
-        return [p * (log_p - x)]
-    log_p = np.where(p == 0, p, log_p)
-    return [p * (log_p - x), p * log_p - p * x]
+        return _probability(s) * (log_p - x).flushed()
+    # PyTorch's form errs more than p (log p - x): its halves may be far larger than the term.
+    p = _probability(s).reused()
+    return (p * log_p - p * x).rounded(2)
 
 
-def _kl_x_error(s: Sample) -> Array:
-    return 8 * s.u * np.abs(s.exact) + s.flushed(s.upstream, _probability_and_log(s)[0])
+def _kl_x_gradient(s: Sample) -> Inexact:
+    return s.times_upstream(-_probability(s))
 
 
-def _kl_x_plain(s: Sample) -> list[Array]:
-    return [-s.upstream * _probability_and_log(s)[0]]
+def _kl_target_gradient(s: Sample) -> Inexact:
+    # Autograd scales the three parts one by one, and finds the 1 as p / p.
+    one = s.given(np.ones(())).rounded(4)
+    slope = _log_probability(s).rounded() + one - s.given(s.inputs[0]).rounded()
+    return s.times_upstream(slope * _probability(s) if s.arguments["log_target"] else slope)
 
 
-def _kl_target_error(s: Sample) -> Array:
-    x, (p, log_p) = s.inputs[0], _probability_and_log(s)
-    is_log = s.arguments["log_target"]
-    scale = s.upstream * p if is_log else s.upstream
-    rounding: Array = s.u * np.abs(scale) * (8 + 8 * np.abs(log_p - x) + 6 * np.abs(log_p))
-    return rounding + (s.flushed(s.upstream, p, scale) if is_log else s.flushed(s.upstream))
-
-
-def _kl_target_plain(s: Sample) -> list[Array]:
-    x, (p, log_p) = s.inputs[0], _probability_and_log(s)
-    g = s.upstream
-    # The second of each pair is autograd's: it adds up the derivatives of the term's two parts.
-    if s.arguments["log_target"]:
-        return [g * p * (log_p - x + 1), g * (log_p - x) * p + g * p]
-    return [g * (log_p - x + 1), g * log_p + g * p / p - g * x]
-
-
-def _mode(s: Sample) -> EltwiseMode:
-    return choice(EltwiseMode, s.arguments["mode"])
-
-
-def _weighted(s: Sample) -> list[Array]:
+def weights_of(s: Sample) -> list[float]:
     coeff = s.arguments["coeff"]
     if coeff is None or len(coeff) == 0:
-        return s.inputs
-    return [x * float(widened(weight)) for x, weight in zip(s.inputs, coeff, strict=True)]
+        return [1.0] * len(s.inputs)
+    return [float(widened(weight)) for weight in coeff]
 
 
-def _extreme_products(factors: list[Array]) -> tuple[Array, Array]:
+def extreme_products(factors: list[Array]) -> tuple[Array, Array]:
     """Return the smallest and the largest size that a partial product has, in any order."""
     smallest = largest = np.ones(())
     for size in map(np.abs, factors):
@@ -80,88 +59,63 @@ def _extreme_products(factors: list[Array]) -> tuple[Array, Array]:
     return smallest, largest
 
 
-def _product_error(s: Sample, factors: list[Array]) -> Array:
-    lost = s.flushed(_extreme_products(factors)[0])
-    return (len(factors) + 2) * s.u * np.abs(s.exact) + lost
-
-
-def _product_overflows(s: Sample, factors: list[Array]) -> list[Array]:
-    smallest, largest = _extreme_products(factors)
-    overflows = ~(largest <= format_of(s.precision).largest)
-    return [
-        np.where(overflows & (s.exact != 0), s.exact * np.inf, s.exact),
-        np.where(overflows & ~(smallest >= s.tiny), np.nan, s.exact),
-    ]
-
-
-def _eltwise_error(s: Sample) -> Array:
-    if _mode(s) is EltwiseMode.PRODUCT:
-        return _product_error(s, s.inputs)
-    if _mode(s) is EltwiseMode.MAX:
-        return s.flushed(s.exact)
-    count = len(s.inputs)
-    return np.asarray((count + 1) * s.u * sum(map(np.abs, _weighted(s))) + count * s.tiny)
-
-
-def _eltwise_others(s: Sample) -> list[Array]:
-    if _mode(s) is not EltwiseMode.SUM:
-        return _product_overflows(s, s.inputs) if _mode(s) is EltwiseMode.PRODUCT else []
-    terms = _weighted(s)
-    gains, losses = (sum(part(x, 0) for x in terms) for part in (np.maximum, np.minimum))
-    return overflows_of_sum(s.exact, np.asarray(gains), np.asarray(losses), s.precision)
-
-
-def _other_factors(s: Sample) -> list[Array]:
+def other_factors(s: Sample) -> list[Array]:
     return [*s.inputs[: s.item], *s.inputs[s.item + 1 :], s.upstream]
 
 
-def _eltwise_gradient_error(s: Sample) -> Array:
-    if _mode(s) is EltwiseMode.PRODUCT:
-        return _product_error(s, _other_factors(s))
-    return _in_roundings(2)(s) + 2 * s.u * np.abs(s.upstream) * (_mode(s) is EltwiseMode.MAX)
+def _product(s: Sample, factors: list[Array]) -> Inexact:
+    product = s.given(s.exact).rounded(len(factors) + 2)
+    may_underflow = extreme_products(factors)[0] < smallest_normal(s.precision)
+    return product.off_by(np.where(may_underflow, product.size, 0))
 
 
-def _shares_of_max(s: Sample) -> list[Array]:
-    """Return PyTorch's two ways to split a tie's gradient, which we give to the first input."""
-
-    def share(own: Array, other: Array) -> Array:
-        return np.where(own == other, 0.5, ~(own < other))
-
-    running = np.maximum.accumulate(s.inputs)
-    by_pairs = share(s.inputs[s.item], running[s.item - 1]) if s.item else np.ones(())
-    for later in range(s.item + 1, len(s.inputs)):
-        by_pairs = by_pairs * share(running[later - 1], s.inputs[later])
-    holds = [x == running[-1] for x in s.inputs]
-    return [s.upstream * by_pairs, s.upstream * holds[s.item] / sum(holds)]
+def _eltwise(s: Sample) -> Inexact:
+    mode = s.choice("mode", EltwiseMode)
+    if mode is not EltwiseMode.SUM:
+        return _product(s, s.inputs) if mode is EltwiseMode.PRODUCT else s.given(s.exact)
+    # In any order, a term meets one rounding for each addition, and two for its weight.
+    count, tiny = len(s.inputs), smallest_normal(s.precision)
+    sizes = (np.abs(x * weight) for x, weight in zip(s.inputs, weights_of(s), strict=True))
+    size = s.given(functools.reduce(np.add, sizes))
+    return s.given(s.exact).off_by(size.rounded(count + 1).bound() + count * tiny)
 
 
-def _eltwise_gradient_others(s: Sample) -> list[Array]:
-    if _mode(s) is EltwiseMode.PRODUCT:
-        return _product_overflows(s, _other_factors(s))
-    return _shares_of_max(s) if _mode(s) is EltwiseMode.MAX else []
+def _eltwise_gradient(s: Sample) -> Inexact:
+    mode = s.choice("mode", EltwiseMode)
+    if mode is EltwiseMode.PRODUCT:
+        return _product(s, other_factors(s))
+    if mode is EltwiseMode.SUM:
+        return s.times_upstream(s.given(np.full_like(s.exact, weights_of(s)[s.item])).rounded())
+    return s.given(s.exact).rounded(2)
 
-
-def _coeff_plain(s: Sample) -> list[Array]:
-    return [s.upstream * s.inputs[s.item]]
-
-
-_EXACT = Formula(lambda s: np.zeros_like(s.exact))
 
 # By operator, and the argument whose gradient it is.
-_FORMULAS = {
-    ("kl_div", None): Formula(_kl_error, specials_of(_kl_plain)),
-    ("kl_div", "x"): Formula(_kl_x_error, specials_of(_kl_x_plain)),
-    ("kl_div", "target"): Formula(_kl_target_error, specials_of(_kl_target_plain)),
+_FORMULAS: dict[tuple[str, str | None], Formula] = {
+    ("kl_div", None): _kl,
+    ("kl_div", "x"): _kl_x_gradient,
+    ("kl_div", "target"): _kl_target_gradient,
+    ("eltwise", None): _eltwise,
+    ("eltwise", "inputs"): _eltwise_gradient,
+    ("eltwise", "coeff"): lambda s: s.times_upstream(s.given(s.inputs[s.item])),
     **logits.FORMULAS,
+    **sparse.FORMULAS,
     **normal.FORMULAS,
-    ("eltwise", None): Formula(_eltwise_error, _eltwise_others),
-    ("eltwise", "inputs"): Formula(_eltwise_gradient_error, _eltwise_gradient_others),
-    ("eltwise", "coeff"): Formula(_in_roundings(1), specials_of(_coeff_plain)),
 }
 
-# Cephes' ndtri, which PyTorch, JAX and CANN all follow, is off by up to 8u.
-_BY_KIND = {Kind.UNARY: Formula(_in_roundings(12)), Kind.ENCODING: _EXACT}
+_BY_KIND: dict[Kind, Formula] = {
+    # Cephes' ndtri, which PyTorch, JAX and CANN all follow, is off by up to 8 roundings.
+    Kind.UNARY: lambda s: s.given(s.exact).rounded(12),
+    Kind.ENCODING: lambda s: s.given(s.exact),
+}
 
 
-def formula_of(operator: Operator, wrt: str | None) -> Formula:
-    return _FORMULAS.get((operator.name, wrt)) or _BY_KIND[operator.kind]
+def error_of(operator: Operator, wrt: str | None, s: Sample) -> Array:
+    """Return the most that a sound kernel's terms are off, before their last rounding."""
+    formula = _FORMULAS.get((operator.name, wrt)) or _BY_KIND[operator.kind]
+    error = np.broadcast_to(formula(s).bound(), s.exact.shape)
+    if not (is_finite := np.isfinite(error)).all():  # The formula overflowed, or met a NaN.
+        ordinary = s.given(np.nan_to_num(s.exact, posinf=0, neginf=0)).rounded(32).bound()
+        error = np.where(is_finite, error, ordinary)
+    error = error.astype(np.float64, copy=False)
+    # A subnormal result may be flushed to zero, unless it is only copied.
+    return error if operator.kind is Kind.ENCODING else error + smallest_normal(s.precision)

@@ -1,161 +1,203 @@
-"""The allowances for functions of logits, whose usual kernels start from a log-softmax."""
+"""The functions of logits, as kernels compute them from a log-softmax.
+
+Gradients take autograd's form, which has more roundings than a hand-written one. As elsewhere, q is
+the model's distribution and p the target's.
+"""
 
 import functools
+import math
 
 import numpy as np
 
-from . import _sparse_formulas as sparse
 from ._floats import Array
-from ._formula import Formula, Sample, specials_of
-from ._softmax import (
-    Softmax,
-    class_count,
-    difference_error,
-    gradient_error,
-    kl_error,
-    option,
-    plain_kl,
-    plain_pull,
-    pull_error,
-    row_sum,
-    row_summing_error,
-    softmax,
-    weigh,
-)
+from ._formula import Formula, Sample
+from ._inexact import Inexact
+from ._summing import SMALLEST_BLOCK
 
+# A kernel may round numbers as large as the logits. Beyond this size it gets no more room for that.
+_LARGEST_ORDINARY_LOGIT = 512
+# A kernel may drop a class this unlikely, as ours do to stay clear of subnormal products.
+_NEGLIGIBLE_PROBABILITY: dict[type, float] = {np.float32: 1e-29, np.float64: 1e-215}
+# In a gradient of KL, it may drop a p whose logarithm is this far below q's: q + p rounds to q.
+_NEGLIGIBLE_GAP: dict[type, float] = {np.float32: 19, np.float64: 99}
 MODEL, TARGET = 0, 1
 
 
-def _pair(s: Sample, base: int = TARGET) -> tuple[Softmax, Softmax]:
-    """Return q and p for KL(p || q), where p comes from input number `base`."""
-    return softmax(s, s.inputs[1 - base]), softmax(s, s.inputs[base])
+class Distribution:
+    def __init__(self, log: Inexact) -> None:
+        self.log = log
+
+    @functools.cached_property
+    def probability(self) -> Inexact:
+        return self.log.exp(flushed_below=_NEGLIGIBLE_PROBABILITY[self.log.precision])
 
 
-def _kl(base: int) -> Formula:
-    plain = specials_of(lambda s: [plain_kl(s, *_pair(s, base))])
-    return Formula(lambda s: kl_error(s, *_pair(s, base)), plain)
+def row_sum(s: Sample, terms: Inexact) -> Inexact:
+    return terms.sum(s.arguments["axis"])
 
 
-def _kl_gradient(base: int, side: int) -> Formula:
-    def error(s: Sample) -> Array:
-        q, p = _pair(s, base)
-        if side == base:
-            return gradient_error(s, pull_error(s, q, p), p.probability)
-        return gradient_error(s, difference_error(s, q, p))
-
-    def plain(s: Sample) -> list[Array]:
-        q, p = _pair(s, base)
-        return [
-            plain_pull(s, q, p) if side == base else s.upstream * (q.probability - p.probability)
-        ]
-
-    return Formula(error, specials_of(plain))
+def _ordinary(logits: Array) -> Array:
+    return np.asarray(np.clip(logits, -_LARGEST_ORDINARY_LOGIT, _LARGEST_ORDINARY_LOGIT))
 
 
-def _mixture(s: Sample) -> tuple[Softmax, list[tuple[float, Softmax]]]:
-    """Return the Jensen-Shannon mixture, and each input's share of it and distribution."""
-    beta = option(s, "beta")
-    parts = [*zip([1 - beta, beta], _pair(s), strict=True)]
-    logs = [part.log + np.log(share).item() for share, part in parts]
-    log = np.logaddexp(*logs)
-    inherited = sum(
-        np.where(own > -np.inf, np.exp(own - log) * part.error, 0)
-        for own, (_, part) in zip(logs, parts, strict=True)
-    )
-    return Softmax(log, np.exp(log), inherited + s.u * (3 * np.abs(log) + 4)), parts
+def _shifted(s: Sample, logits: Inexact, temperature: float) -> tuple[Inexact, Array]:
+    """Return (logits - max) / T, and max / T brought within the ordinary size."""
+    top = logits.value.max(s.arguments["axis"], keepdims=True, initial=-np.inf)
+    # A masked class gets the lowest finite value, so that its probability of 0 cancels it.
+    value = np.maximum((logits.value - top) / temperature, np.finfo(top.dtype).min)
+    offset = _ordinary(top / temperature)
+    # The logits may be scaled before the subtraction: by log2(e), and by 1 / T.
+    scalings = 1 if temperature == 1 else 2
+    shifted = s.given(value).rounded(2 * scalings - 1)
+    shifted = shifted.off_by(scalings * shifted.u * np.abs(offset))
+    return shifted if logits.error is None else shifted.off_by(logits.error / temperature), offset
 
 
-def _js_error(s: Sample) -> Array:
-    m, parts = _mixture(s)
-    return np.asarray(sum(share * kl_error(s, m, part) for share, part in parts))
+def _rescalings(powers: Array, axis: int) -> Array:
+    """Return how often an online softmax rescales its total, each time by its share of the whole.
+
+    That is about once, unless the logits rise along the row.
+    """
+    blocks = np.moveaxis(powers, axis, 0)[::SMALLEST_BLOCK]  # One class stands for each.
+    rises = blocks[1:] > np.maximum.accumulate(blocks)[:-1]
+    times = (rises * np.cumsum(blocks[:-1], 0)).sum(0) / blocks.sum(0)
+    return np.expand_dims(np.fmax(times, 0), axis)
 
 
-def _js_plain(s: Sample) -> list[Array]:
-    m, parts = _mixture(s)
-    return [np.asarray(sum(plain_kl(s, m, part) for _, part in parts))]
+def softmax(s: Sample, logits: Inexact, temperature: float) -> Distribution:
+    shifted, offset = _shifted(s, logits, temperature)
+    powers = shifted.exp()
+    total = row_sum(s, powers).rounded(2 * _rescalings(powers.value, s.arguments["axis"]))
+    log_total = total.log().reused()
+    # A kernel may subtract max + log(total) in one step, and may have found that in base 2.
+    return Distribution(shifted - log_total.rounded().off_by(2 * shifted.u * np.abs(offset)))
 
 
-def _js_gradient_error(side: int, s: Sample) -> Array:
-    m, parts = _mixture(s)
-    share, own = parts[side]
-    return gradient_error(s, share * pull_error(s, m, own), own.probability)
+def softmax_of(s: Sample, side: int) -> Distribution:
+    return softmax(s, s.given(s.inputs[side]), s.number("temperature"))
 
 
-def _js_gradient_plain(side: int, s: Sample) -> list[Array]:
-    m, parts = _mixture(s)
-    # Autograd also goes through the mixture, which brings in the other side's NaN.
-    return [plain_pull(s, m, parts[side][1]) + 0 * _js_plain(s)[0]]
+def kl(s: Sample, p: Distribution, q: Distribution) -> Inexact:
+    return row_sum(s, p.probability * (p.log - q.log))
 
 
-def _by_beta(at_zero: Formula, between: Formula, at_one: Formula) -> Formula:
-    def chosen(s: Sample) -> Formula:
-        return {0.0: at_zero, 1.0: at_one}.get(option(s, "beta"), between)
-
-    return Formula(lambda s: chosen(s).error(s), lambda s: chosen(s).others(s))
+def difference(s: Sample, q: Inexact, p: Inexact) -> Inexact:
+    """Return q - p, the gradient of KL(p || q) for q's logits."""
+    return q * row_sum(s, p) - p
 
 
-def _js_gradient(side: int) -> Formula:
-    between = Formula(
-        functools.partial(_js_gradient_error, side),
-        specials_of(functools.partial(_js_gradient_plain, side)),
-    )
-    return _by_beta(_kl_gradient(TARGET, side), between, _kl_gradient(MODEL, side))
+def through_weights(s: Sample, p: Distribution, log_ratio: Inexact) -> Inexact:
+    """Return the gradient of sum(p log_ratio) for p's logits, where log_ratio is log(p / q)."""
+    for_log_p = p.probability * (log_ratio + 1)
+    return for_log_p - p.probability * row_sum(s, for_log_p)
 
 
-def _smoothed_labels(s: Sample) -> Softmax:
-    smoothing, axis = option(s, "label_smoothing"), s.arguments["axis"]
-    classes: Array = np.indices(s.inputs[0].shape, sparse=True)[axis]
-    shares = (1 - smoothing) * (classes == s.arguments["labels"]) + smoothing / class_count(s)
-    return Softmax(np.log(shares), shares, np.array(3 * s.u))
+def gradient(s: Sample, slope: Inexact) -> Inexact:
+    """Turn a slope with respect to logits / T into a gradient."""
+    temperature = s.number("temperature")
+    return s.times_upstream(slope if temperature == 1 else slope.unshared() / temperature)
 
 
-def _cross_entropy_error(s: Sample) -> Array:
-    q = softmax(s, s.inputs[0])
-    rounding = 6 * s.u + row_summing_error(s) * (option(s, "label_smoothing") > 0)
-    return row_sum(s, weigh(_smoothed_labels(s), q.error + rounding * np.abs(q.log)))
+def _kl(base: int, s: Sample) -> Inexact:
+    """`base` is the input that gives the first distribution of the two, and so the weights."""
+    return kl(s, softmax_of(s, base), softmax_of(s, 1 - base))
 
 
-def _cross_entropy_plain(s: Sample) -> list[Array]:
-    return [-row_sum(s, weigh(_smoothed_labels(s), softmax(s, s.inputs[0]).log))]
+def _kl_gradient(base: int, side: int, s: Sample) -> Inexact:
+    p, q = softmax_of(s, base), softmax_of(s, 1 - base)
+    gap = _NEGLIGIBLE_GAP[s.precision]
+    if side == base:
+        log_ratio = p.log - q.log
+        slope = through_weights(s, p, log_ratio)
+        return gradient(s, slope.off_by(slope.size * (log_ratio.value < -gap)))
+    # A class that is dropped for its p takes its q with it.
+    slope = difference(s, q.probability, p.probability)
+    return gradient(s, slope.flushed(_NEGLIGIBLE_PROBABILITY[s.precision] * math.exp(gap)))
 
 
-def _cross_entropy_gradient_error(s: Sample) -> Array:
-    return gradient_error(s, difference_error(s, softmax(s, s.inputs[0]), _smoothed_labels(s)))
+def _mixture(s: Sample) -> tuple[Distribution, list[Distribution], list[float]]:
+    """Return the Jensen-Shannon mixture, each input's distribution, and each one's share."""
+    q, p, beta = softmax_of(s, MODEL), softmax_of(s, TARGET), s.number("beta")
+    log = (q.log + math.log1p(-beta)).logaddexp(p.log + math.log(beta))
+    return Distribution(log), [q, p], [1 - beta, beta]
 
 
-def _against_one(s: Sample) -> tuple[Softmax, Softmax]:
-    """Return a q of all ones, and the model's p, so that the entropy is -KL(p || q)."""
-    zero = np.zeros((), s.inputs[0].dtype)
-    return Softmax(zero, zero + 1, zero), softmax(s, s.inputs[0])
+_KL_BASE_AT_BETA = {0.0: TARGET, 1.0: MODEL}
 
 
-def _entropy_gradient_error(s: Sample) -> Array:
-    one, q = _against_one(s)
-    return gradient_error(s, pull_error(s, one, q), q.probability)
+def _js(s: Sample) -> Inexact:
+    if (base := _KL_BASE_AT_BETA.get(s.number("beta"))) is not None:
+        return _kl(base, s)
+    m, parts, shares = _mixture(s)
+    return kl(s, parts[MODEL], m) * shares[MODEL] + kl(s, parts[TARGET], m) * shares[TARGET]
+
+
+def _js_gradient(side: int, s: Sample) -> Inexact:
+    if (base := _KL_BASE_AT_BETA.get(s.number("beta"))) is not None:
+        return _kl_gradient(base, side, s)
+    m, parts, shares = _mixture(s)
+    slope = through_weights(s, parts[side], parts[side].log - m.log)
+    return gradient(s, slope.unshared() * shares[side])
+
+
+def _cross_entropy(s: Sample) -> Inexact:
+    axis, smoothing, logits = s.arguments["axis"], s.number("label_smoothing"), s.inputs[MODEL]
+    classes: int = logits.shape[axis]
+    # An ignored row's label may be anything.
+    labels = np.clip(s.arguments["labels"].astype(np.intp), 0, classes - 1)
+    log_q = softmax_of(s, MODEL).log
+    at_label = log_q.map(lambda array: np.take_along_axis(array, labels, axis))
+    if not smoothing:
+        return -at_label
+    # Some kernels add up the logits themselves, and subtract the normaliser afterwards.
+    scaled = _ordinary(logits / s.number("temperature"))
+    total = row_sum(s, log_q).off_by(row_sum(s, s.given(scaled)).bound())
+    return -(at_label * (1 - smoothing) + total * smoothing / classes)
+
+
+def _cross_entropy_gradient(s: Sample) -> Inexact:
+    axis, smoothing, logits = s.arguments["axis"], s.number("label_smoothing"), s.inputs[MODEL]
+    is_label = np.indices(logits.shape, sparse=True)[axis] == s.arguments["labels"].astype(np.intp)
+    q, p = softmax_of(s, MODEL).probability, is_label.astype(logits.dtype)
+    if not smoothing:
+        return gradient(s, q - s.given(p).rounded())
+    smoothed = s.given(p * (1 - smoothing) + smoothing / logits.shape[axis]).rounded(4)
+    return gradient(s, difference(s, q, smoothed))
+
+
+def _error_of_mean_logit(s: Sample, q: Distribution) -> Array:
+    """Some kernels take the entropy as logsumexp(x) - sum(q x), with terms as large as x.
+
+    That sum errs about as q's own total does, and the error of that total scales it too.
+    """
+    shifted, offset = _shifted(s, s.given(s.inputs[MODEL]), s.number("temperature"))
+    total = row_sum(s, s.given(np.exp(shifted.value)))
+    sizes = q.probability.value * np.abs(shifted.value + offset)
+    size = sizes.sum(s.arguments["axis"], keepdims=True)
+    return np.asarray(math.sqrt(2) * total.bound() / total.value * size)
+
+
+def _entropy(s: Sample) -> Inexact:
+    q = softmax_of(s, MODEL)
+    return -row_sum(s, q.probability * q.log).off_by(_error_of_mean_logit(s, q))
+
+
+def _entropy_gradient(s: Sample) -> Inexact:
+    q = softmax_of(s, MODEL)
+    slope = -through_weights(s, q, q.log)
+    return gradient(s, slope.off_by(q.probability.value * _error_of_mean_logit(s, q)))
 
 
 # By operator, and the argument whose gradient it is.
-FORMULAS = {
-    ("kl_div_with_logits", None): _kl(TARGET),
-    ("kl_div_with_logits", "logits"): _kl_gradient(TARGET, MODEL),
-    ("kl_div_with_logits", "target_logits"): _kl_gradient(TARGET, TARGET),
-    ("js_div_with_logits", None): _by_beta(
-        _kl(TARGET), Formula(_js_error, specials_of(_js_plain)), _kl(MODEL)
-    ),
-    ("js_div_with_logits", "logits"): _js_gradient(MODEL),
-    ("js_div_with_logits", "target_logits"): _js_gradient(TARGET),
-    ("cross_entropy_with_logits", None): Formula(
-        _cross_entropy_error, specials_of(_cross_entropy_plain)
-    ),
-    ("cross_entropy_with_logits", "logits"): Formula(_cross_entropy_gradient_error),
-    ("entropy_with_logits", None): Formula(
-        lambda s: kl_error(s, *_against_one(s)),
-        specials_of(lambda s: [-plain_kl(s, *_against_one(s))]),
-    ),
-    ("entropy_with_logits", "logits"): Formula(
-        _entropy_gradient_error, specials_of(lambda s: [-plain_pull(s, *_against_one(s))])
-    ),
-    ("sparse_kl_div_with_logits", None): Formula(sparse.value_error),
-    ("sparse_kl_div_with_logits", "logits"): Formula(sparse.logits_error),
-    ("sparse_kl_div_with_logits", "target_log_probs"): Formula(sparse.log_probs_error),
+FORMULAS: dict[tuple[str, str | None], Formula] = {
+    ("kl_div_with_logits", None): functools.partial(_kl, TARGET),
+    ("kl_div_with_logits", "logits"): functools.partial(_kl_gradient, TARGET, MODEL),
+    ("kl_div_with_logits", "target_logits"): functools.partial(_kl_gradient, TARGET, TARGET),
+    ("js_div_with_logits", None): _js,
+    ("js_div_with_logits", "logits"): functools.partial(_js_gradient, MODEL),
+    ("js_div_with_logits", "target_logits"): functools.partial(_js_gradient, TARGET),
+    ("cross_entropy_with_logits", None): _cross_entropy,
+    ("cross_entropy_with_logits", "logits"): _cross_entropy_gradient,
+    ("entropy_with_logits", None): _entropy,
+    ("entropy_with_logits", "logits"): _entropy_gradient,
 }

@@ -1,66 +1,55 @@
-"""The allowances for the normal distribution's functions, except `ndtri`'s value.
+"""The errors of the normal distribution's functions, except `ndtri`'s value.
 
-Usual kernels round x / sqrt(2) or x^2, and a tail magnifies that error x^2 times. They also compute
-the lower tail as (1 + erf) / 2, and `log_ndtr`'s upper tail as log(ndtr). Each of these has an
-absolute error of a few u, the unit roundoff.
+These come from a math library, not from a formula, so each is a number of roundings. Usual kernels
+round x / sqrt(2) or x^2, and a tail magnifies that error x^2 times.
 """
 
 import numpy as np
 
 from .._normal import ndtri_exp
-from ._floats import Array
-from ._formula import Formula, Sample, specials_of
+from ._floats import Array, unit_roundoff
+from ._formula import Formula, Sample
+from ._inexact import Inexact
+
+_LOG_OF_NDTR_UP_TO = 5  # JAX takes log_ndtr as log(ndtr) up to here, which has an absolute error.
+_WORST_RELATIVE_ERROR = 0.1
 
 
-def _relative(s: Sample, roundings: Array) -> Array:
-    return np.asarray(roundings * s.u * np.abs(s.exact) + s.flushed(s.upstream))
+def _within(s: Sample, relative: Array | int, absolute: Array | int = 0) -> Inexact:
+    """Return the exact terms with errors that are given in roundings."""
+    u, result = unit_roundoff(s.precision), s.given(s.exact)
+    error = np.minimum(relative * u, _WORST_RELATIVE_ERROR) * result.size
+    return result.off_by(error + absolute * u)
 
 
-def _ndtr_error(s: Sample) -> Array:
-    return _relative(s, 12 + 4 * np.minimum(s.inputs[0], 0) ** 2) + 2 * s.u
+def _ndtr(s: Sample) -> Inexact:
+    return _within(s, 16 + 4 * np.minimum(s.inputs[0], 0) ** 2)
 
 
-def _log_ndtr_error(s: Sample) -> Array:
-    return _relative(s, np.array(16)) + 4 * s.u
+def _log_ndtr(s: Sample) -> Inexact:
+    x = s.inputs[0]
+    return _within(s, 16 + 4 * np.maximum(x, 0) ** 2, 4 * (x <= _LOG_OF_NDTR_UP_TO))
 
 
-def _ndtri_exp_error(s: Sample) -> Array:
-    # Where the result is near 0, the rounding of exp(log_p) outweighs any relative error.
-    return _relative(s, np.array(16)) + 8 * s.u
-
-
-def _slope_error(s: Sample, x: Array, magnification: int) -> Array:
+def _gradient(s: Sample, x: Array, magnification: int) -> Inexact:
     """The slope is an exponential of x^2 / 2, so its relative error grows with x^2."""
-    return _relative(s, 16 + magnification * x**2) + s.tiny * np.abs(s.upstream)
+    upstream, slope = s.given(s.upstream), s.given(s.exact / s.upstream)
+    underflow = slope.flushed().bound() * upstream.size + upstream.flushed().bound() * slope.size
+    return _within(s, 16 + magnification * x**2).off_by(underflow)
 
 
-def _log_ndtr_gradient_plain(s: Sample) -> list[Array]:
-    # PyTorch subtracts x^2 / 2 from the result, which gives NaN once that overflows.
-    return [s.upstream * (s.inputs[0] ** 2 - s.inputs[0] ** 2)]
-
-
-def _ndtri_gradient_error(s: Sample) -> Array:
-    # The slope is exp(x^2 / 2), which magnifies the error of x by x^2.
-    square = 2 * np.log(np.maximum(np.abs(s.exact / s.upstream), 1))
-    rounding: Array = (8 + 20 * square) * s.u * np.abs(s.exact)
-    return rounding + s.flushed(s.upstream)
-
-
-def _ndtri_gradient_plain(s: Sample) -> list[Array]:
-    p = s.inputs[0]
-    # The slope is near 1 / p at the ends, and PyTorch multiplies it by an upstream 0 too.
-    return [s.upstream * np.where((p >= 0) & (p <= 1), 1 / (p * (1 - p)), np.nan)]
+def _ndtri_gradient(s: Sample) -> Inexact:
+    return _gradient(s, np.sqrt(2 * np.log(np.maximum(np.abs(s.exact / s.upstream), 1))), 20)
 
 
 # By operator, and the argument whose gradient it is.
-FORMULAS = {
-    ("ndtri", "p"): Formula(_ndtri_gradient_error, specials_of(_ndtri_gradient_plain)),
-    ("ndtr", None): Formula(_ndtr_error),
-    ("ndtr", "x"): Formula(lambda s: _slope_error(s, s.inputs[0], 4)),
-    ("log_ndtr", None): Formula(_log_ndtr_error),
-    ("log_ndtr", "x"): Formula(
-        lambda s: _slope_error(s, s.inputs[0], 8), specials_of(_log_ndtr_gradient_plain)
-    ),
-    ("ndtri_exp", None): Formula(_ndtri_exp_error),
-    ("ndtri_exp", "log_p"): Formula(lambda s: _slope_error(s, ndtri_exp(s.inputs[0]), 20)),
+FORMULAS: dict[tuple[str, str | None], Formula] = {
+    ("ndtri", "p"): _ndtri_gradient,
+    ("ndtr", None): _ndtr,
+    ("ndtr", "x"): lambda s: _gradient(s, s.inputs[0], 4),
+    ("log_ndtr", None): _log_ndtr,
+    ("log_ndtr", "x"): lambda s: _gradient(s, s.inputs[0], 8),
+    # Where the result is near 0, the rounding of exp(log_p) outweighs any relative error.
+    ("ndtri_exp", None): lambda s: _within(s, 16, 8),
+    ("ndtri_exp", "log_p"): lambda s: _gradient(s, ndtri_exp(s.inputs[0]), 20),
 }

@@ -1,11 +1,15 @@
 """The outcome of a check."""
 
+import math
 from dataclasses import dataclass, field
+from typing import Any
+
+from ._standards import STANDARDS
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """What `check` found. It is true if the result passed, and prints as a diagnosis.
+    """What `check` or `verify` found. It is true if the result passed, and prints as a diagnosis.
 
     Attributes
     ----------
@@ -21,6 +25,10 @@ class Report:
         The largest error of an element that is not excused, in ULPs of the result's dtype.
     verdicts : dict of str to bool
         Whether the result meets CANN's standards ``"mixed"``, ``"stat_rel_err"`` and ``"close"``.
+    margin : float
+        The largest error as a fraction of its allowance. It is above 1 if an element fails.
+    undecided : int
+        The number of elements whose true value is not 0, but where 0 would have passed.
     """
 
     size: int
@@ -29,6 +37,8 @@ class Report:
     worst_index: tuple[int, ...] | None
     max_ulp: float
     verdicts: dict[str, bool]
+    margin: float
+    undecided: int
     _text: str = field(compare=False)
     _shortfalls: dict[str, str] = field(compare=False)
 
@@ -42,8 +52,62 @@ class Report:
         if not self.passed:
             raise AssertionError(self._text)
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the attributes, and the text as ``"message"``, ready for JSON.
+
+        An infinite `max_ulp` or `margin` becomes None.
+        """
+        return {
+            "passed": self.passed,
+            "message": self._text,
+            "size": self.size,
+            "failures": self.failures,
+            "excused": self.excused,
+            "undecided": self.undecided,
+            "worst_index": None if self.worst_index is None else [*self.worst_index],
+            "max_ulp": self.max_ulp if math.isfinite(self.max_ulp) else None,
+            "margin": self.margin if math.isfinite(self.margin) else None,
+            "verdicts": dict(self.verdicts),
+        }
+
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
         return self._text
+
+
+def joined(reports: list[Report], text: str) -> Report:
+    """Return one report for several that passed."""
+    shortfalls = {
+        name: next((each._shortfalls[name] for each in reports if each._shortfalls[name]), "")
+        for name in STANDARDS
+    }
+    return Report(
+        size=sum(each.size for each in reports),
+        failures=0,
+        excused=sum(each.excused for each in reports),
+        worst_index=None,
+        max_ulp=max(each.max_ulp for each in reports),
+        verdicts={name: not shortfall for name, shortfall in shortfalls.items()},
+        margin=max(each.margin for each in reports),
+        undecided=sum(each.undecided for each in reports),
+        _text=text,
+        _shortfalls=shortfalls,
+    )
+
+
+def failed_outright(text: str, size: int) -> Report:
+    """Return the report of a kernel that gave no result to judge."""
+    return Report(
+        size=size,
+        failures=max(size, 1),
+        excused=0,
+        worst_index=None,
+        max_ulp=math.inf,
+        verdicts=dict.fromkeys(STANDARDS, False),
+        margin=math.inf,
+        undecided=0,
+        _text=text,
+        _shortfalls=dict.fromkeys(STANDARDS, text),
+    )

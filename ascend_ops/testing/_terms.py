@@ -13,7 +13,7 @@ import numpy as np
 from .._ascend_ops import divisors, read_array
 from .._core.call import Call, Item, Operand, Operands, argument_of
 from .._core.description import Kind, Role
-from .._core.pieces import PIECE, Index, Shape, with_ones
+from .._core.pieces import PIECE, Index, Shape, shape_of, with_ones
 from ._floats import Array, widened
 
 
@@ -28,9 +28,8 @@ class Terms:
         if upstream is not None:  # One number may have any shape, as CANN's (1,).
             upstream = read_array(upstream, "upstream")
             upstream = upstream.reshape(()) if upstream.size == 1 else upstream
-        call.check(
-            0 if upstream is None else upstream
-        )  # An error then gives its place in the whole.
+        # An error then gives its place in the whole.
+        call.check(0 if upstream is None else upstream)
         self.call = _unreduced(call)
 
         self.shape: Shape = self._full_shape() or (1,)
@@ -41,7 +40,6 @@ class Terms:
             if argument_of(name) in call.operator.data
         }
         self.targets = self._read_targets(call)
-        self.mask = self._read_mask(call)
         value_shape = with_ones(self.shape, plan.summed + plan.classes)
         self.divisor = np.broadcast_to(1.0, value_shape)
         if plan.sums:
@@ -65,6 +63,10 @@ class Terms:
         """The number of terms in each element of the result."""
         return math.prod(self.shape[axis] for axis in self.summed)
 
+    @property
+    def is_elementwise(self) -> bool:
+        return not self.summed and not self.plan.classes
+
     def _full_shape(self) -> Shape:
         return self.plan.shape
 
@@ -75,27 +77,14 @@ class Terms:
         return data
 
     def _read_targets(self, call: Call) -> dict[str, Array]:
-        """Return any labels and sparse target, each with as many axes as the data."""
-        labels = call.operator.named(Role.LABELS)
-        return {
-            name: np.expand_dims(
-                read_array(call.operands[name], name), self.plan.classes * (name in labels)
-            )
-            for name in labels + call.operator.entries
-        }
-
-    def _read_mask(self, call: Call) -> Array | None:
-        """Return which terms count, if not all do."""
-        mask = None
-        for name in set(call.operator.named(Role.MASK)) & call.operands.keys():
-            rows = [size for axis, size in enumerate(self.shape) if axis not in self.plan.classes]
-            mask = np.broadcast_to(read_array(call.operands[name], name), rows)
-            mask = np.expand_dims(mask, self.plan.classes)
-        for name in call.operator.named(Role.LABELS):
-            if (ignored := call.options["ignore_index"]) is not None:
-                is_labelled = self.targets[name] != ignored.__index__()
-                mask = is_labelled if mask is None else np.where(is_labelled, mask, False)
-        return mask
+        """Return any labels, mask and sparse target, each with as many axes as the data."""
+        operator, classes = call.operator, self.plan.classes
+        targets = {name: read_array(call.operands[name], name) for name in operator.entries}
+        rows = [size for axis, size in enumerate(self.shape) if axis not in classes]
+        for name in call.operands.keys() & operator.by_row:
+            by_row = np.broadcast_to(read_array(call.operands[name], str(name)), rows)
+            targets[str(name)] = np.expand_dims(by_row, classes)
+        return targets
 
     def piece_of(self, array: Array, index: Index) -> Array:
         """Take a piece of an array that has the terms' shape, except for axes of length 1."""
@@ -114,26 +103,46 @@ class Terms:
     def targets_of(self, index: Index) -> dict[str, Array]:
         return {name: array[index] for name, array in self.targets.items()}
 
+    def _call_on(self, index: Index, data: Operands) -> Call:
+        targets = {
+            name: piece.squeeze(self.plan.classes) if name in self.operator.by_row else piece
+            for name, piece in self.targets_of(index).items()
+        }
+        return self.call.with_operands({**targets, **data})
+
+    def counted(self, index: Index) -> Array | None:
+        """Return which of a piece's terms or rows are not left out, or None if none can be.
+
+        The operator itself is asked: given NaN for its data, it gives 0 only where it leaves out.
+        """
+        if self.targets.keys().isdisjoint(self.operator.by_row):
+            return None
+        nans = np.broadcast_to(np.float32(np.nan), shape_of(index, self.shape))
+        call = self._call_on(index, dict.fromkeys(self.data, nans)).with_options(dtype=None)
+        return np.expand_dims(np.isnan(call.run()), self.plan.classes)
+
+    def at_label(self, index: Index) -> Array | None:
+        """Return which of a piece of a gradient's terms are at their row's label, if it has one."""
+        labels = self.operator.named(Role.LABELS)
+        if not labels or self.operand is None:
+            return None
+        classes = np.indices(shape_of(index, self.shape), sparse=True)[self.plan.classes[0]]
+        return np.asarray(classes == widened(self.targets[labels[0]][index]))
+
     def exact(self, index: Index) -> Array:
         """Compute a piece of the terms."""
-        operands: Operands = {name: array[index] for name, array in self.data.items()}
-        operands.update(self.targets_of(index).items())
-        for name in self.operator.named(Role.LABELS):
-            operands[name] = operands[name].squeeze(self.plan.classes)
+        data: Operands = {name: array[index] for name, array in self.data.items()}
         if self.operand is not None:  # Float64 inputs are needed for a float64 gradient.
-            operands = {
-                name: piece if name in self.operator.selectors else widened(piece)
-                for name, piece in operands.items()
+            data |= {
+                name: self.targets[name][index] for name in self.operator.named(Role.ENTRY_DATA)
             }
-        if self.mask is not None:
-            mask = self.piece_of(self.mask, index)
-            operands[self.operator.named(Role.MASK)[0]] = mask.squeeze(self.plan.classes)
-        call = self.call.with_operands(operands)
+            data = {name: widened(piece) for name, piece in data.items()}
+        call = self._call_on(index, data)
         if self.operand is None:
             return np.expand_dims(call.run(), self.plan.classes)
         upstream = self.upstream_of(index)
         if self.wrt in self.operator.named(Role.WEIGHTS):
-            return np.where(upstream == 0, 0, upstream * [*operands.values()][self.item])
+            return np.where(upstream == 0, 0, upstream * [*data.values()][self.item])
         return np.asarray(call.gradients(upstream.squeeze(self.plan.classes), (self.operand,))[0])
 
 

@@ -1,6 +1,7 @@
 """One check from start to finish: reads the arguments, has the result judged, writes the report."""
 
 import math
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from .._core.call import Call
 from .._core.description import Kind
 from .._core.pieces import Shape
 from ._diagnosis import diagnose
-from ._floats import FLOATS, Array, read, require_floats, rounded, widened
+from ._floats import FLOATS, Array, on_host, read, require_floats, rounded, widened
 from ._judge import Judge
 from ._reference import Progress, Reference
 from ._report import Report
@@ -24,28 +25,48 @@ _Part = tuple[Array, Terms]  # The gradient of a list has one for each item.
 
 
 def check_call(
-    function: Callable[..., Any], actual: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    function: Callable[..., Any],
+    actual: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    extra_ulps: float,
 ) -> Report:
-    close, progress = CloseTolerance(), lambda count: None
+    rest = CloseTolerance(), lambda count: None, checked_extra_ulps(extra_ulps)
+    args, kwargs = tuple(map(on_host, args)), {name: on_host(v) for name, v in kwargs.items()}
     if function is backward:
-        return _judged(*_gradient_parts(actual, args, kwargs), close, progress)
-    return check_value(on_numpy(bind("check", function, args, kwargs)), actual, close, progress)
+        return _judged(*_gradient_parts(actual, args, kwargs), *rest)
+    return check_value(on_numpy(bind("check", function, args, kwargs)), actual, *rest)
 
 
-def check_value(call: Call, actual: Any, close: CloseTolerance, progress: Progress) -> Report:
-    return _judged(
-        call.name, [_value_part(_with_lists_split(call), actual)], False, close, progress
-    )
+def checked_extra_ulps(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"extra_ulps is {value!r}; expected a real number")
+    if not 0 <= float(value) < math.inf:
+        raise ValueError(f"extra_ulps is {value!r}; expected a finite number of 0 or more")
+    return float(value)
+
+
+def check_value(
+    call: Call, actual: Any, close: CloseTolerance, progress: Progress, extra_ulps: float = 0
+) -> Report:
+    part = _value_part(_with_lists_split(call), actual)
+    return _judged(call.name, [part], False, close, progress, extra_ulps)
 
 
 def _judged(
-    subject: str, parts: list[_Part], is_list: bool, close: CloseTolerance, progress: Progress
+    subject: str,
+    parts: list[_Part],
+    is_list: bool,
+    close: CloseTolerance,
+    progress: Progress,
+    extra_ulps: float,
 ) -> Report:
     dtypes = {np.dtype(array.dtype.type) for array, _ in parts}
     if len(dtypes) > 1:
         names = " and ".join(sorted(dtype.name for dtype in dtypes))
         raise TypeError(f"actual has items of dtypes {names}; expected one dtype")
-    judge = Judge(dtypes.pop(), close)
+    shape = _joint_shape([array.shape for array, _ in parts], is_list)
+    judge = Judge(dtypes.pop(), shape, close, extra_ulps)
     for array, terms in parts:
         judge.add(array, Reference(terms, progress))
     return _report(subject, judge, parts, is_list)
@@ -127,26 +148,36 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
     worst_index = None
     if evidence.worst:
         shapes = [array.shape for array, _ in parts]
-        position, actual, expected, inputs = evidence.worst.element
-        worst_index = _index_of(int(position[0]), shapes, is_list)
+        _, allowed, batch, place = evidence.worst
+        actual, expected = batch.actual[[place]], batch.expected[[place]]
+        worst_index = _index_of(int(batch.positions[place]), shapes, is_list)
         names = [*map(str, parts[0][1].data)]
-        pairs = zip(names, inputs, strict=False)
-        at = ", ".join(f"{name} = {values[0]:.7g}" for name, values in [*pairs][:4])
-        allowed = evidence.worst.allowed
+        pairs = zip(names, batch.inputs, strict=False)
+        at = ", ".join(f"{name} = {values[place]:.7g}" for name, values in [*pairs][:4])
         within = f" give or take {allowed:.2g}" if allowed and np.isfinite(expected[0]) else ""
         lines = [
             f"{subject} fails on {evidence.count:,} of {elements}",
             f"worst at index {worst_index}: got {_number(actual)}, "
             f"expected {_number(expected)}{within}" + (f", where {at}" if at else ""),
         ]
-        findings = diagnose(evidence, _joint_shape(shapes, is_list), judge.dtype, names)
+        terms = parts[0][1]
+        classes = sum(terms.shape[axis] for axis in terms.plan.classes)
+        findings = diagnose(evidence, judge.dtype, names, classes)
         lines += [f"- {finding}" for finding in findings]
     if judge.excused:
         lines.append(f"{judge.excused:,} excused: not our value, but one that usual kernels give")
     if not judge.finite and not evidence.count:
         lines.append("there is no finite element, so this shows little")
+    if 2 * judge.undecided > judge.size:
+        moral = "" if evidence.count else ", so this shows little"
+        lines.append(
+            f"{judge.undecided:,} of {judge.size:,} undecided: 0 would have passed there{moral}"
+        )
     standards = ", ".join(f"{name} {'passes' if ok else 'fails'}" for name, ok in verdicts.items())
-    lines.append(f"largest error {judge.max_ulp:.3g} ULP; by CANN's standards: {standards}")
+    lines.append(
+        f"largest error {judge.max_ulp:.3g} ULP, margin {judge.margin:.3g}; "
+        f"by CANN's standards: {standards}"
+    )
     return Report(
         judge.size,
         evidence.count,
@@ -154,6 +185,8 @@ def _report(subject: str, judge: Judge, parts: list[_Part], is_list: bool) -> Re
         worst_index,
         float(judge.max_ulp),
         verdicts,
+        float(judge.margin),
+        judge.undecided,
         "\n".join(lines),
         shortfalls,
     )

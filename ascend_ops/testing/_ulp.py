@@ -16,7 +16,7 @@ def ulp_error(actual: ArrayLike, reference: ArrayLike) -> NDArray[np.float64]:
     ----------
     actual : array_like
         The values to judge: float8, bfloat16, float16, float32, float64 or long double. Any
-        argument may be a PyTorch CPU tensor, even one that requires gradients.
+        argument may be a tensor or a JAX array, on any device.
     reference : array_like
         The true values, of the same shape and of an equal or wider float dtype.
 

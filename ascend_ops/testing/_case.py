@@ -1,0 +1,139 @@
+"""One of the inputs that `cases` gives, and a kernel's run on it."""
+
+import dataclasses
+import math
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._backward import backward
+from .._core.call import Call
+from .._core.description import describe
+from ._check import check
+from ._floats import Array, read
+from ._report import Report, failed_outright, joined
+from ._trial import checked_extra_ulps
+
+
+class _KernelError(Exception):
+    """The kernel gave no result that can be judged."""
+
+
+@dataclasses.dataclass(frozen=True, repr=False, eq=False)
+class Case:
+    """The arguments of one call, as in ``kernel(*case.args, **case.kwargs)``."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    _function: Callable[..., Any]
+    _about: str
+    _has_gradient: bool
+
+    def __repr__(self) -> str:
+        first = self.args[0]
+        count, array = (f"{len(first)} of ", first[0]) if isinstance(first, list) else ("", first)
+        return f"{self._about}, {count}{array.dtype.name}[{', '.join(map(str, array.shape))}]"
+
+    def verify(
+        self,
+        kernel: Callable[..., Any],
+        /,
+        *,
+        device: Any = None,
+        gradients: bool = False,
+        extra_ulps: float = 0,
+    ) -> Report:
+        """Do what `testing.verify` does, on this case alone."""
+        if not callable(kernel):
+            raise TypeError(f"kernel is {kernel!r}; expected a function")
+        checked_extra_ulps(extra_ulps)
+        operator = describe(self._function)
+        if gradients and device is None:
+            raise ValueError(
+                "gradients=True needs PyTorch's autograd; pass a device, such as 'cpu'"
+            )
+        if gradients and operator.names[0] not in operator.differentiable:
+            raise ValueError(f"gradients must be False: {operator.name}'s indices have no gradient")
+        gradients = gradients and self._has_gradient
+        given = [_copied(argument, device) for argument in self.args]
+        leaves = [leaf.requires_grad_() for leaf in _items(given[0]) if gradients]
+        try:
+            result = _run("the kernel", lambda: kernel(*given, **self.kwargs))
+            self._require_unchanged(given)
+            reports = [self._checked("result", extra_ulps, self._function, result)]
+            if gradients and reports[0].passed:
+                reports.append(self._checked_gradient(result, leaves, extra_ulps))
+                self._require_unchanged(given)
+        except _KernelError as error:
+            size = math.prod(
+                Call.bind(self._function, *self.args, **self.kwargs).plan().result_shape
+            )
+            return failed_outright(f"{operator.name} fails: {error}", size)
+        return (
+            reports[-1] if not reports[-1].passed else joined(reports, "\n".join(map(str, reports)))
+        )
+
+    def _checked(
+        self, what: str, extra_ulps: float, function: Any, actual: Any, *first: Any, **wrt: str
+    ) -> Report:
+        try:
+            return check(
+                function, actual, *first, *self.args, extra_ulps=extra_ulps, **self.kwargs, **wrt
+            )
+        except (TypeError, ValueError) as error:  # The arguments are known to be good.
+            raise _KernelError(f"the kernel's {what} cannot be right: {error}") from None
+
+    def _checked_gradient(self, result: Any, leaves: list[Any], extra_ulps: float) -> Report:
+        import torch
+
+        if not getattr(result, "requires_grad", False):
+            raise _KernelError("the kernel's result is not a tensor that requires gradients")
+        # Neighbours differ in size and sign, and none is 1. Every dtype holds these exactly.
+        steps = torch.arange(result.numel()) % 13
+        upstream = (steps * (steps % 3 - 1.5) / 8 + 0.75).reshape(result.shape).to(result)
+        kept = read("upstream", upstream.clone())
+        found = _run("its backward pass", lambda: torch.autograd.grad(result, leaves, upstream))
+        actual = [*found] if isinstance(self.args[0], list) else found[0]
+        name = describe(self._function).names[0]
+        return self._checked(
+            "gradient", extra_ulps, backward, actual, self._function, kept, wrt=name
+        )
+
+    def _require_unchanged(self, given: list[Any]) -> None:
+        names = describe(self._function).names
+        for name, original, argument in zip(names, self.args, given, strict=False):
+            before, after = _items(original), [read(name, item) for item in _items(argument)]
+            if [*map(_contents, before)] != [*map(_contents, after)]:
+                raise _KernelError(f"the kernel changed its input {name}")
+
+
+def _contents(array: Array) -> tuple[Any, ...]:
+    return array.shape, array.tobytes()
+
+
+def _items(argument: Any) -> list[Any]:
+    return argument if isinstance(argument, list) else [argument]
+
+
+def _copied(argument: Any, device: Any) -> Any:
+    if isinstance(argument, list):
+        return [_copied(item, device) for item in argument]
+    if device is None:
+        return np.array(argument)
+    from .._adapters.pytorch.views import to_tensor
+
+    # A depth sets the result's shape, so PyTorch wants it as a number.
+    return to_tensor(argument).to(device, copy=True) if argument.ndim else int(argument)
+
+
+def _run(subject: str, step: Callable[[], Any]) -> Any:
+    try:
+        with np.errstate(all="ignore"):  # The special values are meant.
+            return step()
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise _KernelError(
+            f"{subject} raised {type(error).__name__}: {error}\nat {place.filename}:{place.lineno}"
+        ) from None
