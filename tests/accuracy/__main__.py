@@ -1,4 +1,7 @@
-"""Run the accuracy sweeps, and rewrite the tables and the plot of docs/accuracy.md."""
+"""Run the accuracy sweeps, and rewrite the tables and the plot of docs/accuracy.md.
+
+The last, `checker`, calibrates `testing.check` and rewrites the table in docs/testing.md.
+"""
 
 import argparse
 import sys
@@ -9,8 +12,10 @@ import numpy as np
 from tests.accuracy import report, results
 from tests.accuracy.results import OURS
 from tests.accuracy.sweeps import SWEEPS
+from tests.checking import calibration
 
 CURVE_POINTS = 30
+NAMES = (*SWEEPS, "checker")
 
 
 def curve(positions, errors):
@@ -40,11 +45,11 @@ def measure(name):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.accuracy", description=__doc__)
-    parser.add_argument("prefix", nargs="*", help=f"run only these sweeps: {', '.join(SWEEPS)}")
+    parser.add_argument("prefix", nargs="*", help=f"run only these sweeps: {', '.join(NAMES)}")
     prefixes = tuple(parser.parse_args().prefix) or ("",)
     for prefix in prefixes:
-        if not any(name.startswith(prefix) for name in SWEEPS):
-            parser.error(f"no sweep starts with {prefix!r}; there are {', '.join(SWEEPS)}")
+        if not any(name.startswith(prefix) for name in NAMES):
+            parser.error(f"no sweep starts with {prefix!r}; there are {', '.join(NAMES)}")
 
     missed = []
     for name, sweep in SWEEPS.items():
@@ -56,8 +61,11 @@ def main():
             print(f"{ours['error']:.5f} of {sweep.bound:g} {sweep.unit} at {ours['inputs']}")
             if ours["error"] > sweep.bound:
                 missed.append(name)
-    report.write_tables(results.load())
-    report.draw_plot(results.load())
+    if any(name.startswith(prefixes) for name in SWEEPS):
+        report.write_tables(results.load())
+        report.draw_plot(results.load())
+    if "checker".startswith(prefixes):
+        missed += calibration.run()
     if missed:
         sys.exit(f"Over the bound: {', '.join(missed)}")
 

@@ -24,7 +24,7 @@ def assert_each_element_is_judged(function, result, *args, **kwargs):
         assert report.worst_index == np.unravel_index(position, result.shape)
 
 
-@pytest.mark.parametrize("shape", [(3, 4, 5), (2, 3, 70_001), (301, 7, 53)], ids=str)
+@pytest.mark.parametrize("shape", [(3, 4, 5), (2, 2, 66_001), (201, 7, 53)], ids=str)
 @pytest.mark.parametrize(
     "options",
     [

@@ -13,9 +13,12 @@ NOISE = normal(P.shape, np.float32, seed=5) * 0.01
 POSITIONS = np.arange(P.size).reshape(P.shape)
 
 
+def findings_in(report):
+    return [line[2:] for line in str(report).splitlines() if line.startswith("- ")]
+
+
 def findings(actual, p=P):
-    lines = str(check(ao.ndtri, actual, p)).splitlines()
-    return [line[2:] for line in lines if line.startswith("- ")]
+    return findings_in(check(ao.ndtri, actual, p))
 
 
 @pytest.mark.parametrize(
@@ -65,3 +68,48 @@ def test_scattered_failures_share_nothing(count):
     spoilt = np.zeros(P.size, np.float32)
     spoilt[np.random.default_rng(count).choice(P.size, count, replace=False)] = 1
     assert findings(RIGHT + NOISE * spoilt.reshape(P.shape)) == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_scattered_rows_and_runs_have_no_period(seed):
+    random = np.random.default_rng(seed)
+    rows = np.isin(POSITIONS // 1000, random.choice(300, 3 + seed))
+    runs = np.isin(POSITIONS // 16, random.choice(P.size // 16, 3 + seed))
+    for spoilt in rows, runs:
+        assert findings(RIGHT + NOISE * spoilt) == []
+
+
+def test_one_exception_among_many_failures_voids_a_finding():
+    actual = np.where(POSITIONS % 64 < 20, 0, RIGHT)
+    assert len(findings(actual)) == 2
+    actual.flat[64 * 1000 + 45] = 9
+    assert findings(actual) == []
+
+
+def test_a_factor_near_one_is_given_in_full():
+    assert "the values are 1.0001 times those expected" in findings(RIGHT * np.float32(1.0001))
+
+
+LOGITS, LABELS = normal((40, 50), np.float32), np.where(np.arange(40) % 7, np.arange(40), -100)
+LOSS = ao.cross_entropy_with_logits
+
+
+def test_noisy_losses_are_not_remarked_on():
+    noisy = ao.entropy_with_logits(LOGITS, "none") + NOISE[0, :40]
+    assert findings_in(check(ao.entropy_with_logits, noisy, LOGITS, "none")) == [
+        "every element fails"
+    ]
+
+
+def test_the_labels_column_and_ignored_rows_are_known():
+    arguments = LOSS, 1, LOGITS, LABELS
+    gradient = ao.backward(*arguments)["logits"]
+    is_ignored = LABELS == -100
+    for spoilt, finding in [
+        (ao.one_hot(LABELS, 50), "all are in the label's column"),
+        (is_ignored[:, None], "all are in ignored rows, where 0 is expected"),
+    ]:
+        report = check(ao.backward, gradient + NOISE[:40, :50] * spoilt, *arguments)
+        assert findings_in(report)[0] == finding
+    report = check(LOSS, LOSS(LOGITS, abs(LABELS) % 50, "none"), LOGITS, LABELS, "none")
+    assert findings_in(report)[0] == "all are in ignored rows, where 0 is expected"

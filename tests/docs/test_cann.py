@@ -1,4 +1,4 @@
-"""The page on the commands opens with a session that works."""
+"""The page on the commands opens with a session that works, and its table of bugs is true."""
 
 import re
 import shlex
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ascend_ops._cli import main
+from tests.checking.standards_table import table_of_misses
 from tests.cli.commands import copy_goldens_to_outputs
 
 PAGE = (Path(__file__).parents[2] / "docs/cann.md").read_text("utf-8")
@@ -25,3 +26,7 @@ def test_the_opening_example(capsys):
     copy_goldens_to_outputs()
     assert main(check[1:]) == 0
     assert "2 passed, 0 failed" in capsys.readouterr().out
+
+
+def test_the_bugs_that_each_standard_lets_pass():
+    assert table_of_misses() in PAGE

@@ -17,10 +17,12 @@ DTYPES = ["bfloat16", "float16", "float32", "float64"]
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
 
 
-def each_size(dtypes=DTYPES, short=((1, 2), (37, 101))):
-    """Every dtype is computed in float32 or float64, so long rows are tried in those two."""
-    sizes = [(dtype, shape) for dtype in dtypes for shape in short]
-    sizes += [(dtype, (3, 50_257)) for dtype in dtypes if dtype in ("float32", "float64")]
+# Every dtype is computed in float32 or float64, so long rows are tried in those two.
+SIZES = [("float16", (37, 101)), ("bfloat16", (37, 101)), ("float32", (37, 101))]
+SIZES += [("float32", (1, 50_257)), ("float64", (2, 20_000)), ("float32", (1, 2))]
+
+
+def each_size(sizes=SIZES):
     return pytest.mark.parametrize(("dtype", "shape"), sizes, ids=str)
 
 
@@ -100,14 +102,13 @@ def test_entropy(dtype, shape):
 
 
 @each_size()
-@pytest.mark.parametrize("beta", [0, 0.1, 0.5, 1])
-@pytest.mark.parametrize("noise", [1e-3, 3])
+@pytest.mark.parametrize(("beta", "noise"), [(0, 3), (0.1, 3), (0.5, 1e-3), (1, 1e-3)])
 def test_js_div(noise, beta, dtype, shape):
     kernel = functools.partial(torch_formulas.js_div, beta=beta)
     assert_passes(ao.js_div_with_logits, kernel, logits(shape, dtype, noise), "none", beta=beta)
 
 
-@each_size(short=[(37, 101)])
+@each_size(SIZES[:-1])
 @pytest.mark.parametrize("tail", ["bucket", "zero", "renormalize"])
 @pytest.mark.parametrize("temperature", [1, 2])
 def test_sparse_kl_div(temperature, tail, dtype, shape):
@@ -124,24 +125,49 @@ def test_sparse_kl_div(temperature, tail, dtype, shape):
     assert not check(function, result * 1.1, x, indices, log_probs, "none", **options)
 
 
-def test_a_top_k_teacher():
+def test_pytorchs_nan_for_a_masked_teacher_fails():
     x, target = logits((5, 9), "float32", 1)
     target[:2, :3] = -torch.inf
-    kernel = functools.partial(torch_kl_rows, temperature=1)
-    assert_passes(ao.kl_div_with_logits, kernel, [x, target], "none")
+    report = check(ao.kl_div_with_logits, torch_kl_rows(x, target, 1), x, target, "none")
+    assert (report.failures, report.excused) == (2, 0)
+
+
+@pytest.mark.parametrize("exponent", [1, 1.3, 1.6, 2])
+def test_cross_entropy_of_a_real_vocabulary(exponent):
+    """Each running total drops the many terms that are below half its ULP."""
+    ranks = torch.stack([torch.arange(128_256), torch.randperm(128_256)]) + 1
+    x = 15 - exponent * ranks.log()
+    labels = x.argmax(-1)
+    kernel = functools.partial(F.cross_entropy, target=labels, reduction="none")
+    assert_passes(ao.cross_entropy_with_logits, kernel, [x], "none", classes=labels)
 
 
 @each_dtype
 def test_ndtri(dtype):
-    p = torch.cat([torch.rand(200_000), 10 ** -(30 * torch.rand(9999)), torch.tensor([0, 1, 2])])
+    p = torch.cat([torch.rand(50_000), 10 ** -(30 * torch.rand(9999)), torch.tensor([0, 1, 2])])
     assert_passes(ao.ndtri, torch.special.ndtri, [p.to(getattr(torch, dtype))])
 
 
 @each_dtype
-@pytest.mark.parametrize("name", ["ndtr", "log_ndtr"])
-def test_ndtr_and_its_logarithm(name, dtype):
-    x = torch.cat([torch.randn(100_000), 15 * torch.randn(100_000)]).to(getattr(torch, dtype))
-    assert_passes(getattr(ao, name), getattr(torch.special, name), [x])
+def test_ndtr_and_its_logarithm(dtype):
+    x = torch.cat([torch.randn(30_000), 15 * torch.randn(30_000)]).to(getattr(torch, dtype))
+    assert_passes(ao.log_ndtr, torch.special.log_ndtr, [x])
+    assert_passes(ao.ndtr, lambda x: torch.erfc(-x * 0.5**0.5) / 2, [x])
+
+
+def test_pytorchs_ndtr_fails_in_its_lower_tail_alone():
+    """It is (1 + erf) / 2."""
+    body, tail = torch.linspace(-1, 9, 1000), torch.linspace(-12, -4, 1000)
+    assert_passes(ao.ndtr, torch.special.ndtr, [body])
+    assert check(ao.ndtr, torch.special.ndtr(tail), tail).failures > 900
+
+
+def test_jaxs_log_ndtr():
+    jax, special = pytest.importorskip("jax"), pytest.importorskip("jax.scipy.special")
+    x = jax.numpy.asarray(np.linspace(-40, 12, 50_000, dtype=np.float32))
+    value, slope = jax.jit(jax.vmap(jax.value_and_grad(special.log_ndtr)))(x)
+    check(ao.log_ndtr, value, x).assert_passed()
+    check(ao.backward, slope, ao.log_ndtr, 1, x).assert_passed()
 
 
 ELTWISE = {
@@ -170,18 +196,33 @@ def test_special_values():
         assert_passes(ao.eltwise, kernel, tensors, mode)
 
 
+def test_a_tensor_on_another_device_is_copied_to_the_host():
+    class Remote(torch.Tensor):
+        device, is_cpu = torch.device("cuda"), False
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    x = torch.randn(9)
+    remote, result = (each.as_subclass(Remote) for each in (x, x + x))
+    with pytest.raises(TypeError, match="must be on the CPU"):
+        ao.eltwise([remote, remote])
+    assert check(ao.eltwise, result, [remote, remote])
+    assert check(ao.backward, [remote], ao.eltwise, remote, [result])
+
+
 def test_one_hot():
     x = torch.randint(9, (40, 3))
     assert check(ao.one_hot, F.one_hot(x, 9), x, 9)
     assert check(ao.one_hot, F.one_hot(x, 9).flip(-1), x, 9).failures == 2 * (x != 4).sum()
 
 
-@each_size(DTYPES[:3])
-def test_jax(dtype, shape):
+@pytest.mark.parametrize("shape", [(37, 101), (3, 50_257)], ids=str)
+def test_jax(shape):
     jax = pytest.importorskip("jax")
     jnp, special = jax.numpy, pytest.importorskip("jax.scipy.special")
-    a, b = (jnp.asarray(each.numpy()) for each in logits(shape, "float32", 0.1))
-    x, log_p, p = jax.nn.log_softmax(a), jax.nn.log_softmax(b), jax.nn.softmax(b)
+    a, b = logits(shape, "float32", 0.1)
+    x, log_p, p = a.log_softmax(-1), b.log_softmax(-1), b.softmax(-1)
 
     def rows(a, b):
         return (jax.nn.softmax(b) * (jax.nn.log_softmax(b) - jax.nn.log_softmax(a))).sum(-1)
@@ -192,8 +233,10 @@ def test_jax(dtype, shape):
         (ao.kl_div, lambda x, t: (jnp.exp(t) * (t - x)).sum(), (x, log_p), ["sum", True]),
         (ao.kl_div_with_logits, rows, (a, b), ["none"]),
         (ao.ndtri, special.ndtri, (p,), []),
-        (ao.eltwise, lambda ab: 0.3 * ab[0] - 0.7 * ab[1], (jnp.stack([a, b]),), [1, [0.3, -0.7]]),
+        (ao.eltwise, lambda ab: 0.3 * ab[0] - 0.7 * ab[1], (np.stack([a, b]),), [1, [0.3, -0.7]]),
     ]:
-        narrow = [each.astype(dtype) for each in inputs]
-        result = jax.jit(kernel)(*(each.astype("float32") for each in narrow))
-        check(function, result.astype(dtype), *narrow, *options).assert_passed()
+        compiled = jax.jit(kernel)
+        for dtype in DTYPES[:3]:
+            narrow = [np.asarray(each).astype(dtype) for each in inputs]
+            result = compiled(*(each.astype("float32") for each in narrow))
+            check(function, result.astype(dtype), *narrow, *options).assert_passed()

@@ -1,6 +1,6 @@
-"""Kernels for `check` to judge: sound ones, and ones with the bugs that ports have.
+"""Which of some bugs each of CANN's standards lets pass.
 
-`python -m tests.checking.kernels` prints the table in docs/testing.md.
+`python -m tests.checking.standards_table` prints the table in docs/cann.md.
 """
 
 import functools
@@ -38,11 +38,6 @@ def in_turn(values, dtype=F32):
 def sum_in_blocks(terms, dtype=F32):
     padded = np.pad(terms.ravel(), (0, -terms.size % BLOCK))
     return in_turn(padded.reshape(-1, BLOCK).sum(axis=1), dtype)
-
-
-def sum_in_lanes(terms):
-    padded = np.pad(terms.ravel(), (0, -terms.size % 64))
-    return np.add.accumulate(padded.reshape(-1, 64))[-1].sum()
 
 
 def weighted_sum(inputs, coeff, dtype=F32):
@@ -155,6 +150,7 @@ def table_of_misses():
         lines.append([bug.__doc__])
         for dtype in dtypes:
             trial = bug(dtype, (37, 1001))
+            trial.check(trial.sound).assert_passed()
             report = trial.check(trial.buggy)
             verdicts = {"bound": report.passed, **report.verdicts}
             lines[-1].append(

@@ -1,0 +1,1 @@
+"""Kernels for the checker to judge, written in NumPy after the habits of real libraries."""
