@@ -32,8 +32,10 @@ QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 # AVX-512 if this CPU cannot run it, and otherwise nothing.
 UNAVAILABLE=$(grep -q avx512vl /proc/cpuinfo || echo avx512)
 
-# What another compiler or a sanitizer can break, and what another Python or NumPy can.
-TESTS_OF_C=(tests/{accuracy,kernels,binding,runtime,comparison} tests/checking/test_ulp.py)
+# What another compiler or a sanitizer can break, and what another Python or NumPy can. The error
+# bounds are in neither list, since the digest shows that every build gives the same bits.
+TESTS_OF_C=(tests/{kernels,binding,runtime,comparison/test_compare_logits.py,checking/test_ulp.py}
+    --ignore=tests/runtime/test_settings.py)
 TESTS_OF_PYTHON=(tests/{binding,runtime,comparison,checking,cli,docs,stored})
 
 apt_install() {

@@ -1,10 +1,12 @@
 # The tests of the C code under AddressSanitizer and UBSan.
 
-# The portable back end runs the same kernel source, so its repeats are left out. GCC warns that it
-# cannot unroll loops whose bounds UBSan checks, and has no switch for that warning alone. The
-# kernels get every check in a compact form, which compiles faster; there UBSan traps without a
-# message.
-build_instrumented_copy sanitize "portable $UNAVAILABLE" \
+# The back ends share the kernels' source, so only this CPU's widest is tested.
+other=${UNAVAILABLE:-avx2}
+
+# GCC warns that it cannot unroll loops whose bounds UBSan checks, and has no switch for that
+# warning alone. The kernels get every check in a compact form, which compiles faster; there UBSan
+# traps without a message.
+build_instrumented_copy sanitize "portable $other" \
     "-O1 -g1 -Wno-error -fsanitize=address,undefined -fno-sanitize-recover=all
     -DASCEND_OPS_ALWAYS_STREAM" \
     "--param=asan-instrumentation-with-call-threshold=0 -fsanitize-undefined-trap-on-error"
@@ -15,7 +17,7 @@ export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=lib
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2
 # Every floating-point state repeats the digest's calls, at the same addresses, so one is enough.
 chosen=(--capture=sys -m "not large and not memory and not uninstrumented"
-    -k "not portable and (upward or not every_floating_point_state)")
+    -k "not portable and not $other and (upward or not every_floating_point_state)")
 
 # PYTHONMALLOC lets ASan watch Python's objects as well as the arrays. It is slow, and only the
 # binding touches them.
