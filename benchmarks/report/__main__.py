@@ -19,6 +19,7 @@ _TABLES: dict[str, Callable[[list[Result]], str]] = {
     "row-lengths": tables.across_dtypes,
     "specialists": tables.specialists,
     "normal": tables.across_sizes,
+    "normal-avx2": tables.across_dtypes,
     "mkl-avx512": tables.across_dtypes,
     "mkl-avx2": tables.across_dtypes,
     "logits": tables.across_dtypes,

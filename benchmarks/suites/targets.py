@@ -21,6 +21,14 @@ ADD = cases.eltwise("sum", 2)
 ONE_HOT = cases.one_hot(16)
 ONE_OF_EACH = (NDTRI, KL_TERMS, KL_SUM, cases.logits(1024), ADD, ONE_HOT)
 
+# Every library then runs as on a CPU that lacks AVX-512.
+ALL_ON_AVX2 = {
+    "ASCEND_OPS_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
+
 
 def _rows(
     chosen: Iterable[Case], dtypes: Iterable[str], sizes: Iterable[int], target: float = 1.0
@@ -75,10 +83,10 @@ def _logits() -> list[Row]:
     return rows
 
 
-def _normal() -> list[Row]:
+def _normal(dtypes: Iterable[str], sizes: Iterable[int]) -> list[Row]:
     rows = []
-    for name, target in {"ndtr": 2.5, "log_ndtr": 4, "ndtri_exp": 20}.items():
-        rows += _rows([cases.of_normal(name)], FLOATS, [MEDIUM, LARGE], target)
+    for name, target in {"ndtri": 4, "ndtr": 2.5, "log_ndtr": 4, "ndtri_exp": 20}.items():
+        rows += _rows([cases.of_normal(name)], dtypes, sizes, target)
         rows += _rows([cases.of_normal(name, tails=True)], FLOATS[2:], [MEDIUM])
     return rows
 
@@ -151,7 +159,7 @@ def suites() -> list[Suite]:
         Suite("main", _main(), against_floor=True),
         Suite("shapes", _shapes()),
         Suite("row-lengths", _row_lengths()),
-        Suite("normal", _normal(), against_floor=True),
+        Suite("normal", _normal(FLOATS, [MEDIUM, LARGE]), against_floor=True),
         Suite("logits", _logits()),
         Suite("comparison", _rows([comparison], FLOATS, [prod(TOKENS)]), against_kl=True),
         Suite(
@@ -174,5 +182,6 @@ def suites() -> list[Suite]:
         found.append(Suite(f"mkl-{isa}", _beside_mkl(), environment, only_peers=("MKL",)))
     if "avx512" in isas:
         found.append(Suite("avx2", overview, environment={"ASCEND_OPS_ISA": "avx2"}))
+        found.append(Suite("normal-avx2", _normal(FLOATS[2:], [MEDIUM]), environment=ALL_ON_AVX2))
     # The target is 0 because this row tests memory, not speed: most of its time goes on reading.
     return [*found, Suite("dask", [Row(cases.kl_div("sum"), "float32", 2**28, target=0)])]
