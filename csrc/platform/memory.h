@@ -10,8 +10,8 @@ void prefer_huge_pages(void *block, size_t bytes);
 void *allocate_bulk(size_t bytes);
 
 /* Unlike aligned_alloc, this hides the alignment from the compiler. The compiler would otherwise
- * emit aligned stores to the block, which tests/native/machine_code.py cannot tell from unsafe ones to a
- * user's array. */
+ * emit aligned stores to the block, which tests/native/machine_code.py cannot tell from unsafe ones
+ * to a user's array. */
 void *allocate_aligned(size_t alignment, size_t bytes);
 void free_aligned(void *block);
 
