@@ -7,7 +7,9 @@ A factor that may be infinite is always applied by that kernel, which turns 0 ti
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-_ANY_QUANTILE = 100  # No finite quantile is higher, and the density is 0 from here on.
+from .._core.description import Operator
+
+_ANY_QUANTILE = 100  # No probability has a quantile this far from 0, and the density there is 0.
 _FAR = 6
 _TERMS_OF_THE_FRACTION = 16
 
@@ -16,7 +18,7 @@ class Function(NamedTuple):
     """One of the functions, on the arrays of a framework."""
 
     library: Any  # `torch` or `jax.numpy`
-    value: Callable[[Any], Any]
+    operator: Operator
     times_slope: Callable[[Any, Any], Any]  # of x and a factor
 
     def slope(self, x: Any) -> Any:
@@ -28,7 +30,7 @@ def _ndtr(f: Function, x: Any, factor: Any) -> Any:
 
 
 def _ndtri(f: Function, p: Any, factor: Any) -> Any:
-    x = f.value(p).clip(-_ANY_QUANTILE, _ANY_QUANTILE)
+    x = f.operator.function(p).clip(-_ANY_QUANTILE, _ANY_QUANTILE)
     return f.times_slope(p, f.times_slope(p, factor) * x)
 
 
@@ -38,7 +40,7 @@ def _log_ndtr(f: Function, x: Any, factor: Any) -> Any:
 
 
 def _ndtri_exp(f: Function, log_p: Any, factor: Any) -> Any:
-    x = f.value(log_p).clip(max=_ANY_QUANTILE)
+    x = f.operator.function(log_p).clip(max=_ANY_QUANTILE)
     excess = _excess(f, x, 1 / f.slope(log_p))
     return f.times_slope(log_p, f.times_slope(log_p, factor) * excess)
 
@@ -51,5 +53,22 @@ def _excess(f: Function, x: Any, slope_of_log_ndtr: Any) -> Any:
     return f.library.where(x < -_FAR, fraction, x + slope_of_log_ndtr)
 
 
-# Each gives a factor times the second derivative. Both arguments are float32, or both float64.
-TIMES_CURVATURE = {"ndtr": _ndtr, "ndtri": _ndtri, "log_ndtr": _log_ndtr, "ndtri_exp": _ndtri_exp}
+# Each function's formula, and a point inside its domain.
+_FORMULAS = {
+    "ndtr": (_ndtr, 0),
+    "log_ndtr": (_log_ndtr, 0),
+    "ndtri": (_ndtri, 0.5),
+    "ndtri_exp": (_ndtri_exp, -1),
+}
+
+
+def has_curvature(operator: Operator) -> bool:
+    return operator.name in _FORMULAS
+
+
+def times_curvature(f: Function, x: Any, upstream: Any, direction: Any) -> Any:
+    """Return the gradient's derivative along `direction`. All are float32, or all float64."""
+    formula, inside = _FORMULAS[f.operator.name]
+    # As for the gradient, an upstream gradient of 0 gives 0 whatever the input holds.
+    is_dropped = (upstream == 0) & ~f.library.isfinite(f.slope(x))
+    return formula(f, f.library.where(is_dropped, inside, x), upstream * direction)

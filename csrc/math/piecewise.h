@@ -40,7 +40,8 @@ INLINE void find_place(struct pieces pieces, vreal x, struct place *place) {
         const vreal rounded = x + ROUNDER * pieces.step;
         v_store_offsets(&place->rows, v_bits(rounded) * ROW_BYTES & last_row);
         /* Near 0, neighbouring inputs differ by less than the polynomial's rounding errors. Adding
-         * a few steps and taking them off again drops those digits. */
+         * a few steps and taking them off again drops those digits. With six, the sum stays within
+         * one binade. */
         const real few_steps = 6 * pieces.step;
         place->t = (x - (rounded - (ROUNDER * pieces.step + few_steps))) - few_steps;
         return;

@@ -88,7 +88,7 @@ def test_what_is_dropped_after_the_call_gets_zero(twice):
         x, kept = ao.ndtri(p), p * (1 - p) > 0
         return x.where(kept, 0) if hasattr(x, "where") else x.sum(where=kept)
 
-    assert twice(inside, np.array([0.0, 1.0])).tolist() == [0, 0]
+    assert twice(inside, np.array([0, 1, 2, np.nan])).tolist() == [0] * 4
 
 
 def hessian_of_squares(name):
@@ -127,6 +127,20 @@ def test_every_way_to_a_hessian_in_jax(jax, name):
     found = jax.jit(lambda x: [way(squares)(x) for way in ways])(ordinary(name))
     for each in found:
         np.testing.assert_allclose(each, hessian_of_squares(name), 1e-11)
+
+
+def test_a_hessian_through_a_loop_in_jax(jax):
+    def squares(x):
+        return (jax.lax.map(ao.ndtri, x) ** 2).sum()
+
+    for way in each_order_of_modes(jax):
+        found = jax.jit(way(squares))(ordinary("ndtri"))
+        np.testing.assert_allclose(found, hessian_of_squares("ndtri"), 1e-11)
+
+
+def test_the_old_batching_of_torch_is_refused(torch):
+    with pytest.raises(RuntimeError, match="pass vectorize=False"):
+        torch.autograd.functional.hessian(lambda x: ao.ndtr(x).sum(), torch.ones(2), vectorize=True)
 
 
 def test_a_hessian_in_other_routes(torch, jax):

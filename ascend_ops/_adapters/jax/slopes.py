@@ -1,7 +1,8 @@
 """Forward mode and second derivatives, for the functions of one array.
 
 JAX derives reverse mode by transposing forward mode. The gradient kernel, which multiplies by the
-slope, is its own transpose, but only a primitive can say so.
+slope, is its own transpose, but only a primitive can say so. The function itself is one too,
+because a `custom_jvp` loses its rule once a `scan` around it has been differentiated.
 """
 
 # Parts of JAX have no annotations.
@@ -16,7 +17,7 @@ import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from ..curvature import TIMES_CURVATURE, Function
+from ..curvature import Function, times_curvature
 from .node import Node, call_handler
 
 # Its operands are x and a factor of the same shape, and its result has the factor's type.
@@ -39,15 +40,10 @@ def _batch(axis_data: Any, operands: Any, axes: Any, *, node: Node) -> Any:
 
 
 def _along_x(tangent: Any, x: Any, factor: Any, *, node: Node) -> Any:
-    function = Function(
-        jnp, node.operator.function, functools.partial(_times_slope.bind, node=node)
-    )
+    function = Function(jnp, node.operator, functools.partial(_times_slope.bind, node=node))
     precision = _holding(np.float32, x.dtype, factor.dtype)
-    product = tangent.astype(precision) * factor.astype(precision)
-    found = TIMES_CURVATURE[node.operator.name](function, x.astype(precision), product)
-    # Transposed, the factor is applied last, which is too late for a 0 to cancel an infinity.
-    is_dropped = (factor == 0) & ~jnp.isfinite(function.slope(x.astype(precision)))
-    return jnp.where(is_dropped, 0, found).astype(factor.dtype)
+    widened = (each.astype(precision) for each in (x, factor, tangent))
+    return times_curvature(function, *widened).astype(factor.dtype)
 
 
 def _along_factor(tangent: Any, x: Any, factor: Any, *, node: Node) -> Any:
@@ -73,18 +69,28 @@ def _holding(*dtypes: Any) -> Any:
     return np.float64 if np.dtype(np.float64) in distinct else np.float32
 
 
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+_value = Primitive("ascend_ops_unary")
+
+
 def twice_differentiable(node: Node, x: Any) -> Any:
-    return call_handler(node, [node.result, node.summary], [x])[0]
+    return _value.bind(x, node=node)
 
 
-@twice_differentiable.defjvp
-def _with_tangent(node: Node, primals: Any, tangents: Any) -> tuple[Any, Any]:
-    (x,), (tangent,) = primals, tangents
-    result = twice_differentiable(node, x)
-    if not jnp.issubdtype(x.dtype, jnp.floating):
-        return result, jnp.zeros_like(result)
-    factor = tangent.astype(_holding(x.dtype, result.dtype))
-    found = _times_slope.bind(x, factor, node=node).astype(result.dtype)
-    sharding = jax.typeof(result).sharding
-    return result, found if jax.typeof(found).sharding == sharding else jax.reshard(found, sharding)
+def _type_of_value(x: Any, *, node: Node) -> Any:
+    return x.update(dtype=node.result.dtype, weak_type=False)
+
+
+def _run_value(x: Any, *, node: Node) -> Any:
+    return call_handler(node, [_type_of_value(jax.typeof(x), node=node), node.summary], [x])[0]
+
+
+def _tangent_of_value(tangent: Any, x: Any, *, node: Node) -> Any:
+    factor = tangent.astype(_holding(x.dtype, node.result.dtype))
+    return _times_slope.bind(x, factor, node=node).astype(node.result.dtype)
+
+
+_value.def_impl(_run_value)
+_value.def_abstract_eval(_type_of_value)
+mlir.register_lowering(_value, mlir.lower_fun(_run_value, multiple_results=False))
+batching.defvectorized(_value)
+ad.defjvp(_value, _tangent_of_value)

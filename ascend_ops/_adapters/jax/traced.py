@@ -13,7 +13,7 @@ from ..._core.call import Call
 from ..._core.description import Role
 from ..._core.libraries import library_of
 from .. import graphs
-from ..curvature import TIMES_CURVATURE
+from ..curvature import has_curvature
 from ..graphs import Placeholder
 from .node import Node, once_differentiable
 from .numbers import python_numbers
@@ -36,7 +36,7 @@ def run(call: Call) -> Any:
         _output(operands[0], result_shape, jax.dtypes.canonicalize_dtype(plan.dtype)),
         _output(operands[0], (summary_size, 2), np.uint32),
     )
-    return (_twice if call.name in TIMES_CURVATURE else _once)(node, *operands)
+    return (_twice if has_curvature(call.operator) else _once)(node, *operands)
 
 
 def _refuse_what_cannot_be_traced(call: Call) -> None:

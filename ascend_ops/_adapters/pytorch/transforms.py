@@ -18,7 +18,7 @@ from torch.autograd import forward_ad
 
 from ..._core.call import Call, Operand, argument_of
 from ..._core.description import Operator
-from ..curvature import TIMES_CURVATURE, Function
+from ..curvature import Function, has_curvature, times_curvature
 from ..graphs import as_bits
 from .node import Node
 
@@ -43,7 +43,7 @@ def refuse_unseen_tangents(name: str) -> None:
     gives any tangents to `Forward.jvp`.
     """
     if forward_ad._current_level >= 0 and forward_ad._is_fwd_grad_enabled():
-        refuse_forward_mode(f"in an exported program, {name}")
+        refuse_forward_mode(f"in a compiled or exported program, {name}")
 
 
 def refuse_second_derivative(name: str) -> NoReturn:
@@ -98,7 +98,7 @@ class Forward(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Tensor) -> tuple[Tensor, None]:
-        if ctx.node.call.name not in TIMES_CURVATURE:
+        if not has_curvature(ctx.node.call.operator):
             refuse_forward_mode(ctx.node.call.name)
         with _outer_tangents_seen(*ctx.saved_tensors) as (x,):
             tangent = tangents[0].to(torch.float64 if ctx.dtype is torch.float64 else x.dtype)
@@ -126,13 +126,13 @@ class _Backward(torch.autograd.Function):
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         node, _wanted, upstream, _summary, x, *_ = inputs
         ctx.operator = node.call.operator
-        if ctx.operator.name in TIMES_CURVATURE:
+        if has_curvature(ctx.operator):
             ctx.save_for_backward(upstream, x)
             ctx.save_for_forward(upstream, x)
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        if ctx.operator.name not in TIMES_CURVATURE:
+        if not has_curvature(ctx.operator):
             refuse_second_derivative(ctx.operator.name)
         upstream, x = ctx.saved_tensors
         for_upstream = _times_slope(ctx.operator, x, outer[0]).sum_to_size(upstream.shape)
@@ -141,7 +141,7 @@ class _Backward(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor) -> tuple[Tensor]:
-        if ctx.operator.name not in TIMES_CURVATURE:
+        if not has_curvature(ctx.operator):
             refuse_second_derivative(ctx.operator.name)
         _, _, of_upstream, _, of_x = tangents
         with _outer_tangents_seen(*ctx.saved_tensors) as (upstream, x):
@@ -163,8 +163,8 @@ def _outer_tangents_seen(*saved: Tensor) -> Iterator[list[Tensor]]:
 
 def _in_one_precision(*tensors: Tensor) -> Sequence[Tensor]:
     is_double = any(each.dtype is torch.float64 for each in tensors)
-    widened = [each.double() if is_double else each.float() for each in tensors]
-    return torch.broadcast_tensors(*widened)  # type: ignore[no-any-return]
+    shape = torch.broadcast_shapes(*(each.shape for each in tensors))  # They differ under vmap.
+    return [(each.double() if is_double else each.float()).expand(shape) for each in tensors]
 
 
 def _times_slope(operator: Operator, x: Tensor, factor: Tensor) -> Tensor:
@@ -174,7 +174,6 @@ def _times_slope(operator: Operator, x: Tensor, factor: Tensor) -> Tensor:
     return _Backward.apply(node, 1, factor, no_summary, x)[0]  # type: ignore[no-any-return]
 
 
-def _times_curvature(operator: Operator, x: Tensor, *factors: Tensor) -> Tensor:
-    x, first, second = _in_one_precision(x, *factors)
-    function = Function(torch, operator.function, functools.partial(_times_slope, operator))
-    return TIMES_CURVATURE[operator.name](function, x, first * second)  # type: ignore[no-any-return]
+def _times_curvature(operator: Operator, x: Tensor, upstream: Tensor, direction: Tensor) -> Any:
+    function = Function(torch, operator, functools.partial(_times_slope, operator))
+    return times_curvature(function, *_in_one_precision(x, upstream, direction))
