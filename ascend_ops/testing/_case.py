@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._adapters.dispatch import on_numpy
 from .._backward import backward
 from .._core.call import Call
 from .._core.description import describe
 from ._check import check
-from ._floats import Array, read
+from ._floats import FLOATS, Array, format_of, read
 from ._report import Report, failed_outright, joined
 from ._trial import checked_extra_ulps
 
@@ -63,6 +64,8 @@ class Case:
             result = _run("the kernel", lambda: kernel(*given, **self.kwargs))
             self._require_unchanged(given)
             reports = [self._checked("result", extra_ulps, self._function, result)]
+            if reports[0].passed:
+                self._require_all_digits(read("actual", result).dtype)
             if gradients and reports[0].passed:
                 reports.append(self._checked_gradient(result, leaves, extra_ulps))
                 self._require_unchanged(given)
@@ -90,9 +93,10 @@ class Case:
 
         if not getattr(result, "requires_grad", False):
             raise _KernelError("the kernel's result is not a tensor that requires gradients")
-        # Neighbours differ in size and sign, and none is 1. Every dtype holds these exactly.
-        steps = torch.arange(result.numel()) % 13
-        upstream = (steps * (steps % 3 - 1.5) / 8 + 0.75).reshape(result.shape).to(result)
+        # It differs in size and sign from row to row, and for a single number from case to case.
+        random, shape = np.random.default_rng(leaves[0].numel()), tuple(result.shape)
+        values = random.uniform(0.3, 1.7, shape) * random.choice([-1, 1], shape)
+        upstream = torch.tensor(values).to(result)
         kept = read("upstream", upstream.clone())
         found = _run("its backward pass", lambda: torch.autograd.grad(result, leaves, upstream))
         actual = [*found] if isinstance(self.args[0], list) else found[0]
@@ -100,6 +104,18 @@ class Case:
         return self._checked(
             "gradient", extra_ulps, backward, actual, self._function, kept, wrt=name
         )
+
+    def _require_all_digits(self, dtype: np.dtype[Any]) -> None:
+        """The allowance follows the result's dtype, so the kernel must not get to choose that."""
+        due = _items(self.args[0])[0].dtype
+        if self.kwargs.get("dtype") is not None:
+            due = on_numpy(Call.bind(self._function, *self.args, **self.kwargs)).plan().dtype
+        are_floats = dtype.type in FLOATS and due.type in FLOATS
+        if are_floats and format_of(dtype.type).epsilon > format_of(due.type).epsilon:
+            raise _KernelError(
+                f"the kernel's result is {dtype}, which has fewer digits than {due}; if that is "
+                f"meant, give verify and the kernel the option dtype='{dtype}'"
+            )
 
     def _require_unchanged(self, given: list[Any]) -> None:
         names = describe(self._function).names
@@ -133,7 +149,6 @@ def _run(subject: str, step: Callable[[], Any]) -> Any:
         with np.errstate(all="ignore"):  # The special values are meant.
             return step()
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise _KernelError(
-            f"{subject} raised {type(error).__name__}: {error}\nat {place.filename}:{place.lineno}"
-        ) from None
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        place = "" if last.filename == __file__ else f"\nat {last.filename}:{last.lineno}"
+        raise _KernelError(f"{subject} raised {type(error).__name__}: {error}{place}") from None

@@ -92,12 +92,14 @@ def dtype_names(function: Callable[..., Any], dtypes: Any) -> list[str]:
     names = [*_FLOATS[:3]] if dtypes is None else [*dict.fromkeys(map(_name_of, listed))]
     if not names or not set(names) <= set(allowed):
         raise ValueError(f"dtypes is {dtypes!r}; expected one or more of {', '.join(allowed)}")
-    return [name for name in names if name in _INDICES] or [*_INDICES] if takes_indices else names
+    if takes_indices:
+        return [name for name in names if name in _INDICES] or [*_INDICES]
+    return names
 
 
 def _name_of(dtype: Any) -> str:
     try:
-        return str(np.dtype(dtype).name)
+        return "None" if dtype is None else str(np.dtype(dtype).name)
     except TypeError:
         return str(dtype).removeprefix("torch.")
 

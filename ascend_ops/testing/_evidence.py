@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.pieces import Shape
-from ._floats import Array, are_same, rounded, widened
+from ._floats import Array, are_same, rounded, spacing, widened
 
 # Failures' positions are noted modulo these, which shows any period that divides one of them.
 MODULI = (2**16, 5040)
@@ -32,8 +32,13 @@ class Worst(NamedTuple):
     place: int  # in the batch
 
 
-def _holds(dtype: str) -> Callable[[Elements], Array]:
-    return lambda e: are_same(widened(rounded(widened(e.actual), np.dtype(dtype).type)), e.actual)
+def _is_rounded_to(name: str) -> Callable[[Elements], Array]:
+    def test(e: Elements) -> Array:
+        actual, dtype = widened(e.actual), np.dtype(name).type
+        is_near: Array = np.abs(actual - e.expected) <= 2 * spacing(widened(e.expected), dtype)
+        return is_near & are_same(widened(rounded(actual, dtype)), e.actual)
+
+    return test
 
 
 _TRAITS: dict[str, Callable[[Elements], Array]] = {
@@ -48,7 +53,7 @@ _TRAITS: dict[str, Callable[[Elements], Array]] = {
     "too low": lambda e: e.actual < e.expected,
     "too near zero": lambda e: np.abs(e.actual) < np.abs(e.expected),
     "too far from zero": lambda e: np.abs(e.actual) > np.abs(e.expected),
-    **{dtype: _holds(dtype) for dtype in ("bfloat16", "float16", "float32")},
+    **{dtype: _is_rounded_to(dtype) for dtype in ("bfloat16", "float16", "float32")},
 }
 
 

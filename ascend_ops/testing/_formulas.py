@@ -97,21 +97,16 @@ _FORMULAS: dict[tuple[str, str | None], Formula] = {
     ("eltwise", None): _eltwise,
     ("eltwise", "inputs"): _eltwise_gradient,
     ("eltwise", "coeff"): lambda s: s.times_upstream(s.given(s.inputs[s.item])),
+    **{("one_hot", wrt): lambda s: s.given(s.exact) for wrt in (None, "on_value", "off_value")},
     **logits.FORMULAS,
     **sparse.FORMULAS,
     **normal.FORMULAS,
 }
 
-_BY_KIND: dict[Kind, Formula] = {
-    # Cephes' ndtri, which PyTorch, JAX and CANN all follow, is off by up to 8 roundings.
-    Kind.UNARY: lambda s: s.given(s.exact).rounded(12),
-    Kind.ENCODING: lambda s: s.given(s.exact),
-}
-
 
 def error_of(operator: Operator, wrt: str | None, s: Sample) -> Array:
     """Return the most that a sound kernel's terms are off, before their last rounding."""
-    formula = _FORMULAS.get((operator.name, wrt)) or _BY_KIND[operator.kind]
+    formula = _FORMULAS[operator.name, wrt]
     error = np.broadcast_to(formula(s).bound(), s.exact.shape)
     if not (is_finite := np.isfinite(error)).all():  # The formula overflowed, or met a NaN.
         ordinary = s.given(np.nan_to_num(s.exact, posinf=0, neginf=0)).rounded(32).bound()

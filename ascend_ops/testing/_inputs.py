@@ -117,10 +117,10 @@ def one_hot(s: Setting) -> Iterator[Draft]:
 
     sizes = [(length, 5) for length in (*LENGTHS, 70_001)] + [(10, length) for length in LENGTHS]
     for depth, count in sizes:
-        depth = depth if fixed is None else max(int(fixed), 1)
+        depth = depth if fixed is None else max(int(np.ravel(fixed)[0]), 1)
         if depth * count <= 2**22 or count == 1:
             yield draft(f"depth {depth:,}", depth, count, [])
-    depth = 10 if fixed is None else max(int(fixed), 1)
+    depth = 10 if fixed is None else max(int(np.ravel(fixed)[0]), 1)
     if ignored is not None:
         yield draft("ignored indices", depth, 9, [ignored, ignored])
     if s.options["out_of_range"] != "raise":

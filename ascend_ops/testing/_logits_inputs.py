@@ -11,6 +11,11 @@ import numpy as np
 from ._floats import Array, widened
 from ._inputs import LENGTHS, Draft, Setting
 
+# The kinds of rows that some operators treat in a way of their own.
+_ORDINARY, _PEAKED, _NEAR, _FAR = "ordinary rows", "peaked rows", "a near teacher", "a far teacher"
+_LARGE, _NEGATIVE = "large logits", "very negative logits"
+_FILTERED = "classes masked in the teacher alone"
+
 
 class _Pair(NamedTuple):
     about: str
@@ -41,25 +46,32 @@ def _unscaled_pairs(random: np.random.Generator, mask: float) -> Iterator[_Pair]
     for classes in LENGTHS[1:]:
         yield top_at(-1, classes, 3)
     for rows in 1, 257, 4097:
-        yield pair("ordinary rows", random.normal(0, 2, (rows, 10)))
+        yield pair(_ORDINARY, random.normal(0, 2, (rows, 10)))
     for classes, rows in (10, 5), (1100, 4), (4500, 3):
         shape = rows, classes
         yield top_at(0, classes, rows)
         yield pair("flat rows", random.normal(0, 0.1, shape), 0.1)
-        yield pair("peaked rows", zipf(classes, rows))
-        yield pair("a near teacher", random.normal(0, 2, shape), 0.05)
-        yield _Pair("a far teacher", *random.normal(0, 5, (2, *shape)))
+        yield pair(_PEAKED, zipf(classes, rows))
+        yield pair(_NEAR, random.normal(0, 2, shape), 0.05)
+        yield _Pair(_FAR, *random.normal(0, 5, (2, *shape)))
         yield _Pair("probabilities that underflow", *random.normal(0, 40, (2, *shape)))
-        yield pair("large logits", random.normal(150, 3, shape))
-        yield pair("very negative logits", random.normal(-150, 3, shape))
+        yield pair(_LARGE, random.normal(150, 3, shape))
+        yield pair(_NEGATIVE, random.normal(-150, 3, shape))
     for classes in 10, 1100, 4500, 70_001:
         masked = pair("a masked first block", random.normal(0, 2, (2, classes)))
         block = 2 ** int(np.log2(classes - 2))
         masked.student[:, :block] = masked.teacher[:, :block] = mask
         yield masked
-    yield pair("a near teacher", random.normal(0, 2, (2, 32_000)), 0.05)
+    for classes in 10, 1100:
+        for about in "masks that differ by row", _FILTERED:
+            masked = pair(about, random.normal(0, 2, (4, classes)))
+            is_masked = random.permuted(np.tile(np.arange(classes) % 3 == 0, (4, 1)), axis=1)
+            masked.teacher[is_masked] = mask
+            masked.student[is_masked & (about != _FILTERED)] = mask
+            yield masked
+    yield pair(_NEAR, random.normal(0, 2, (2, 32_000)), 0.05)
     yield pair("flat rows", random.normal(0, 0.1, (2, 70_001)), 0.1)
-    yield pair("peaked rows", zipf(128_256, 2))
+    yield pair(_PEAKED, zipf(128_256, 2))
     yield top_at(-1, 262_144, 2)
 
 
@@ -86,7 +98,7 @@ def kl_div(s: Setting) -> Iterator[Draft]:
         return Draft(about, (x, log_p if s.options["log_target"] else np.exp(log_p)))
 
     for about, student, teacher in _pairs(s):
-        if "logits" not in about:  # An offset would not survive the log-softmax.
+        if about not in (_LARGE, _NEGATIVE):  # An offset would not survive the log-softmax.
             x = _log_softmax(student)
             yield draft(about, np.where(np.isinf(x), -20, x), _log_softmax(teacher))
     for shape in (1, 1), (3, 7), (37, 1001):
@@ -97,7 +109,9 @@ def kl_div(s: Setting) -> Iterator[Draft]:
 
 
 def js_div(s: Setting) -> Iterator[Draft]:
-    return (_draft(s, *pair) for pair in _pairs(s))
+    # With a beta of 1 the inputs change places, and the student alone would be masked.
+    is_reversed = s.options.get("beta") == 1
+    return (_draft(s, *pair) for pair in _pairs(s) if not (is_reversed and pair.about == _FILTERED))
 
 
 def kl_div_with_logits(s: Setting) -> Iterator[Draft]:
@@ -106,7 +120,8 @@ def kl_div_with_logits(s: Setting) -> Iterator[Draft]:
 
 
 def entropy(s: Setting) -> Iterator[Draft]:
-    return (_draft(s, about, teacher) for about, _, teacher in _pairs(s) if "teacher" not in about)
+    pairs = (pair for pair in _pairs(s) if pair.about not in (_NEAR, _FAR, _FILTERED))
+    return (_draft(s, about, teacher) for about, _, teacher in pairs)
 
 
 def cross_entropy(s: Setting) -> Iterator[Draft]:
@@ -120,12 +135,10 @@ def cross_entropy(s: Setting) -> Iterator[Draft]:
         preferences.append(-preferences[1])
         choices = [np.where(is_allowed, each, -np.inf).argmax(-1) for each in preferences]
         labels = np.choose(np.arange(rows) % 4, choices).astype(np.int64)
-        about = about.replace("a near teacher", "ordinary rows").replace(
-            "a far teacher", "wide rows"
-        )
+        about = {_NEAR: _ORDINARY, _FILTERED: _ORDINARY, _FAR: "wide rows"}.get(about, about)
         yield _draft(s, about, student, labels)
-        if ignored is not None and about in ("ordinary rows", "peaked rows") and rows > 1:
-            labels = np.where(np.arange(rows) % 3 == 1, ignored, labels)
+        if ignored is not None and about in (_ORDINARY, _PEAKED) and rows > 1:
+            labels = np.where(np.arange(rows) % 3 == (about == _ORDINARY), ignored, labels)
             yield _draft(s, "ignored labels", student, labels)
     labels = np.full(3, 2 if ignored == 1 else 1, np.int64)
     yield _with_nan(_draft(s, "", s.random.normal(0, 1, (3, 10)), labels))
@@ -137,6 +150,7 @@ def sparse_kl_div(s: Setting) -> Iterator[Draft]:
         k = min((5, 20, 33, 64)[position % 4], int(np.isfinite(teacher[0]).sum()) // 2)
         ranked = np.argsort(-teacher, axis=-1, kind="stable")[:, : k + 1].astype(np.int64)
         indices, unlisted = ranked[:, :k], ranked[:, k:]
+        indices = s.random.permuted(indices, axis=1) if position % 3 == 0 else indices
         log_probs = np.take_along_axis(_log_softmax(teacher), indices, -1)
         # Both buckets get some mass. Sound kernels disagree on one that is lost in rounding.
         log_probs -= np.log(np.maximum(np.exp(log_probs).sum(-1, keepdims=True) / 0.95, 1))
@@ -144,7 +158,7 @@ def sparse_kl_div(s: Setting) -> Iterator[Draft]:
         lifted = np.take_along_axis(student, unlisted, -1) - temperature * np.minimum(lift, 0)
         np.put_along_axis(student, unlisted, lifted, -1)
         yield _draft(s, about, student, indices, log_probs)
-        if about == "a near teacher":
+        if about == _NEAR:
             is_padding = np.arange(k) >= k - 1 - np.arange(len(student))[:, None] % (k - 1)
             padded = np.where(is_padding, 0, indices), np.where(is_padding, -np.inf, log_probs)
             yield _draft(s, "padding", student, *padded)

@@ -1,4 +1,4 @@
-"""The errors of the normal distribution's functions, except `ndtri`'s value.
+"""The errors of the normal distribution's functions.
 
 These come from a math library, not from a formula, so each is a number of roundings. Usual kernels
 round x / sqrt(2) or x^2, and a tail magnifies that error x^2 times.
@@ -44,6 +44,8 @@ def _ndtri_gradient(s: Sample) -> Inexact:
 
 # By operator, and the argument whose gradient it is.
 FORMULAS: dict[tuple[str, str | None], Formula] = {
+    # Cephes' ndtri, which PyTorch, JAX and CANN all follow, is off by up to 8 roundings.
+    ("ndtri", None): lambda s: s.given(s.exact).rounded(12),
     ("ndtri", "p"): _ndtri_gradient,
     ("ndtr", None): _ndtr,
     ("ndtr", "x"): lambda s: _gradient(s, s.inputs[0], 4),

@@ -3,6 +3,9 @@
 The order of the additions is unknown. The worst sound order keeps a few long running totals, and
 these err in two ways. Roundings that are unrelated make a random *walk*. Terms that are equal, or
 smaller than a total's ULP, all round the same way, and make a *drift*.
+
+This is a model, not a bound. Its plain factors are margins, which `make accuracy` holds against the
+sound kernels of tests/checking/collection/.
 """
 
 from collections.abc import Iterable
@@ -38,6 +41,8 @@ def summing_error(
     levels = _levels_of_a_running_total(size, largest, totals)
     per_ulp: Array = (1 / (2 * u * levels)).astype(precision)
 
+    # `felt` counts the terms that are large enough to move a total, and `residues` adds up what
+    # each level would round away.
     felt, residues = np.zeros(size.shape), np.zeros(levels.shape)
     for part in parts:
         # Ones, such as a softmax has at every maximum, are added exactly.

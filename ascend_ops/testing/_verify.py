@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.libraries import library_of
 from ._cases import cases, dtype_names
 from ._floats import read
 from ._report import Report, joined
@@ -26,7 +27,8 @@ def verify(
 ) -> Report:
     """Run a kernel on the inputs that `cases` gives, and `check` each result.
 
-    A kernel also fails if it raises, changes its inputs, or returns the wrong shape.
+    A kernel also fails if it raises, changes its inputs, or returns the wrong shape, or a dtype
+    with fewer digits than its inputs'.
 
     Parameters
     ----------
@@ -69,12 +71,13 @@ def verify(
             made = {"dtypes": dtype_names(function, dtypes), "seed": seed, **options}
             run = {} if device is None else {"device": device, "gradients": gradients}
             run |= {"extra_ulps": extra_ulps} if extra_ulps else {}
-            line = (
-                f"import ascend_ops as ao; "
+            code = (
                 f"case = ao.testing.cases(ao.{function.__name__}{_keywords(made)})[{position}]; "
                 f"print(case.verify(kernel{_keywords(run)}))"
             )
-            text = f"{report}\nthe case: {case}. To run it again:\n{line}"
+            modules = ["ascend_ops as ao", *(m for m in ("numpy", "torch") if f"{m}." in code)]
+            text = f"{report}\nthe case: {case}. To run it again:\n"
+            text += f"import {', '.join(modules)}; {code}"
             return dataclasses.replace(report, _text=text)
         reports.append(report)
     whole = joined(reports, "")
@@ -83,6 +86,8 @@ def verify(
         f"{', with gradients' if gradients else ''}: {whole.size:,} elements, "
         f"{whole.undecided:,} undecided, {whole.excused:,} excused, margin {whole.margin:.3g}"
     )
+    if 2 * whole.undecided >= whole.size:
+        text += "\n0 would have passed for most elements, so this shows little"
     return dataclasses.replace(whole, _text=text)
 
 
@@ -91,18 +96,21 @@ def _keywords(arguments: dict[str, Any]) -> str:
 
 
 def _source(value: Any) -> str:
-    """Write a value so that Python reads it back, with no name but `ao` defined."""
+    """Write a value so that Python reads it back, given `ao`, `numpy` and `torch`."""
     if isinstance(value, enum.Enum):
         return f"ao.{type(value).__name__}.{value.name}"
     if isinstance(value, list | tuple):
         items = ", ".join(map(_source, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     if isinstance(value, type | np.dtype):
-        return repr(np.dtype(value).name)
+        return f"numpy.dtype({np.dtype(value).name!r}){'.type' * isinstance(value, type)}"
     if hasattr(value, "shape"):
-        return _source(read("an option", value).tolist())
+        array = read("an option", value)
+        if library_of(value) == "torch":
+            where = f"dtype={value.dtype}, device='{value.device}'"
+            return f"torch.tensor({_source(array.tolist())}, {where})"
+        scalar = "[()]" * isinstance(value, np.generic)
+        return f"numpy.array({_source(array.tolist())}, {array.dtype.name!r}){scalar}"
     if isinstance(value, float) and not np.isfinite(value):
         return f"float('{value}')"
-    if value is None or isinstance(value, str | int | float):
-        return repr(value)
-    return repr(str(value).removeprefix("torch."))  # a PyTorch device or dtype
+    return f"torch.{value!r}" if type(value).__name__ == "device" else repr(value)

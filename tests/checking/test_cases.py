@@ -49,8 +49,9 @@ def test_rows_have_the_shapes_that_break_kernels():
     assert any(np.all(x.argmax(-1) == 0) for x in long)
     assert any(np.all(x.argmax(-1) == x.shape[1] - 1) for x in long)
     assert any(np.isneginf(x[:, :1024]).all() for x in long)
+    assert any(np.isneginf(teacher).any() and np.isfinite(x).all() for x, teacher in rows)
     for student, teacher in rows:
-        assert np.array_equal(np.isneginf(student), np.isneginf(teacher))
+        assert np.isneginf(teacher[np.isneginf(student)]).all()
         assert np.abs(student[np.isfinite(student)]).max() < 300
 
 

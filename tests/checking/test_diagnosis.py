@@ -113,3 +113,8 @@ def test_the_labels_column_and_ignored_rows_are_known():
         assert findings_in(report)[0] == finding
     report = check(LOSS, LOSS(LOGITS, abs(LABELS) % 50, "none"), LOGITS, LABELS, "none")
     assert findings_in(report)[0] == "all are in ignored rows, where 0 is expected"
+
+
+def test_wrong_values_that_a_narrower_dtype_could_hold_are_not_put_down_to_it():
+    p = np.random.default_rng(0).random(5000, np.float32)
+    assert "bfloat16" not in str(check(ao.ndtri, np.arange(5000, dtype=np.float32) % 100, p))

@@ -30,7 +30,11 @@ def test_the_smallest_failure_is_reported():
     [
         (ao.ndtr, wrong_from_128, {"dtype": np.float16, "extra_ulps": 2}),
         (ao.kl_div, lambda x, p, reduction: p, {"reduction": ao.Reduction.NONE}),
-        (ao.eltwise, lambda inputs, coeff: inputs[0], {"coeff": np.float32([1, 0.1])}),
+        (
+            ao.eltwise,
+            lambda inputs, coeff: inputs[0] * coeff.sum(),
+            {"coeff": np.float32([1, 0.1])},
+        ),
     ],
 )
 def test_the_last_line_reproduces_the_failure(function, kernel, options, capsys):
@@ -58,6 +62,7 @@ def test_a_kernel_sees_only_the_options_that_were_named():
         (lambda x: 1 / 0, "the kernel raised ZeroDivisionError: division by zero\nat "),
         (lambda x: ao.ndtr(x, out=x), "the kernel changed its input x"),
         (lambda x: ao.ndtr(x).ravel(), "has shape (3737,); expected (37, 101)"),
+        (lambda x: ao.ndtr(x, dtype=np.float16), "is float16, which has fewer digits than float32"),
         (lambda x: None, "the kernel's result cannot be right"),
     ],
 )
@@ -66,6 +71,21 @@ def test_a_kernel_that_misbehaves_fails(kernel, message):
     assert not report.passed
     assert message in str(report)
     assert report.to_dict()["margin"] is None
+
+
+def test_the_option_dtype_says_how_many_digits_are_due():
+    def in_float16(x, dtype):
+        return ao.ndtr(x, dtype=np.float16)
+
+    assert verify(ao.ndtr, in_float16, dtypes=["float32"], dtype="float16")
+    assert not verify(ao.ndtr, in_float16, dtypes=["float16"], dtype="float32")
+
+
+def test_a_pass_that_could_not_have_failed_says_so():
+    options = {"dtypes": ["float32"], "temperature": 1e7}
+    assert "shows little" in str(verify(ao.js_div_with_logits, ao.js_div_with_logits, **options))
+    assert "shows little" in str(verify(ao.one_hot, ao.one_hot, depth=[0]))
+    assert "shows little" not in str(verify(ao.ndtr, ao.ndtr, dtypes=["float32"]))
 
 
 def test_extra_ulps_admit_a_second_rounding():

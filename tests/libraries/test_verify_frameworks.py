@@ -70,6 +70,18 @@ def test_a_kernel_that_misbehaves_fails_again_by_the_last_line(kernel, gradients
     assert message in capsys.readouterr().out
 
 
+def test_the_last_line_gives_the_kernel_pytorchs_own_options(capsys):
+    def kernel(inputs, coeff, dtype):
+        return (inputs[0] * coeff.flip(0)[0]).to(dtype)
+
+    options = {"coeff": torch.tensor([0.1, 0.3]), "dtype": torch.float32}
+    report = verify(ao.eltwise, kernel, device=torch.device("cpu"), **options)
+    exec(str(report).splitlines()[-1], {"kernel": kernel})
+    printed = capsys.readouterr().out
+    assert " fails on " in printed
+    assert str(report).startswith(printed)
+
+
 def as_torch_kernel(function, gradient):
     """Join a sound value and a NumPy gradient, as a port joins its two kernels."""
 

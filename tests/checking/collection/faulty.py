@@ -409,3 +409,26 @@ def density_over_ndtr(upstream, x):
 @fault(ao.eltwise, GRADIENTS, mode="product")
 def product_is_divided_by_the_input(upstream, inputs, mode):
     return [upstream * sound.eltwise(GPU, inputs, mode) / wide(x) for x in inputs]
+
+
+@fault(KL)
+def masks_by_the_student(logits, target_logits):
+    (log_q, _), (log_p, p) = (softmax(GPU, x) for x in (logits, target_logits))
+    return np.where(log_q == -np.inf, F32(0), p * (log_p - log_q)).sum(-1).mean()
+
+
+@fault(KL)
+def takes_the_first_rows_mask_for_all(logits, target_logits):
+    (log_q, _), (log_p, p) = (softmax(GPU, x) for x in (logits, target_logits))
+    return np.where(log_p[0] == -np.inf, F32(0), weighted(p, log_p - log_q)).sum(-1).mean()
+
+
+@fault(SPARSE)
+def sorts_the_values_but_not_the_indices(logits, indices, log_probs):
+    return sound.sparse_kl_div_with_logits(GPU, logits, indices, -np.sort(-wide(log_probs)))
+
+
+@fault(CROSS_ENTROPY, GRADIENTS)
+def rounds_the_upstream_gradient(upstream, logits, labels):
+    rounded = through(ao.bfloat16, upstream)
+    return sound.cross_entropy_with_logits_gradients(GPU, rounded, logits, labels)[0]
