@@ -137,6 +137,8 @@ def without(known, place, width=8):
 def after(instruction, known):
     """Update what is known, for any instruction but a call."""
     mnemonic, operands = instruction.mnemonic, instruction.operands
+    if (mnemonic, operands) == ("xchg", ["%ax", "%ax"]):  # the assembler's two bytes of padding
+        return known
     if mnemonic == "push":
         return without(with_stack_moved(known, -8), ("rsp", 0))
     if mnemonic == "pop":

@@ -49,6 +49,7 @@ def test_an_address_that_may_be_a_users_is_reported(code):
         "vmovdqu %xmm0,(%rdi); movups (%rdi),%xmm0; vaddps (%rdi),%ymm0,%ymm0; addsd (%rdi),%xmm0",
         "movaps %xmm0,%xmm1; vmovntdq %xmm0,(%rdi)",
         "movaps %xmm0,0x10(%rsp,%rax,1); addps 0x10(%rip),%xmm0",
+        "mov %rsp,%rax; xchg %ax,%ax; movaps %xmm0,(%rax)",
         "mov %rsp,%rbp; call *%rdx; vmovaps %ymm0,-0x20(%rbp)",
         "lea 0x40(%rsp),%rax; movaps %xmm0,(%rax); add $0x10,%rax; jne 1",
         "mov %rsp,0x8(%rsp); push %rdi; mov 0x10(%rsp),%rax; movaps %xmm0,(%rax)",
