@@ -51,11 +51,11 @@ struct __attribute__((may_alias)) call {
     ascend_ops_call *outer; /* NULL unless planning succeeded */
     ascend_ops_array *result;
     char *message;
-    ascend_ops_status status;
     struct bad_element bad_element;
     const struct operator_description *description;
     const void *args;
     ascend_ops_options options;
+    ascend_ops_status status;
     unsigned private_flags;         /* PRIVATE_FLAGS after plan_trusted_call; else 0 */
     int argument_count, data_count; /* the data comes first */
     struct argument arguments[MOST_ARGUMENTS];

@@ -51,7 +51,7 @@ INLINE void ndtr_place(vreal x, struct place *place) {
 INLINE vreal tail_beyond(vreal a, const struct place *place) {
     const vreal near = total_of(piece_at(TAIL, place)) * TAIL_UNSCALE;
     const vmask is_far = v_less(v_splat(TAIL.end), a);
-    if (PRECISION == 64 && __builtin_expect(m_any(is_far), 0)) {
+    if (__builtin_expect(m_any(is_far), 0) && PRECISION == 64) {
         const vreal bounded = before_vanishing(a);
         return v_select(is_far, times_bell(bounded, piecewise(SCALED_TAIL, bounded)), near);
     }
