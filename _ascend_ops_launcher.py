@@ -17,7 +17,7 @@ def launch() -> None:
             signal.signal(number, handler)
 
     def stop(number: int, frame: FrameType | None) -> None:
-        """Unwind the stack, which removes any draft, and exit as a shell reports that signal."""
+        """Exit with a shell's status for the signal. Unwinding removes half-written files."""
         handle_all(signal.SIG_IGN)
         sys.exit(128 + number)
 

@@ -43,7 +43,7 @@ def divisors(function: _Function, values: _Values, /) -> Any:
     """Return what a reduction's sums are divided by, in float64 and the result's shape."""
 
 def tally(function: _Function, values: _Values, /) -> tuple[Any, Any]:
-    """Return its undivided sums, in float64, and those divisors."""
+    """Return a reduction's undivided sums, in float64, and what `divisors` returns."""
 
 def summarise(function: _Function, values: _Values, /) -> tuple[Any, Any]:
     """Return the result as an array, and its summary or None.
@@ -74,7 +74,7 @@ def view_memory(
     """Make an array of memory that `owner` keeps alive. `steps` are strides in elements."""
 
 def scalar_address(name: str, bits: int, /) -> int:
-    """Return the address of a unary function in C, of a float32 or a float64."""
+    """Return the address of a unary function's C version for one float of `bits` bits."""
 
 def xla_handler() -> object:
     """Return the capsule of csrc/bindings/xla/handler.h."""

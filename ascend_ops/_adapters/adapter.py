@@ -10,15 +10,15 @@ from .._core.description import Kind
 class Adapter(Protocol):
     """An adapter's module has one of these as `ADAPTER`. A subclass need only give `to_numpy`.
 
-    It deals with its own library alone. If a call has a second library's arrays, running the
-    converted call leads to that one's adapter.
+    An adapter converts only its own library's arrays. If the call has another library's too,
+    running the converted call passes it to that library's adapter.
     """
 
     library: str  # as `_core/libraries.py` names it
 
     @abstractmethod
     def to_numpy(self, name: Operand, value: Any) -> Any:
-        """Return one of the library's arrays as NumPy's, or as one nearer to that, or raise."""
+        """Convert one of the library's arrays for NumPy or for the next adapter, or raise."""
 
     def unwrap(self, call: Call) -> Call:
         """Return the same call without the library's arrays."""
@@ -33,9 +33,9 @@ class Adapter(Protocol):
         return self.unwrap(call).run()
 
     def run_unary(self, call: Call, name: Operand, value: Any) -> Any:
-        """The same for a function of one array, whose result can keep that array's labels."""
+        """Do as `run` does for a function of one array, whose result can keep its labels."""
         return self.unwrap(call).run()
 
     def from_numpy(self, result: Any, call: Call) -> Any:
-        """Return a gradient that `backward` has found for the call, as those users expect it."""
+        """Convert a gradient from `backward` to the type that the library's users expect."""
         return result

@@ -1,7 +1,7 @@
 """The second derivatives of the normal distribution's functions, for PyTorch and JAX alike.
 
 Each is built from the function's own gradient kernel, so a framework can differentiate it again.
-A factor that may be infinite is always applied by that kernel, which turns 0 times it into 0.
+That kernel also does every multiplication by a slope, because it takes 0 * inf as 0.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Function(NamedTuple):
 
     library: Any  # `torch` or `jax.numpy`
     operator: Operator
-    times_slope: Callable[[Any, Any], Any]  # of x and a factor
+    times_slope: Callable[[Any, Any], Any]  # (x, factor) gives factor * the slope at x
 
     def slope(self, x: Any) -> Any:
         return self.times_slope(x, self.library.ones_like(x))
@@ -35,7 +35,7 @@ def _ndtri(f: Function, p: Any, factor: Any) -> Any:
 
 
 def _log_ndtr(f: Function, x: Any, factor: Any) -> Any:
-    x = x.clip(-1e9, _ANY_QUANTILE)  # Below that, the result is -1 to every digit.
+    x = x.clip(-1e9, _ANY_QUANTILE)  # Below -1e9 the second derivative rounds to -1.
     return f.times_slope(x, -factor * _excess(f, x, f.slope(x)))
 
 
@@ -46,7 +46,7 @@ def _ndtri_exp(f: Function, log_p: Any, factor: Any) -> Any:
 
 
 def _excess(f: Function, x: Any, slope_of_log_ndtr: Any) -> Any:
-    """Add x to log_ndtr's slope. Far below 0 they cancel, and a continued fraction takes over."""
+    """Return x + log_ndtr's slope, by a continued fraction far below 0, where the two cancel."""
     distance, fraction = (-x).clip(min=_FAR), 0
     for numerator in range(_TERMS_OF_THE_FRACTION, 0, -1):
         fraction = numerator / (distance + fraction)

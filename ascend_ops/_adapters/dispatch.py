@@ -1,4 +1,4 @@
-"""Finds the adapter for a call that the extension declines, as an argument is not NumPy's own."""
+"""Finds the adapter for a call that has an argument which the extension cannot read."""
 
 import functools
 import importlib
@@ -49,7 +49,7 @@ def dispatch(function: Callable[..., Any], values: tuple[Any, ...]) -> Any:
 def on_numpy(call: Call, upstream: Any = None) -> Call:
     """Return the call with only NumPy's arrays and Python's numbers.
 
-    The labels of `upstream`, its result's gradient, must line up too.
+    `upstream` is the gradient of the call's result. Its labels, if any, must match the operands'.
     """
     labelled = []
     while True:
@@ -67,7 +67,7 @@ def on_numpy(call: Call, upstream: Any = None) -> Call:
 
 
 def to_numpy(name: str, value: Any) -> Any:
-    """The same for one value."""
+    """Convert one value to a NumPy array or a Python number."""
     while adapter := first_adapter(libraries_of([value])):
         value = adapter.to_numpy(name, value)
     return value

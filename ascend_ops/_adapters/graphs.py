@@ -26,9 +26,9 @@ Placeholders = dict[Operand, Placeholder]
 
 
 class Framework(NamedTuple):
-    placeholders: Callable[[Call], Placeholders]  # of the framework's own operands
+    placeholders: Callable[[Call], Placeholders]  # describes the framework's operands
     broadcast: Callable[..., Shape]
-    stack: Callable[[list[Any]], Any]  # makes one array of numbers and 0-d arrays
+    stack: Callable[[list[Any]], Any]  # joins numbers and 0-d arrays into one array
 
 
 class Forecast(NamedTuple):
@@ -135,7 +135,7 @@ def _stand_in(placeholder: Placeholder, keeps_sizes: bool) -> Any:
 
 
 def _with_items(call: Call, placeholders: Placeholders) -> Call:
-    """Split an array that stands for a list of data, unless planning will refuse its length."""
+    """Split a stacked array of inputs into items, unless planning will refuse their number."""
     for name in call.operator.named(Role.DATA_LIST):
         value = call.operands.get(name)
         is_array = name in placeholders or isinstance(value, np.ndarray)

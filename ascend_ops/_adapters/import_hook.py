@@ -1,7 +1,7 @@
 """Loads the adapters of PyTorch and JAX as soon as their library is loaded.
 
-An adapter registers the operators with its library. The first call would be too late for that: a
-stored program can be loaded and run without any.
+An adapter registers the operators with its library. That cannot wait for the first call of an
+operator, because an exported program can be loaded and run without one.
 """
 
 import importlib.util

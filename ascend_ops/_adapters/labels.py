@@ -12,9 +12,9 @@ from .._core.call import Call, Operand
 from .._core.description import Kind, Plan, Role
 from .._core.libraries import is_container, library_of
 
-# `_positions` gives this for a sparse target's axis of k entries. The data's axes are negative.
+# The position of a sparse target's axis of k entries. The data's axes have negative positions.
 _ENTRIES = 0
-# Each argument of a call is compared with all the others, but not each item of a long list.
+# Limits the comparisons along one axis, which for a long list would grow with its length squared.
 _MOST_COMPARED = 40
 
 
@@ -27,10 +27,10 @@ class _Axis(NamedTuple):
 def check_alignment(call: Call, gradient: tuple[Any, Plan] | None = None) -> None:
     """Raise ValueError if axes that broadcasting lines up differ in name or labels.
 
-    `gradient` is that of the call's result, with the plan that says which axes the result has.
+    `gradient` is the upstream gradient and the call's plan, which says which axes the result has.
     """
     if call.operator.kind in (Kind.UNARY, Kind.ENCODING) and gradient is None:
-        return  # No element meets another.
+        return  # There is only one array.
     for weights in call.operator.named(Role.WEIGHTS):
         _check_order_of_weights(call, weights)
     seen: dict[int, list[_Axis]] = {}
@@ -94,7 +94,7 @@ def _positions(call: Call, name: Operand, ndim: int) -> list[int]:
         return [-np.ndim(call.operands[operator.data[0]])]
     if call.is_parameter(name):
         return []
-    if name in operator.entries:  # Along the classes they line up with each other, not the data.
+    if name in operator.entries:  # The k entries line up with each other, not with the classes.
         return [_ENTRIES if each == _class_axis(call) else each for each in positions]
     if name in operator.by_row and operator.kind is not Kind.TERMS:
         return [each if each > _class_axis(call) else each - 1 for each in positions]
@@ -102,7 +102,7 @@ def _positions(call: Call, name: Operand, ndim: int) -> list[int]:
 
 
 def _positions_in_result(plan: Plan, ndim: int) -> list[int]:
-    """The same for the result's last axes. A new or summed one lines up with none of the data's."""
+    """Place the result's last `ndim` axes as `_positions` does. New or summed ones match none."""
     rank = len(plan.shape)
     kept = [axis for axis in range(rank) if axis not in plan.dropped]
     positions = [axis + 2 if axis in plan.summed else axis - rank for axis in kept]
@@ -139,7 +139,7 @@ def _check_pair(first: _Axis, second: _Axis) -> None:
 
 
 def _agree(first: Any, second: Any) -> bool:
-    """polars names its columns in a list; the others have a pandas Index."""
+    """Compare two axes' labels, each a list (from polars) or a pandas Index."""
     if isinstance(first, list) or isinstance(second, list):
         return list(first) == list(second)
     return bool(first.equals(second))

@@ -24,7 +24,7 @@ class OperatorBase:
     __slots__ = ()
     __name__: str
 
-    # `_adapters.install` sets these. C hands the first any call with another library's arrays.
+    # `_adapters.install` sets these. C calls `_dispatch` when given another library's arrays.
     _dispatch: ClassVar[Callable[[Any, tuple[Any, ...]], Any]]
     _call_from_python: ClassVar[Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]]
 
@@ -48,7 +48,7 @@ connect(OperatorBase, enums, screen)
 
 
 def builtin(definition: Function) -> Function:
-    """Make a public operator, which PyTorch and Numba are told of."""
+    """Make a public operator, and list it for registration with PyTorch and Numba."""
     PUBLIC_OPERATORS[definition.__name__] = function = internal(definition)
     return function
 

@@ -112,7 +112,7 @@ class Call:
         """Copy the NumPy arrays, for a call that runs later: in a Dask graph or a backward pass."""
         call = self
         for name, array in self.operands.items():
-            if isinstance(array, np.ndarray):  # What is broadcast is not written out.
+            if isinstance(array, np.ndarray):  # Broadcast axes stay broadcast in the copy.
                 distinct: Any = (*(slice(None if step else 1) for step in array.strides), ...)
                 copy = np.broadcast_to(array[distinct].copy("K"), array.shape, subok=True)
                 call = call.with_operands({name: copy})

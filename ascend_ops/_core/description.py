@@ -23,7 +23,7 @@ class Operator:
     """An operator's parameters, grouped by their traits. Each group is in the parameters' order."""
 
     choices: dict[str, Names]  # for a parameter such as `reduction`, in the order of their numbers
-    added: Names  # since the operator's first release
+    added: Names  # parameters added after the operator's first release
     arrays: Names  # the next four groups together
     data: Names
     entries: Names  # a sparse target's classes and values, with their own length along the classes
@@ -74,5 +74,5 @@ class Plan(NamedTuple):
 
     @property
     def other_axes(self) -> list[int]:
-        """Those that are not the classes."""
+        """All the axes but that of the classes."""
         return [axis for axis in range(len(self.shape)) if axis not in self.classes]

@@ -14,7 +14,7 @@ _NATIVE_TYPES = (np.ndarray, np.generic, int, float, complex, str, bytes, type(N
 class Library(NamedTuple):
     adapter: str  # its module in `_adapters/`
     classes: set[str]  # by name, so that recognising its objects does not import it
-    has_labels: bool = False  # on its arrays, or on arrays that they hold
+    has_labels: bool = False  # its arrays, or arrays inside them, may have axis labels
 
 
 # By the name of the top module. A call that mixes libraries goes to the first that is listed here.

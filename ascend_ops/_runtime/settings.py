@@ -100,14 +100,14 @@ def get_include() -> str:
 
 
 def _is_in_a_dask_worker() -> bool:
-    """Such a worker is paused or killed by its resident size, in which kept memory counts."""
+    """Tell whether this is a Dask worker, whose memory limit would count the kept memory."""
     with contextlib.suppress(KeyError, AttributeError, ValueError):
         return sys.modules["distributed"].get_worker() is not None
     return False
 
 
 def _prepare_large_call() -> None:
-    """Follow the process, which may have loaded PyTorch or become a worker since import."""
+    """Update the settings, as the process may since have loaded PyTorch or become a Dask worker."""
     threads.current()
     if _is_in_a_dask_worker() and not most_kept_bytes():
         set_kept_bytes(0)
@@ -127,7 +127,7 @@ def most_kept_bytes() -> int:
 
 
 def configure(version: str) -> None:
-    """Apply the environment variables, of which an empty one counts as unset, and list the pool."""
+    """Apply the environment variables that are not empty, and register with threadpoolctl."""
     if isa := os.environ.get("ASCEND_OPS_ISA"):
         available = available_isas()
         if isa not in available:

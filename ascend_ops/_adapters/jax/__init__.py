@@ -41,7 +41,7 @@ class _Jax(Adapter):
         return traced.run(call)
 
     def _run_on_views(self, call: Call) -> Any:
-        """The result has the dtype that it would have if the call were traced."""
+        """Run the call on NumPy views, giving the dtype that a traced call would."""
         views, dtype = self.unwrap(call), call.options["dtype"]
         libraries = libraries_of([*call.operands.values(), dtype])
         if libraries & {"dask", "torch"} or call.operator.kind is Kind.ROW_TABLE:
@@ -55,7 +55,7 @@ class _Jax(Adapter):
         return self.from_numpy(views.run(), call)
 
     def from_numpy(self, result: Any, call: Call) -> Any:
-        """Put an array where the call's arrays are, unless JAX would narrow it to 32 bits."""
+        """Move the result to the operands' device, unless JAX would narrow it to 32 bits."""
         if jax.dtypes.canonicalize_dtype(result.dtype) != result.dtype:
             return result
         placed = [[*each.devices()] for each in call.operands_of("jax").values() if each.committed]

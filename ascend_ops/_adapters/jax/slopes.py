@@ -1,8 +1,9 @@
 """Forward mode and second derivatives, for the functions of one array.
 
 JAX derives reverse mode by transposing forward mode. The gradient kernel, which multiplies by the
-slope, is its own transpose, but only a primitive can say so. The function itself is one too,
-because a `custom_jvp` loses its rule once a `scan` around it has been differentiated.
+slope, is its own transpose, and only a JAX primitive can declare a transpose. The function itself
+is also a primitive, because a `custom_jvp` loses its rule once an enclosing `scan` is
+differentiated.
 """
 
 # Parts of JAX have no annotations.

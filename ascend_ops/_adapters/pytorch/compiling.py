@@ -50,7 +50,7 @@ def _tensors_in(value: Any) -> list[torch.Tensor]:
 
 
 def _copied(value: Any) -> Any:
-    """Autograd cannot see a change to a NumPy array between the two passes."""
+    """Copy NumPy arrays, since autograd cannot see a change to one before the backward pass."""
     if isinstance(value, (list, tuple)):
         return type(value)([_copied(item) for item in value])
     is_array = isinstance(value, np.ndarray)

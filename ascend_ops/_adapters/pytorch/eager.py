@@ -133,7 +133,7 @@ class _Operator(torch.autograd.Function):
     @staticmethod
     @never_compiled
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        if upstream.layout is not torch.strided:  # An embedding or a gather may send a sparse one.
+        if upstream.layout is not torch.strided:  # An embedding's gradient may be sparse.
             upstream = upstream.to_dense()
         tensors, needed = ctx.saved_tensors, ctx.needs_input_grad
         wanted = tuple(itertools.compress(ctx.names, needed[1:]))

@@ -19,8 +19,8 @@ from .views import to_numpy, to_tensor, with_numpy_dtype
 Index = tuple[int, ...]
 
 _SAMPLES = 256
-# The seals of recent summaries, each in the slot that it hashes to. The backward pass computes a
-# summary again if its seal is not here, which costs only time.
+# A summary holds the forward pass's row statistics, and its seal is its hash (see `_seal`). The
+# backward pass computes the statistics again unless it finds their seal among these recent ones.
 _recent_seals: list[int | None] = [None] * 4096
 
 
@@ -60,7 +60,7 @@ def backward(
 def _seal(summary: NDArray[Any], arrays: Sequence[NDArray[Any]]) -> int:
     """Hash a summary together with a sample of the arrays that it was made from.
 
-    Saved-tensor hooks may round either between the passes, and in a graph nothing else shows it.
+    A saved-tensor hook may round either between the passes, and a graph gives no other sign of it.
     """
     # The step is odd, so that rows of an even length are not all sampled in the same columns.
     samples = [array.flat[:: array.size // _SAMPLES | 1] for array in arrays]
@@ -83,7 +83,7 @@ def _on_arrays(node: Node, arrays: Sequence[NDArray[Any]]) -> Call:
 def _as_promised(output: Tensor, model: Tensor | None) -> Tensor:
     """Give `output` the strides that shapes.py declares, which compiled code relies on.
 
-    They rarely differ from the extension's, so a copy is rare.
+    The extension nearly always gives those strides, so a copy is rare.
     """
     if output.is_contiguous() and (model is None or model.is_contiguous()):
         return output
@@ -127,7 +127,7 @@ def _for_each_example(array: NDArray[Any], batch: Index) -> NDArray[Any]:
 def _examples(
     node: Node, tensors: Sequence[Tensor], batch: Index, wanted: int
 ) -> Iterator[tuple[Index, Call]]:
-    """Yield each vmap example's index and call, or one call for all if the bits are the same."""
+    """Yield each vmap example's index and call, or one joint call if that gives the same bits."""
     arrays = [_for_each_example(each, batch) for each in _views(node, tensors)]
     if all(batch) and _can_join(node, tensors, wanted):
         yield (), _joined(node, arrays)
@@ -137,7 +137,10 @@ def _examples(
 
 
 def _can_join(node: Node, tensors: Sequence[Tensor], wanted: int) -> bool:
-    """One call has one value of each parameter and Python number, and one gradient of it."""
+    """Tell whether one call can serve the whole batch.
+
+    It cannot if a parameter or a Python number differs between examples, or needs a gradient.
+    """
     return shapes.forecast(node, tensors).plan.joins_examples and all(
         tensor.shape[: node.batch_ndim].numel() == 1 and not wanted >> place & 1
         for place, (name, tensor) in enumerate(zip(node.call.operands, tensors, strict=True))

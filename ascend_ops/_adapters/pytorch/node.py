@@ -8,9 +8,9 @@ Each function has a forward and a backward operator. Beside its own parameters t
     summary     row statistics that the forward operator saved for the backward one; zeros if none
     wanted      a bit for each tensor whose gradient the backward operator returns
 
-Exported programs store these names and arguments. So a parameter that was added after an operator's
-first release comes after them all, and may be left out. The outputs' shapes are fixed too: compiled
-code asserts them, and PyTorch's cache of it outlives an upgrade of this package.
+Exported programs store these names and arguments, so a parameter that is added to a released
+operator comes last and is optional. The outputs' shapes must not change either: compiled code
+asserts them, and PyTorch's cache of that code outlives an upgrade of this package.
 """
 
 import dataclasses
@@ -88,7 +88,8 @@ class Node:
         for name in operator.named(Role.AXES):
             if call.options[name] is not None:
                 call.options[name] = tuple(call.options[name])
-        for name in ({*operator.added} - given.keys()) & call.operands.keys():  # a default number
+        # An added parameter that was left out has a Python number as its default.
+        for name in ({*operator.added} - given.keys()) & call.operands.keys():
             call.operands[name] = torch.tensor(call.operands[name], dtype=torch.float64)
         if operator.size:
             call.options[operator.size] = call.operands.pop(operator.size)

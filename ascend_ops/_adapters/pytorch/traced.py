@@ -38,7 +38,7 @@ def gradients(
 ) -> tuple[Tensor, ...]:
     """Differentiate a call that ran on views, by repeating it through the registered operator."""
     keeps_graph = torch.is_grad_enabled()
-    if call.operator.size:  # The call may have found it from the data.
+    if call.operator.size:  # one_hot's depth may have been inferred from the data.
         call = call.with_operands({call.operator.size: upstream.shape[call.options["axis"]]})
     with torch.enable_grad():
         # Separate views give a tensor that was passed twice a gradient for each argument.

@@ -110,10 +110,10 @@ class Forward(torch.autograd.Function):
 
 
 class _Backward(torch.autograd.Function):
-    """The backward operator as an autograd node. Few operators can differentiate it.
+    """The backward operator as an autograd node. Only the normal family can differentiate it.
 
-    It depends on the inputs as well as `upstream`, so with the others a gradient penalty raises
-    rather than counting as a constant.
+    The node depends on the inputs as well as on `upstream`. So for any other operator a gradient
+    penalty raises, instead of silently counting as a constant.
     """
 
     @staticmethod
@@ -156,7 +156,7 @@ class _Backward(torch.autograd.Function):
 
 @contextlib.contextmanager
 def _outer_tangents_seen(*saved: Tensor) -> Iterator[list[Tensor]]:
-    """PyTorch turns forward mode off in a `jvp`, so that `jacfwd` of `jacfwd` would give zeros."""
+    """Turn forward mode back on inside a `jvp`, or `jacfwd` of `jacfwd` would give zeros."""
     with forward_ad._set_fwd_grad_enabled(True):
         yield [forward_ad.unpack_dual(each, level=0).primal for each in saved]
 

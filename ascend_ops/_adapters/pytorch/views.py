@@ -21,7 +21,7 @@ _PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 
 
 def has_memory(tensor: torch.Tensor) -> bool:
-    """Fake tensors and those of torch.func have none, nor has a parameter that FSDP has freed."""
+    """Tell whether the data can be read: not if fake, wrapped by torch.func, or freed by FSDP."""
     return (
         tensor.is_cpu
         and type(tensor).__torch_dispatch__ is _PLAIN_DISPATCH
@@ -40,7 +40,7 @@ def to_numpy(name: Operand, tensor: torch.Tensor) -> NDArray[Any]:
 def view_of(name: Operand, tensor: torch.Tensor) -> NDArray[Any]:
     """View a tensor that has memory. Only one whose negation is still pending is copied.
 
-    `Tensor.numpy` would forbid resizing the tensor for good, which FSDP does to every parameter.
+    `Tensor.numpy` would forbid resizing the tensor's storage for good, and FSDP resizes it.
     """
     dtype = NUMPY_DTYPES.get(tensor.dtype)
     if dtype is None or tensor.is_nested:
