@@ -27,7 +27,7 @@ class Input(NamedTuple):
     dtype: np.dtype[Any]
     shape: Shape
     values: tuple[float, ...]  # the lowest and the highest, then any that must appear
-    fixed: NDArray[Any] | None  # if an attribute or the output's shape gives its contents
+    fixed: NDArray[Any] | None  # the contents, if the case list determines them
 
     def stand_in(self) -> NDArray[Any]:
         return np.broadcast_to(
@@ -48,7 +48,7 @@ class Case:
 
     @property
     def folder(self) -> str:
-        """The folder's name, as in CANN's test kit. It cannot lead to another folder."""
+        """The case's folder name, as in CANN's test kit, with no way out of the parent folder."""
         safe = re.sub(r"[^A-Za-z0-9_.-]+", "_", self.name).strip("._") or "case"
         if safe == self.name and len(safe) <= 120:
             return safe

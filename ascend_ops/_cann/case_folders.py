@@ -21,7 +21,8 @@ from .mapped_files import MappedFiles
 from .random_inputs import draw
 
 DEFAULT_SEED = 0
-# Beside the case folders. Its "sha256" gives, by folder and name, the hash of each file written.
+# A file beside the case folders, with the hash of each file that `golden` wrote, by folder and
+# name.
 _RECORD = ".ascend-ops.json"
 
 Hashes = dict[str, str]
@@ -34,7 +35,7 @@ def files_in(data: Path) -> list[Path]:
 
 
 def check_folders(cases: list[Case], data: Path, seed: int, force: bool, kept: Path) -> None:
-    """Refuse to replace `kept` or, unless forced, the user's own files, or to fill the disk."""
+    """Refuse to fill the disk, or to replace the file `kept` or, unless forced, a user's file."""
     record, sizes, replaced = _read_record(data), [], 0
     for case in cases:
         folder = data / case.folder
@@ -78,7 +79,7 @@ def add_to_record(data: Path, written: dict[str, Hashes]) -> None:
 
 
 def _read_record(data: Path) -> dict[str, Hashes]:
-    """A record that is missing or damaged vouches for nothing."""
+    """Return the recorded hashes, or none if the record is missing or damaged."""
     try:
         stored = json.loads((data / _RECORD).read_bytes())["sha256"]
         return {folder: dict(hashes) for folder, hashes in stored.items()}
@@ -90,11 +91,11 @@ def _users_files(case: Case, folder: Path, seed: int, recorded: Hashes) -> list[
     """Name the files that are neither on record nor what `golden` would write."""
     found = {path.name: _hash_of_file(path) for path in folder.iterdir()}
     unknown = {name for name, digest in found.items() if not digest or digest != recorded.get(name)}
-    # A folder from before there was a record most likely has the default seed.
+    # Files that are not on record may still be ours, made with this seed or the default one.
     for candidate in {seed, DEFAULT_SEED} if unknown else ():
         for name, pieces in _contents(case, folder, candidate, lambda count: None):
             if found.get(name) != _hash(pieces):
-                break  # The golden is computed from these very inputs.
+                break  # The golden is computed from the inputs on disk, so they must match.
             unknown.discard(name)
     return sorted(unknown)
 
@@ -113,7 +114,7 @@ def _contents(
 
 
 def _golden(case: Case, folder: Path, progress: Progress) -> _Pieces:
-    """The inputs are unmapped when this ends, as they must be before Windows moves their folder."""
+    """Yield the golden's pieces, then unmap the inputs so that Windows can move their folder."""
     files = MappedFiles()
 
     def advance(elements: int) -> None:

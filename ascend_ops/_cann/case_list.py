@@ -45,8 +45,8 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    # A list saved in another encoding still reads, as the cells that matter are ASCII. A name that
-    # is not is refused later.
+    # A list in another encoding can still be read, as most cells that matter are ASCII. `read_case`
+    # refuses a case's name that did not decode.
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         number, header, delimiter = _find_header(path, file)
         columns = [name.strip().lower() for name in next(csv.reader([header], delimiter=delimiter))]

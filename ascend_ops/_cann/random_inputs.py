@@ -33,7 +33,7 @@ def draw(tensor: Input, random: np.random.Generator, progress: Progress) -> Iter
             piece = random.integers(low, high, count, tensor.dtype, endpoint=True)
         else:
             piece = _draw_floats(tensor, count, random)
-        # A piece with no more elements than there are listed values stays half random.
+        # A piece too short for all the listed values keeps half of its random ones.
         places = max(count // _ONE_LISTED_IN, len(listed)) if count > len(listed) else count // 2
         chosen = random.choice(count, places, replace=False)
         piece[chosen] = np.resize(random.permutation(listed), places)

@@ -1,4 +1,4 @@
-"""The result of `compare_logits`. What it reports with is imported on first use."""
+"""The result of `compare_logits`. The modules that report on it are imported on first use."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -111,7 +111,7 @@ class LogitsComparison(MeasuredRows):
         self._join_terms()
         return vars(self)
 
-    if not TYPE_CHECKING:  # A type checker would take it to allow any attribute.
+    if not TYPE_CHECKING:  # With `__getattr__`, a type checker would allow any attribute.
 
         def __getattr__(self, name: str) -> Any:
             self._join_terms()

@@ -19,7 +19,7 @@ UNSEEN, NO_TOP = -1, -2
 
 
 def _none() -> Any:
-    """A plain default would be a class attribute, and hide the arrays of a sum not yet joined."""
+    """Return None. A plain default would be a class attribute, and bypass `__getattr__`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,19 +30,19 @@ class MeasuredRows:
     nll: Array | None = field(default_factory=_none)
     target_nll: Array | None = field(default_factory=_none)
     _: KW_ONLY
-    # The shape of each batch, without its classes, and each row's number in C order among all
-    # their rows, those that were left out included. By default the rows are flat, and all there.
+    # Each batch's shape without the classes, and each kept row's flat index among all the batches'
+    # rows. By default there is one flat batch, with no row left out.
     _shapes: tuple[Shape, ...] = field(default_factory=tuple)
     _indices: Array = field(default_factory=_none)
     # For each row, the largest `nll` and `target_nll` that their files could hold.
     _nll_caps: Array | None = field(default_factory=_none)
     # For a sample of rows: the KL that rounding adds, and how many rows each stands for.
     _rounding: Array | None = field(default_factory=_none)
-    # For the first rows: the reference's gain from the next row's label, and from the previous.
+    # For the first rows: how far the reference's log-loss falls with the next or previous label.
     _shift_gains: Array | None = field(default_factory=_none)
-    # For each row: the reference's top class, UNSEEN, or NO_TOP where its own logits give NaN.
+    # For each row: the reference's top class, UNSEEN if not sampled, or NO_TOP if it gives NaN.
     _reference_tops: Array | None = field(default_factory=_none)
-    # How the rows were measured, if not as documented.
+    # Sentences for the report, on anything unusual in how the rows were measured.
     _notes: tuple[str, ...] = field(default_factory=tuple)
 
     def __post_init__(self) -> None:
@@ -69,13 +69,13 @@ class MeasuredRows:
 
 
 def is_flat(shapes: Sequence[Shape]) -> bool:
-    """Tell whether batches have no sequences in common: they have one axis, or differ in rank."""
+    """Tell whether the rows form no sequences: the batches have one axis, or differ in rank."""
     ranks = {len(shape) for shape in shapes}
     return len(ranks) > 1 or max(ranks) < 2
 
 
 def within_sequences(positions: Array) -> Array:
-    """Drop last axes of length 1, which stacked steps of decoding leave behind the tokens' axis."""
+    """Drop trailing axes of length 1, as stacked decoding steps have, so that tokens come last."""
     while positions.shape[1] > 2 and not positions[:, -1].any():
         positions = positions[:, :-1]
     return positions

@@ -21,14 +21,14 @@ _ELEMENTS_AT_ONCE = 2**17
 # A shift of the labels shows in any stretch of the text, so the first rows will do.
 _ROWS_FOR_SHIFTS = 1024
 _ROWS_FOR_TOPS = 8
-# So many logits do not all fit a half type by chance.
+# If this many logits all fit a half type exactly, they were rounded to it.
 _ENOUGH_LOGITS = 64
-# In nats. A masked class would otherwise outweigh all the other rows.
+# The cap on one row's gain from shifting its label, in nats, so that no masked class dominates.
 _LARGEST_GAIN = 30
 
 
 class Labels(NamedTuple):
-    """Those of the whole input, flat."""
+    """The labels of the whole input, flattened."""
 
     values: Array
     ignored: int | None
@@ -44,7 +44,7 @@ def look_in_arguments(
 ) -> Rows:
     """Do `look_for` on the arguments of a call of `compare_logits` that has succeeded."""
     pair = [_array("logits", logits), _array("target_logits", target_logits)]
-    # A sample of a Dask array computes whole blocks again, so it is taken only for a known cause.
+    # Sampling a Dask array computes whole blocks again, so do it only for labels or a narrow dtype.
     has_cause = labels is not None or any(each.dtype.name in _FRACTION_BITS for each in pair)
     if not len(found.kl) or ("dask" in map(library_of, pair) and not has_cause):
         return found
@@ -84,10 +84,10 @@ def look_for(
     rows_before: int = 0,
     counted_before: int = 0,
 ) -> Rows:
-    """Add the samples to what was found in a batch.
+    """Sample a batch's rows for pitfalls, and return `found` with those samples added.
 
-    The classes are last. Told how many rows came before the batch, and how many of those counted,
-    it samples the same rows however the input is cut.
+    The classes are the last axis. `rows_before` rows came in earlier batches, and `counted_before`
+    of them were kept. With these, the same rows are sampled however the input is cut.
     """
     samples: dict[str, Any] = {"_reference_tops": _tops(found, reference, counted_before)}
     sides = [(each, _fraction_bits(each, found._indices)) for each in (model, reference)]
@@ -102,7 +102,10 @@ def look_for(
 
 
 def _tops(found: MeasuredRows, reference: Any, counted_before: int) -> Array:
-    """Look at the first rows, which tell references apart, and at the first that gives NaN."""
+    """Return the reference's top class for the first few rows, and the first whose KL is NaN.
+
+    They show whether two comparisons share a reference, and whether the NaN is the reference's.
+    """
     tops = np.full(len(found.kl), UNSEEN, np.int32)
     first = np.arange(min(_ROWS_FOR_TOPS - counted_before, len(tops)))
     if len(seen := np.append(first, np.flatnonzero(np.isnan(found.kl))[:1])):
@@ -145,14 +148,14 @@ def _rounding_kl(logits: Any, fraction_bits: int, rows: Array) -> Array:
         labels = np.zeros(len(x), np.intp)
         p = backward(cross_entropy_with_logits, 1.0, x, labels, "sum")["logits"]
         p[:, 0] += 1
-        # An ulp is a fixed share of the power of two in x, which is all that is kept of it. That of
-        # -inf is made finite, so that its p of 0 cancels it.
+        # Keep only the power of two in x, of which an ulp is a fixed share. For -inf it is made
+        # finite, so that multiplying by a p of 0 gives 0.
         bits = x.view(np.int32)
         bits &= _EXPONENT_OF_FLOAT32
         bits.clip(0, _LARGEST_EXPONENT, bits)
         with np.errstate(all="ignore"):
             p *= x
-            x -= p  # Their product is p (1 - p) x^2.
+            x -= p  # Now p * x is the original p (1 - p) x^2.
             added[start : start + step] = np.einsum("ij,ij->i", p, x)
     return added / (24 << 2 * fraction_bits)
 

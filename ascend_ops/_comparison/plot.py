@@ -112,7 +112,7 @@ def _label_tail(axes: Axes, ranked: Sequence[Ranked]) -> None:
 
 
 def _draw_by_position(axes: Axes, model: Ranked, style: dict[str, Any]) -> None:
-    """Neighbouring positions share a point. One with a row that is not finite leaves a gap."""
+    """Plot the mean KL in bins of positions. A bin whose mean is not finite leaves a gap."""
     kl, positions = model.rows.kl, within_sequences(model.rows.positions)
     if not positions.size:
         return

@@ -48,7 +48,7 @@ def summarise(rows: MeasuredRows) -> Statistics:
 
 
 def capped_alike(one: Array, other: Array, caps: Array | None) -> list[Array]:
-    """Limit two log-losses to the lower of their caps, so that a file's floor favours neither."""
+    """Cap two log-losses alike, so that a file which floors log-probabilities favours neither."""
     pair = [each.astype(np.float64) for each in (one, other)]
     if caps is None:
         return pair
@@ -108,7 +108,7 @@ def _floored_labels(rows: MeasuredRows) -> Statistics:
 
 
 def _label_shift(gains: Array | None) -> Statistics:
-    """Say from which neighbour each row should take its label, if that fits far better."""
+    """Report a shift of the labels by one row, if the reference fits them far better that way."""
     shifts = []
     for offset, column in zip((1, -1), [] if gains is None else gains.T, strict=False):
         known = column[~np.isnan(column)]

@@ -11,10 +11,10 @@ import numpy as np
 
 from .measured import Array, within_sequences
 
-# Many blocks give a steady estimate, but too low a one if their edges cut through unmarked
-# sequences. A few long ones have fewer edges. The larger of the two guards against both faults.
+# The numbers of blocks into which rows are cut when there are few sequences. Many blocks give a
+# steady error, but too low a one if they split related rows, so the larger error is used.
 _BLOCKS = (20, 8)
-# Fewer sequences than this often agree by chance, so the blocks must agree too.
+# Fewer sequences than this often agree by chance, so the rows are also grouped in blocks.
 _ENOUGH_SEQUENCES = 8
 
 
@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
     @property
     def p(self) -> float:
         """The chance of a mean at least this far from 0, either way, if the true one is 0."""
-        if self.sem == 0:  # All groups agree, which by chance is as likely as so many equal tosses.
+        if self.sem == 0:  # All groups agree: take the chance that as many coins fall alike.
             return 0.5**self.degrees_of_freedom if self.mean else 1.0
         return two_sided_p(self.mean / self.sem, self.degrees_of_freedom)
 
@@ -54,7 +54,7 @@ class Groups:
         return f"Standard errors are clustered by {ways}{choice}."
 
     def estimate(self, values: Array) -> Estimate:
-        """Give NaN for what the values leave undefined."""
+        """Return the mean and its standard error, with NaN for either if it is undefined."""
         with np.errstate(all="ignore"):
             mean = float(values.mean(dtype=np.float64)) if len(values) else math.nan
             if not self._ways or not math.isfinite(mean):

@@ -1,4 +1,4 @@
-"""The sentences of a report: what spoils it, its answer, and how to read its figures."""
+"""The sentences of a report: warnings, the conclusion, and notes on reading its figures."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from .uncertainty import Groups
 _SIGNIFICANT = 0.05
 # Rounding is called out once it explains this share of the KL.
 _NOTABLE_ROUNDING = 0.1
-# With fewer rows than this share in agreement, the inputs may be out of step.
+# If a smaller share of rows has the same top class, the inputs' rows may be misaligned.
 _LEAST_SAME_TOP, _ENOUGH_ROWS = 0.02, 100
 _ROW_VALUES = {
     "kl": "KL",

@@ -1,1 +1,1 @@
-"""What both commands need of files: reading .npy, and writing without losing anything."""
+"""What the commands need of files: reading .npy, and writing without losing anything."""

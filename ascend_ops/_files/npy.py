@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .errors import BadInputError
 
-# How NumPy writes ml_dtypes' float8 types. It cannot read the first back, and the second is all the
-# other kinds alike.
+# How NumPy writes ml_dtypes' float8 types. It cannot read '<f1' back, and 'V1' does not say which
+# float8 type it holds.
 _FLOAT8_HEADERS = (b"'descr': '<f1'", b"'descr': '<V1'", b"'descr': '|V1'")
 
 

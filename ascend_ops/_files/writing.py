@@ -15,9 +15,10 @@ from .errors import BadInputError
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder at, which then takes the place of `path`.
+    """Yield a temporary path (the draft) for a file or folder, which then replaces `path`.
 
-    It takes the old one's modes too. A link is followed, and a pipe or a device written through.
+    The draft gets the old file's permissions. A link is followed, and a pipe or a device is written
+    to directly.
     """
     if _is_stream(path):
         yield path
@@ -44,13 +45,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def check_replaceable(path: Path) -> None:
-    """Raise now what `replacing` would after the work is done."""
+    """Raise now any error that `replacing` would raise only after the work is done."""
     if not _is_stream(path):
         _folder_for_drafts(path).cleanup()
 
 
 def check_reports(reports: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
-    """Refuse a report, given by its option, that cannot be written or would cost another file."""
+    """Refuse a report that cannot be written, or would overwrite an input or another report."""
     taken = dict.fromkeys(map(_identity, inputs), "one of the inputs")
     for option, path in reports.items():
         if path is None:
@@ -77,13 +78,13 @@ def _identity(path: Path) -> object:
 
 
 def _is_stream(path: Path) -> bool:
-    """/dev/stdout counts even if it leads to a file, which the shell has open."""
+    """Tell whether `path` is a pipe or a device. /dev/stdout counts even if sent to a file."""
     is_descriptor = os.path.abspath(path).startswith(("/dev/std", "/dev/fd/"))  # noqa: PTH100
     return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
 
 
 def _folder_for_drafts(path: Path) -> tempfile.TemporaryDirectory[str]:
-    # A rename would replace a read-only file, and root may write to one, but its owner meant no.
+    # Respect a read-only file, although a rename could replace it and root could write to it.
     for each in path, *path.glob("*"):
         if each.exists() and not (os.access(each, os.W_OK) and each.stat().st_mode & 0o222):
             raise BadInputError(f"{each}: is read-only; make it writable, or choose another path")

@@ -56,7 +56,7 @@ def compare_files(inputs: Inputs, progress: Callable[[int], object]) -> list[Log
 
 
 def _on_dropped_classes(inputs: Inputs, logits: list[Batch]) -> tuple[str, ...]:
-    """Say that classes were left out, and if in the first rows they were more than padding."""
+    """Note any classes left out, and warn if they hold real probability in the first rows."""
     if all(source.classes == inputs.classes for source in inputs.logits):
         return ()
     notes = [f"Only the first {inputs.classes:,} classes are compared."]
@@ -71,7 +71,7 @@ def _on_dropped_classes(inputs: Inputs, logits: list[Batch]) -> tuple[str, ...]:
 
 
 def _all_labels(source: Source | None) -> pitfalls.Labels | None:
-    """Read them ahead, since the test for a shift needs the labels beyond each batch's ends."""
+    """Read all the labels first, since the test for a shift looks beyond each batch's ends."""
     if source is None:
         return None
     values = [batch.rows.astype(np.float64) for batch in source.batches(_MOST_BATCH_ROWS)]
@@ -83,7 +83,7 @@ def _measure(
 ) -> Iterator[LogitsComparison]:
     chosen: dict[str, Any] = {argument: batch.rows for argument, batch in selectors.items()}
     try:
-        # One file of llama.cpp's sets the rule for every model, or they could not be ranked.
+        # If any file is llama.cpp's, all models are compared its way, so that they can be ranked.
         if any(source.llama for source in inputs.logits):
             target, *others = (
                 llama_comparison.log_probs_of(source, batch, inputs.classes)

@@ -57,8 +57,8 @@ def compare_log_probs(
     models: list[LogProbs], reference: LogProbs, labels: Array, where: Array | None = None
 ) -> Iterator[LogitsComparison]:
     """Compare rows of log-probabilities as they are."""
-    # Cross-entropy checks the labels and the mask. With equal logits its loss is above 0 in just
-    # the rows that count.
+    # Cross-entropy checks the labels and the mask for us. On constant logits its loss is above 0 in
+    # exactly the rows that are not left out.
     flat = np.broadcast_to(np.float32(0), reference.values.shape)
     counts = cross_entropy_with_logits(flat, labels, "none", where=where) > 0
     chosen = slice(None) if counts.all() else counts

@@ -20,7 +20,8 @@ from .formats import OpenTensor
 _HEADER = struct.Struct("<8s3i")
 # How far below a row's maximum its floor lies, in llama.cpp and in ik_llama.cpp.
 _FLOOR_DEPTHS = (16, 24)
-# They subtract the depth from the largest logit in float32. This allows for logits up to 2,000.
+# Both subtract the depth from the largest logit in float32. This covers that rounding for logits up
+# to 2,000.
 _DEPTH_ROUNDING = 1e-4
 
 

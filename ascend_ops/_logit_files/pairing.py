@@ -1,8 +1,8 @@
-"""The one rule by which rows are paired: in C order, file after file, unless the shapes say no.
+"""Pairs the sources' rows in C order, file after file, and refuses shapes that contradict that.
 
-A tensor's rows lie along its axes other than the classes. If there are several, the later ones say
-how long its sequences are, and every source that says so must agree. Flat rows say nothing, unless
-they come in parts that would fit better along another axis, as one file for each step does.
+Rows lie along every axis but the classes. Where there are several such axes, the later ones give
+the length of a sequence, and all sources that give one must agree. Flat rows fit any length, unless
+their parts (files) would fit better joined along another axis, as with one file for each step.
 """
 
 import itertools
@@ -23,7 +23,7 @@ def check_pairing(sources: Iterable[Source]) -> None:
             _refuse(second, second.parts[0], first, first.parts[0])
         ones, others = _stretches(first), _stretches(second)
         ends, other_ends = ([*itertools.accumulate(map(math.prod, s))] for s in (ones, others))
-        # The parts that meet change wherever one of them ends.
+        # Compare each pair of parts that share rows. The pair changes wherever either part ends.
         for end in sorted({*ends, *other_ends} - {0}):
             one, other = bisect_left(ends, end), bisect_left(other_ends, end)
             # (4, 10) does not fit (4, 20), but (2, 20) and (40,) do.
@@ -36,7 +36,7 @@ def check_pairing(sources: Iterable[Source]) -> None:
 
 
 def shapes_of_rows(sources: Sequence[Source]) -> tuple[Shape, ...]:
-    """Give the shapes that the paired rows lie in, from the source that shows most sequences."""
+    """Return the rows' shapes from a llama.cpp file, or else the source with most sequences."""
 
     def sequences(source: Source) -> int:
         shapes = _shapes(source)
@@ -46,7 +46,7 @@ def shapes_of_rows(sources: Sequence[Source]) -> tuple[Shape, ...]:
 
 
 def _shapes(source: Source) -> tuple[Shape, ...]:
-    """Labels and masks may keep an axis of 1 where the logits have their classes."""
+    """Return each part's shape without the classes, or without a last axis of 1 in their place."""
     return tuple(
         part.shape[:-1] if source.has_classes or part.shape[-1:] == (1,) else part.shape
         for part in source.parts
@@ -54,12 +54,12 @@ def _shapes(source: Source) -> tuple[Shape, ...]:
 
 
 def _stretches(source: Source) -> list[Shape]:
-    """Drop leading 1s: a batch of one sequence is that sequence, or any stretch of it."""
+    """Return the parts' shapes without leading 1s, since (1, n) says no more than (n,) does."""
     return [tuple(itertools.dropwhile(lambda size: size == 1, shape)) for shape in _shapes(source)]
 
 
 def _fits_another_way(ones: list[Shape], others: list[Shape]) -> bool:
-    """Tell if the shapes differ as they are joined, but agree if transposed or joined otherwise.
+    """Tell whether two sources match only if transposed, or joined along a later axis.
 
     Twenty parts of shape (4,) stack to (20, 4), so they do not belong beside one of (4, 20).
     """
@@ -70,7 +70,7 @@ def _fits_another_way(ones: list[Shape], others: list[Shape]) -> bool:
 
 
 def _wholes(shapes: list[Shape], axes: slice) -> set[Shape]:
-    """Give the shapes of several axes that the parts make if joined or stacked along `axes`."""
+    """Return each shape of two or more axes that the parts make, joined along one of `axes`."""
     shapes = [shape for shape in shapes if 0 not in shape]
     highest, wholes = max(map(len, shapes)), set()
     for rank in highest, highest + 1:

@@ -19,9 +19,9 @@ _TOLERANCE = 0.02
 # Probabilities that were cut to the top k, or to the first classes, add up to less than 1. A few
 # logits often do so too, but this many hardly ever.
 _ENOUGH_CLASSES, _LEAST_SUM = 8, 0.05
-# One file of a folder is refused only on this many values, as fewer may fit by chance.
+# Refusing one file of a folder takes at least this many values, as fewer may fit by chance.
 _ENOUGH_ELEMENTS = 64
-# With such a lead, the user need not wait for the rest of a large file.
+# Once probabilities lead by this many rows, the rest of a large file is not read.
 _DECISIVE_LEAD = 1000
 
 
@@ -49,7 +49,7 @@ def _lead_of_probabilities(rows: NDArray[Any]) -> int:
     """Count the rows of probabilities, less those of logits. Constant and NaN rows are neither."""
     least_sum = _LEAST_SUM if rows.shape[1] >= _ENOUGH_CLASSES else 1 - _TOLERANCE
     with np.errstate(all="ignore"):
-        # The first classes give nearly every row of logits away, so good input is not read twice.
+        # The first few classes show that nearly any row of logits is one, so few are read whole.
         first = cast(np.ascontiguousarray(rows[:, :_ENOUGH_CLASSES].T), np.float32)
         low, high = first.min(0), first.max(0)
         is_plain = (low < high) & ((low < 0) | (high > 1))

@@ -23,10 +23,10 @@ _TERMS_IN_AN_ESTIMATE = 2**17
 
 
 class Allowance:
-    """Each method takes flat positions in the piece.
+    """The error allowed in one piece of a result. Each method takes flat positions in the piece.
 
-    If the allowance decides no verdict (`is_needed` is false), a very long sum's is estimated from
-    some of its terms.
+    If every element is sure to pass (`is_needed` is false), the allowance of a very long sum is
+    only estimated, from some of its terms.
     """
 
     def __init__(self, reference: Reference, index: Index, exact: Array, precision: type) -> None:
@@ -44,7 +44,7 @@ class Allowance:
         return self._errors_of_terms(self._index, self._exact, self._counted, select)
 
     def excuses(self, chosen: Array) -> list[Array]:
-        """Return the wholly different values that it may give, such as NaN where we have 0."""
+        """Return other values that pass too, such as NaN where we have 0. See `_excuses.py`."""
         if self._excuses is None:
             return []
         if not self._terms.is_elementwise:
@@ -78,7 +78,7 @@ class Allowance:
             count += math.prod(shape_of(part, terms.shape)[axis] for axis in terms.summed)
         again = map(reference.exact, parts())
         error += summing_error(again, terms.summed, count, size, largest, self._precision)
-        error += 3 * unit_roundoff(self._precision) * size  # for a mean's division, early or late
+        error += 3 * unit_roundoff(self._precision) * size  # for dividing a mean's terms or sum
         error = reference.divided(error * (terms.count / max(count, 1)), self._index)
         # An estimate may have missed the large terms.
         error = np.maximum(error, 3 * unit_roundoff(self._precision) * np.abs(self._exact))

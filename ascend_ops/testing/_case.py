@@ -93,7 +93,7 @@ class Case:
 
         if not getattr(result, "requires_grad", False):
             raise _KernelError("the kernel's result is not a tensor that requires gradients")
-        # It differs in size and sign from row to row, and for a single number from case to case.
+        # The upstream gradient is random. Its seed varies by case, in case the result is a scalar.
         random, shape = np.random.default_rng(leaves[0].numel()), tuple(result.shape)
         values = random.uniform(0.3, 1.7, shape) * random.choice([-1, 1], shape)
         upstream = torch.tensor(values).to(result)
@@ -106,7 +106,7 @@ class Case:
         )
 
     def _require_all_digits(self, dtype: np.dtype[Any]) -> None:
-        """The allowance follows the result's dtype, so the kernel must not get to choose that."""
+        """Refuse a result in a narrower dtype than is due, as it would get a wider allowance."""
         due = _items(self.args[0])[0].dtype
         if self.kwargs.get("dtype") is not None:
             due = on_numpy(Call.bind(self._function, *self.args, **self.kwargs)).plan().dtype
@@ -146,7 +146,7 @@ def _copied(argument: Any, device: Any) -> Any:
 
 def _run(subject: str, step: Callable[[], Any]) -> Any:
     try:
-        with np.errstate(all="ignore"):  # The special values are meant.
+        with np.errstate(all="ignore"):  # The cases hold special values on purpose.
             return step()
     except Exception as error:
         last = traceback.extract_tb(error.__traceback__)[-1]

@@ -28,7 +28,7 @@ def diagnose(
     evidence: Evidence, dtype: np.dtype[np.generic], input_names: list[str], classes: int
 ) -> list[str]:
     with np.errstate(all="ignore"):
-        # Each kind of pattern often implies a later one, which would then only distract.
+        # Report only the first kind of pattern found, as it often implies the later ones.
         places = (
             [*_roles(evidence, classes)]
             or [*_tail(evidence), *_along_axes(evidence)]
@@ -54,7 +54,7 @@ def _tail(evidence: Evidence) -> Iterator[str]:
     size, count = math.prod(evidence.shape), evidence.count
     tail = size - int(evidence.positions.low)
     reaches_end = size - 1 - evidence.positions.high <= tail / 2
-    # The first failure marks the start, so it is no witness, unless all the rest fail too.
+    # The first failure defines the tail's start, so it is evidence only if the whole tail fails.
     stretches = np.unique((size - 1 - evidence.failures.columns()[0]) * _STRETCHES // tail)
     if count == size > 1:
         yield "every element fails"
@@ -134,7 +134,7 @@ def _inputs(evidence: Evidence, names: list[str]) -> Iterator[str]:
 
 
 def _share_between(ordered: Array, low: Array | float, high: Array | float) -> Array:
-    """One is added to the count, since a few values show little about the rest."""
+    """Estimate the share of values in a range. Adding 1 keeps a small sample from giving 0."""
     count = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low)
     return np.asarray((count + 1) / (len(ordered) + 2))
 
@@ -178,7 +178,7 @@ def _values(evidence: Evidence, dtype: np.dtype[np.generic]) -> Iterator[str]:
 
 
 def _common_factor(low: float, high: float) -> float | None:
-    """Return the shortest number in an interval, if that is narrow beside its distance from 1."""
+    """Return the number with fewest digits in an interval that is narrow and far from 0 and 1."""
     middle = (low + high) / 2
     if not 0 <= high - low < min(abs(middle - 1), abs(middle)) / 8:
         return None

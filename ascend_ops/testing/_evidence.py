@@ -85,7 +85,7 @@ class InputValues(Span):
             self.specials = None
 
     def gaps(self) -> tuple[Array, Array]:
-        """Return the ends of the intervals, between the lowest and the highest, that hold none."""
+        """Return the ends of the gaps between the values seen."""
         leading = np.flatnonzero(self._is_seen).astype(np.uint32) << 16
         ends = np.array([leading, leading | 0xFFFF], np.uint32).view(np.float32)
         lows, highs = np.sort(np.fmin(*ends)), np.sort(np.fmax(*ends))
@@ -93,7 +93,7 @@ class InputValues(Span):
 
 
 class RandomSample:
-    """Keeps the columns that drew the lowest random keys, so that each has the same chance."""
+    """A uniform sample of a stream of elements: those that drew the lowest random keys."""
 
     SIZE = 4096
 
@@ -108,7 +108,8 @@ class RandomSample:
         rows = [keys, elements.positions, elements.actual, *elements.inputs]
         table = np.array([row[drawn] for row in rows], dtype=np.float64)
         if self._table is not None:
-            # The gradients of a list's items differ in their inputs if only some were broadcast.
+            # Batches can differ in their number of inputs: the gradient of a broadcast item has
+            # none.
             count = min(len(table), len(self._table))
             table = np.hstack([self._table[:count], table[:count]])
         if table.shape[1] > self.SIZE:

@@ -53,7 +53,7 @@ def _kl(s: Sample) -> list[Array]:
 def _kl_target_gradient(s: Sample) -> list[Array]:
     x, (p, log_p) = s.inputs[0], _probability_and_log(s)
     g = s.upstream
-    # The second of each pair is autograd's: it adds up the derivatives of the term's two parts.
+    # The second formula of each list is autograd's, which differentiates each factor in turn.
     if s.arguments["log_target"]:
         return [g * p * (log_p - x + 1), g * (log_p - x) * p + g * p]
     return [g * (log_p - x + 1), g * log_p + g * p / p - g * x]

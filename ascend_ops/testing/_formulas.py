@@ -28,7 +28,7 @@ def _kl(s: Sample) -> Inexact:
     x, log_p = s.given(s.inputs[0]), _log_probability(s)
     if s.arguments["log_target"]:
         return _probability(s) * (log_p - x).flushed()
-    # PyTorch's form errs more than p (log p - x): its halves may be far larger than the term.
+    # Use PyTorch's p log p - p x. It errs more than p (log p - x), as its products may cancel.
     p = _probability(s).reused()
     return (p * log_p - p * x).rounded(2)
 

@@ -17,8 +17,8 @@ class Inexact:
     """A value, with two kinds of error.
 
     `error` bounds the roundings that are each element's own. These add up and never cancel.
-    `shared` holds the signed effect of each error that enters by several ways, as a softmax's
-    denominator does through every class. Such an error may cancel itself.
+    `shared` holds, by source, the signed effect of each error that reaches a value along several
+    paths, as a softmax's denominator does through every class. Those paths may cancel.
     """
 
     __array_ufunc__ = None  # NumPy then leaves an operator with an array on its left to this class.
@@ -43,7 +43,7 @@ class Inexact:
         effects = [*self.shared.values()]
         if not effects:
             return own
-        if len(effects) == 1 or self.precision is np.float64:  # whose squares could underflow
+        if len(effects) == 1 or self.precision is np.float64:  # Its squares could underflow.
             return np.asarray(own + np.abs(functools.reduce(np.hypot, effects)))
         squares = (np.square(effect, dtype=np.float64) for effect in effects)
         return np.asarray(own + np.sqrt(functools.reduce(np.add, squares)).astype(own.dtype))
@@ -90,13 +90,13 @@ class Inexact:
         return total
 
     def exp(self, flushed_below: float | None = None) -> "Inexact":
-        """As a GPU has it: the product with log2(e) is rounded, and exp2 is within 2 ULP."""
+        """Model a GPU's exp: the product with log2(e) is rounded, and exp2 is within 2 ULP."""
         value = np.exp(self.value)
         exponent = self.off_by(1.25 * self.u * self.size + 4 * self.u)
         return self._result(value, 0, (exponent, value)).flushed(flushed_below)
 
     def log(self) -> "Inexact":
-        """As a GPU has it: log2 is within 1 ULP or 2^-22, and is then multiplied by log(2)."""
+        """Model a GPU's log: log2 is within 1 ULP or 2^-22, and is then multiplied by log(2)."""
         result = self._result(np.log(self.value), 3, (self, 1 / self.value))
         return result.off_by(np.full((), 3 * self.u, self.value.dtype))
 

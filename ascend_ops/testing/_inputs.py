@@ -107,7 +107,7 @@ def one_hot(s: Setting) -> Iterator[Draft]:
     fixed, ignored = s.options["depth"], s.options["ignore_index"]
 
     def draft(about: str, depth: int, count: int, extra: list[int]) -> Draft:
-        # The last indices are odd and even, and a half type cannot hold both if they are large.
+        # Include the last two classes, to catch a kernel that rounds large indices to a half type.
         ends = [*extra, depth - 1, max(depth - 2, 0), 0]
         indices = np.array([*ends, *s.random.integers(0, depth, count)][:count])
         indices = s.random.permutation(indices).astype(s.dtype)

@@ -2,8 +2,9 @@
 
 Most elements of a sound half-precision result are the reference correctly rounded. One pass sets
 those aside as *settled*, and the allowance (the error that an element may have) is worked out for
-the rest. A settled element cannot fail, but it counts for `margin` and `undecided`. So in a large
-call some are *probed*, and all are measured wherever the probes find undecided ones.
+the rest. A settled element cannot fail, but it counts for `margin`, and may be *undecided*: so
+small that 0 would pass too. So a large call *probes* a sample of the settled elements, and measures
+all of a piece in which the probes find undecided ones.
 """
 
 import functools
@@ -31,7 +32,7 @@ from ._standards import STANDARDS, CloseTolerance, Standards
 
 _LARGEST_UNPROBED = 2**16  # terms
 _PROBE_STEP = 251  # a prime, so that the probes follow no column
-_PIECES_TO_A_PROBE = 16  # of those that are wholly settled
+_PIECES_TO_A_PROBE = 16  # One in this many wholly settled pieces is probed.
 _SURE_ULPS_OF_A_SUM = 2  # Every sum in the working precision is allowed at least this.
 
 
@@ -96,7 +97,8 @@ class Judge:
             self.max_ulp = ulps.max(initial=self.max_ulp)
 
     def _is_due_a_probe(self, piece: "_Piece") -> bool:
-        if piece.exact.size <= SMALL_PIECE:  # as for rows' losses, of which the least are undecided
+        # In a small piece, such as rows' losses, a new smallest value may well be undecided.
+        if piece.exact.size <= SMALL_PIECE:
             least = np.abs(piece.exact).min(initial=np.inf, where=piece.exact != 0)
             if least < self._least_probed / 2:
                 self._least_probed = least
@@ -114,8 +116,8 @@ class Judge:
         found = 0
         for chosen in _in_batches(is_chosen):
             undecided = chosen[self._hold_to_allowance(piece, chosen, ulps[chosen])]
-            ulps[chosen] = 0  # They have counted.
-            undecided = undecided[~is_zero[undecided]]  # Those have been counted.
+            ulps[chosen] = 0  # `max_ulp` has taken these into account.
+            undecided = undecided[~is_zero[undecided]]  # `_add_floats` has counted the zeros.
             self.undecided += len(undecided)
             found += int(np.count_nonzero(is_settled[undecided]))
         self._finds_undecided = found > ulps.size / step / 256
@@ -136,7 +138,7 @@ class Judge:
         if len(beyond := np.flatnonzero(excess > 1)):
             is_excused = np.zeros(len(beyond), bool)
             for other in piece.allowance.excuses(chosen[beyond]):
-                # A share of a tie's gradient is rounded too, where our value of 0 is not.
+                # An excused value, such as a share of a tie's gradient, has its own rounding.
                 slack = error[beyond] + np.nan_to_num(np.abs(other), posinf=0) * 2.0**-22
                 at_other, _ = self._excess(actual[beyond], other, slack)
                 is_excused |= (at_other <= 1) & (other != exact[beyond])

@@ -14,7 +14,7 @@ from ._formula import Formula, Sample
 from ._inexact import Inexact
 from ._summing import SMALLEST_BLOCK
 
-# A kernel may round numbers as large as the logits. Beyond this size it gets no more room for that.
+# A kernel is allowed rounding errors in proportion to the logits, but only up to this size.
 _LARGEST_ORDINARY_LOGIT = 512
 # A kernel may drop a class this unlikely, as ours do to stay clear of subnormal products.
 _NEGLIGIBLE_PROBABILITY: dict[type, float] = {np.float32: 1e-29, np.float64: 1e-215}
@@ -41,7 +41,7 @@ def _ordinary(logits: Array) -> Array:
 
 
 def _shifted(s: Sample, logits: Inexact, temperature: float) -> tuple[Inexact, Array]:
-    """Return (logits - max) / T, and max / T brought within the ordinary size."""
+    """Return (logits - max) / T, and max / T clipped to `_LARGEST_ORDINARY_LOGIT`."""
     top = logits.value.max(s.arguments["axis"], keepdims=True, initial=-np.inf)
     # A masked class gets the lowest finite value, so that its probability of 0 cancels it.
     value = np.maximum((logits.value - top) / temperature, np.finfo(top.dtype).min)
@@ -54,11 +54,11 @@ def _shifted(s: Sample, logits: Inexact, temperature: float) -> tuple[Inexact, A
 
 
 def _rescalings(powers: Array, axis: int) -> Array:
-    """Return how often an online softmax rescales its total, each time by its share of the whole.
+    """Count an online softmax's rescalings, each weighted by the share of the total so far.
 
     That is about once, unless the logits rise along the row.
     """
-    blocks = np.moveaxis(powers, axis, 0)[::SMALLEST_BLOCK]  # One class stands for each.
+    blocks = np.moveaxis(powers, axis, 0)[::SMALLEST_BLOCK]  # one class of each block
     rises = blocks[1:] > np.maximum.accumulate(blocks)[:-1]
     times = (rises * np.cumsum(blocks[:-1], 0)).sum(0) / blocks.sum(0)
     return np.expand_dims(np.fmax(times, 0), axis)
@@ -99,7 +99,7 @@ def gradient(s: Sample, slope: Inexact) -> Inexact:
 
 
 def _kl(base: int, s: Sample) -> Inexact:
-    """`base` is the input that gives the first distribution of the two, and so the weights."""
+    """Return KL(p || q), where `base` (MODEL or TARGET) is the input that gives p."""
     return kl(s, softmax_of(s, base), softmax_of(s, 1 - base))
 
 
@@ -110,7 +110,7 @@ def _kl_gradient(base: int, side: int, s: Sample) -> Inexact:
         log_ratio = p.log - q.log
         slope = through_weights(s, p, log_ratio)
         return gradient(s, slope.off_by(slope.size * (log_ratio.value < -gap)))
-    # A class that is dropped for its p takes its q with it.
+    # A kernel that drops a class for its tiny p drops that class's q too.
     slope = difference(s, q.probability, p.probability)
     return gradient(s, slope.flushed(_NEGLIGIBLE_PROBABILITY[s.precision] * math.exp(gap)))
 
@@ -166,9 +166,10 @@ def _cross_entropy_gradient(s: Sample) -> Inexact:
 
 
 def _error_of_mean_logit(s: Sample, q: Distribution) -> Array:
-    """Some kernels take the entropy as logsumexp(x) - sum(q x), with terms as large as x.
+    """Return the extra error of taking the entropy as logsumexp(x) - sum(q x), as some kernels do.
 
-    That sum errs about as q's own total does, and the error of that total scales it too.
+    The terms are as large as x. Their sum has about the relative error of the softmax's
+    denominator, and is also divided by that denominator.
     """
     shifted, offset = _shifted(s, s.given(s.inputs[MODEL]), s.number("temperature"))
     total = row_sum(s, s.given(np.exp(shifted.value)))

@@ -24,7 +24,7 @@ class _Pair(NamedTuple):
 
 
 def _pairs(s: Setting, mask: float = -np.inf) -> Iterator[_Pair]:
-    # A low temperature must not take the logits beyond the ordinary size.
+    # Scale the logits with a low temperature, so that logits / T stays in the usual range.
     scale = min(float(widened(s.options.get("temperature", 1))), 1)
     for about, student, teacher in _unscaled_pairs(s.random, mask):
         yield _Pair(about, student * scale, teacher * scale)
@@ -109,7 +109,7 @@ def kl_div(s: Setting) -> Iterator[Draft]:
 
 
 def js_div(s: Setting) -> Iterator[Draft]:
-    # With a beta of 1 the inputs change places, and the student alone would be masked.
+    # A beta of 1 gives the reverse KL, which is infinite if only the teacher masks a class.
     is_reversed = s.options.get("beta") == 1
     return (_draft(s, *pair) for pair in _pairs(s) if not (is_reversed and pair.about == _FILTERED))
 
@@ -152,7 +152,7 @@ def sparse_kl_div(s: Setting) -> Iterator[Draft]:
         indices, unlisted = ranked[:, :k], ranked[:, k:]
         indices = s.random.permuted(indices, axis=1) if position % 3 == 0 else indices
         log_probs = np.take_along_axis(_log_softmax(teacher), indices, -1)
-        # Both buckets get some mass. Sound kernels disagree on one that is lost in rounding.
+        # Leave both sides some mass outside the top k, as sound kernels disagree when it is tiny.
         log_probs -= np.log(np.maximum(np.exp(log_probs).sum(-1, keepdims=True) / 0.95, 1))
         lift = np.take_along_axis(_log_softmax(student / temperature), unlisted, -1) + 4
         lifted = np.take_along_axis(student, unlisted, -1) - temperature * np.minimum(lift, 0)

@@ -1,7 +1,7 @@
 """The errors of the normal distribution's functions.
 
-These come from a math library, not from a formula, so each is a number of roundings. Usual kernels
-round x / sqrt(2) or x^2, and a tail magnifies that error x^2 times.
+Kernels take these from a math library, so each error is given as a number of roundings. Usual
+kernels round x / sqrt(2) or x^2, and in a tail that error is magnified x^2 times.
 """
 
 import numpy as np

@@ -49,7 +49,7 @@ class _Outcomes:
         return outcomes.map(lambda array: np.split(array, [-1], self.axis)[1])
 
     def scattered(self, listed: Array, others: Array) -> Array:
-        """Return an array over all the classes, with `listed` at theirs."""
+        """Return a copy of `others` with `listed` written at the listed classes."""
         spare = np.take(others, [0], self.axis)  # a further class, for the padding
         padded = np.concatenate([others, spare], self.axis)
         places = np.where(self.is_listed, self._places, self.classes)
@@ -85,7 +85,7 @@ class _Outcomes:
         s = self._s
         top = s.given(self.log_unlisted.value.max(self.axis, keepdims=True))
         log = (row_sum(s, (self.log_unlisted - top).exp()).log() + top).unshared()
-        # If the target's bucket is empty but for rounding, the model's may be too.
+        # Where the target's bucket is empty, a kernel may round the model's away too.
         is_empty = np.exp(self.log_probs.value).sum(self.axis, keepdims=True) >= 1
         least = np.log(smallest_normal(s.precision))
         value = np.where(is_empty, np.maximum(log.value, least), log.value)
@@ -116,8 +116,8 @@ class _Outcomes:
         result = gradient(self._s, slope)
         if self.tail != "bucket":
             return result
-        # A bucket that rounding loses takes its effect out of these formulas, and so out of their
-        # errors. A kernel that keeps it still rounds that effect.
+        # Where rounding empties the bucket, these formulas miss its part of the gradient, and the
+        # error of that part. A kernel that keeps the bucket has that error, so it is added here.
         lost = self._s.given(np.fmin(np.abs(self._s.exact - result.value), np.abs(self._s.exact)))
         return result.off_by(lost.rounded(_ROUNDINGS_OF_A_KEPT_BUCKET).bound())
 

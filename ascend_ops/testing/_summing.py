@@ -4,8 +4,8 @@ The order of the additions is unknown. The worst sound order keeps a few long ru
 these err in two ways. Roundings that are unrelated make a random *walk*. Terms that are equal, or
 smaller than a total's ULP, all round the same way, and make a *drift*.
 
-This is a model, not a bound. Its plain factors are margins, which `make accuracy` holds against the
-sound kernels of tests/checking/collection/.
+This is a model, not a bound. Its bare numeric factors are safety margins, which `make accuracy`
+checks against the sound kernels of tests/checking/collection/.
 """
 
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ import numpy as np
 from .._core.pieces import Shape
 from ._floats import Array, unit_roundoff
 
-_FEW_TERMS = 16  # Up to here the worst case is tight enough.
+_FEW_TERMS = 16  # So few terms get the worst-case bound.
 _ONE_TOTAL_UP_TO = 4096  # terms
 _FEWEST_TOTALS = 8  # for a longer sum
 _LONGEST_RUN = 2**15  # the most terms in one running total
@@ -41,8 +41,8 @@ def summing_error(
     levels = _levels_of_a_running_total(size, largest, totals)
     per_ulp: Array = (1 / (2 * u * levels)).astype(precision)
 
-    # `felt` counts the terms that are large enough to move a total, and `residues` adds up what
-    # each level would round away.
+    # `felt` counts the terms that are large enough to move a total. `residues` adds up, in ULPs,
+    # what a total at each of the `levels` would round off the terms.
     felt, residues = np.zeros(size.shape), np.zeros(levels.shape)
     for part in parts:
         # Ones, such as a softmax has at every maximum, are added exactly.
@@ -56,15 +56,17 @@ def summing_error(
             ulps -= np.rint(ulps, out=whole_ulps)
             residue += ulps.sum(**along)
 
-    # Only some of the totals can be above the average, so only their share of the terms drifts so.
+    # Only some totals can reach a level above the average, so its drift is scaled to their share.
     drifts = residues * 2 * u * np.minimum(levels, size / totals)
-    # But a total of blocks meets every term that is the only one felt in its block.
+    # A kernel may sum small blocks first, and add those sums to one total. A term reaches that
+    # total unchanged if no other in its block is felt, and `alone` is the share of such terms.
     alone = np.minimum(count / SMALLEST_BLOCK / np.maximum(felt, 1), 1)
     drift = np.hypot(2 * np.sqrt(np.square(drifts).sum(0)), alone * residues[0] * 2 * u * levels[0])
     # At the very worst, each addition loses half a ULP of a total that grows evenly.
     drift = np.minimum(drift, count / totals * u * (size / 2 + largest))
-    # Five standard deviations: of n additions to a total that grows evenly, each is sqrt(n) u / 4.
-    # Several totals average out, but not the one that holds the largest term from the start.
+    # After n additions to a total that grows evenly, the standard deviation is sqrt(n) u / 4 of the
+    # total, and five are allowed. Errors average out over several totals, except in one that holds
+    # the largest term from the start.
     even_share = max(1 / totals**2, min(1 / SMALLEST_BLOCK, 1 / totals))
     even = 1.25 * size * np.sqrt(felt * even_share + np.minimum(felt + 1, _FEWEST_TOTALS))
     walk = u * (even + 1.75 * largest * np.sqrt(felt * np.maximum(1 / totals, alone)))

@@ -28,7 +28,7 @@ class Terms:
         if upstream is not None:  # One number may have any shape, as CANN's (1,).
             upstream = read_array(upstream, "upstream")
             upstream = upstream.reshape(()) if upstream.size == 1 else upstream
-        # An error then gives its place in the whole.
+        # Check the whole call, so that an error's position is not relative to a piece.
         call.check(0 if upstream is None else upstream)
         self.call = _unreduced(call)
 
@@ -94,7 +94,7 @@ class Terms:
     def upstream_of(
         self, index: Index, select: Callable[[Array], Array] = lambda array: array
     ) -> Array:
-        """Return a piece's upstream gradient divided by its divisor, after `select` of each."""
+        """Return a piece's upstream gradient over its divisor, with `select` applied to both."""
         if self.upstream is None:
             return np.ones(())
         upstream, divisor = (self.piece_of(each, index) for each in (self.upstream, self.divisor))

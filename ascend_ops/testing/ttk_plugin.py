@@ -17,8 +17,8 @@ from ascend_ops.testing._cann import cann_weights
 
 Array = NDArray[Any]
 
-# The kit reads this table from the source, and logs why a plugin failed to load only if it has one.
-# Python uses the same name for a module's origin, so an ordinary import gets that back.
+# The kit parses `__spec__` from the source, and explains a failure to load only if it finds one.
+# Python keeps a module's origin under the same name, so an ordinary import restores that.
 _origin = __spec__
 __spec__ = {  # type: ignore[assignment]
     "kl_div_v2": "KlDivV2TestSpec",
