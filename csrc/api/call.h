@@ -7,7 +7,7 @@
 
 /* Flags of an ascend_ops_array that only this project's bindings set. */
 enum {
-    JUST_ALLOCATED = 1 << 8, /* a fresh output for a fresh plan, so checks are skipped */
+    JUST_ALLOCATED = 1 << 8, /* allocated for this very plan, so checks are skipped */
     FRESH_PAGES = 1 << 9,    /* the memory has not been faulted in yet */
     ZEROED = 1 << 10,
     /* A Python integer beyond 64 bits. Its data is two doubles: the integer rounded to nearest, and

@@ -1,5 +1,5 @@
-/* The one description of an operator. From it come the checks that all operators share, the binding
- * of Python's arguments, and what the adapters know. */
+/* The one description of an operator. The shared checks, the binding of Python's arguments and the
+ * adapters for other libraries are all driven by it. */
 #pragma once
 
 #include "engine/layout.h"
@@ -85,7 +85,8 @@ struct parameter {
 #define PARAMETER(Arguments, member, role) {#member, role, offsetof(Arguments, member), NULL, false}
 #define CHOICE_PARAMETER(Arguments, member, choices)                                               \
     {#member, CHOICE, offsetof(Arguments, member), choices, false}
-/* Goes last. Zero must keep the operator as it was, since that is what older callers pass. */
+/* For a parameter added to a released operator. It goes last, and zero must keep the old behaviour,
+ * since that is what older callers pass. */
 #define ADDED_PARAMETER(Arguments, member, role, choices)                                          \
     {#member, role, offsetof(Arguments, member), choices, true}
 
@@ -107,10 +108,10 @@ struct operator_description {
     struct parameter parameters[MOST_OWN_PARAMETERS + 1]; /* the data first, and a blank one last */
     const void *context;                                  /* for a family that shares functions */
 
-    /* Checks what the roles do not, and sets the call's shape and result. */
+    /* Checks what the parameters' roles do not imply, and sets the call's shape and result. */
     bool (*plan)(struct call *call);
 
-    /* May be NULL. Checks the elements for what the roles do not, before either pass. */
+    /* May be NULL. Makes the operator's own checks of the elements, before either pass. */
     bool (*check_elements)(struct call *call);
 
     /* `out` has been checked. It overlaps no input, except that an elementwise result may be the

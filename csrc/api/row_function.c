@@ -33,9 +33,8 @@ static bool has_rows_in_order(const ascend_ops_array *array) {
 }
 
 /* A summary (see call.h) saves the backward pass two passes over the logits. It is kept only for
- * long rows, beside which it is small. The rows must be
- * contiguous and in C order, because only then do the forward and backward passes add up a row in
- * the same order. */
+ * long rows, beside which it is small. The rows must be contiguous and in C order, because only
+ * then do the forward and backward passes add up a row in the same order. */
 static void plan_summary(struct call *call, int per_row) {
     enum { SHORTEST_ROW = 256 };
     bool pays = call->row_axis == only_axis(call->shape.ndim - 1) &&

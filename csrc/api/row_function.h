@@ -17,7 +17,7 @@ struct row_slots {
     int columns; /* the second column of a table, and then the others */
 };
 
-/* What the passes of one call have to go on. */
+/* The state that the passes of one call share. */
 struct row_job {
     const struct call *call;
     const struct row_function *function;

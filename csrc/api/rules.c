@@ -80,7 +80,7 @@ bool check_axes(struct call *call, ascend_ops_axes given, axis_set *axes) {
     }
     for (int i = 0; given.items && i < given.count; i++) {
         int axis = 0;
-        /* A 0-d array takes a lone 0 or -1. */
+        /* As in np.sum, a 0-d array accepts a single axis of 0 or -1. */
         if (!check_axis(call, given.items[i], ndim == 0 && given.count == 1 ? 1 : ndim, &axis)) {
             return false;
         }

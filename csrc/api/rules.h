@@ -44,8 +44,8 @@ void plan_reduced_result(struct call *call, axis_set axes, bool keepdims);
 /* Plans a sum over `axes`, divided as `reduction` says. */
 void plan_sum(struct call *call, ascend_ops_reduction reduction, axis_set axes);
 
-/* Whether one call on a batch of calls like this one, stacked along new first axes, gives the bits
- * of each alone. The batch must also share its IS_SHARED arguments. For the frameworks' vmap. */
+/* For vmap: whether calls like this one can be stacked along new first axes and run as one, with no
+ * change to any bit. They must also have the same IS_SHARED arguments. */
 bool joins_examples(const struct call *call);
 
 extern const struct choices REDUCTIONS, ROW_REDUCTIONS;

@@ -35,8 +35,8 @@ static ptrdiff_t count_exact_indices(const void *first_inexact, const char *valu
     return count;
 }
 
-/* Is 0 if and only if every value is 0 or 1. It has no branch on the values, which a mask would
- * often mispredict, and so the compiler can use vectors. */
+/* Returns 0 if and only if every value is 0 or 1. It does not branch on the values, so a random
+ * mask causes no mispredictions, and the compiler can use vectors. */
 static uint64_t stray_bits(bool is_whole, const char *values, ptrdiff_t count) {
     uint64_t found = 0;
     for (ptrdiff_t i = 0; i < count; i++) {

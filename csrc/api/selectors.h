@@ -1,5 +1,4 @@
-/* Masks, indices and labels select rather than count, so only some values of their dtypes mean
- * anything. */
+/* Checks of masks, indices and labels, for which only some values of a dtype are valid. */
 #pragma once
 
 #include "api/call.h"

@@ -74,7 +74,7 @@ def fit(
 
 
 def fit_log(precision: Precision) -> Fit:
-    """Float32: log(1 + f) / f. Float64: the same logarithm over s = f / (2 + f), in s^2."""
+    """Fit log(1 + f) / f in float32. In float64, fit log(1 + f) / s in s^2, for s = f / (2 + f)."""
     if precision is FLOAT32:
 
         def over_fraction(f: mpf) -> mpf:

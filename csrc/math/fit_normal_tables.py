@@ -14,7 +14,7 @@ from typing import Any
 from fit_coefficients import FLOAT32, FLOAT64, Function, Precision, fit
 from mpmath import mp, mpf
 
-# These three are in simd/real.h and piecewise.h too.
+# These three must match their namesakes in simd/real.h and piecewise.h.
 ROW_LENGTH = {FLOAT32: 4, FLOAT64: 8}
 LOW_PART_BITS = {FLOAT32: 12, FLOAT64: 16}
 BINADE_BITS = 5
@@ -25,7 +25,7 @@ FAR_TAIL_START = 6
 
 @dataclass(frozen=True)
 class Table:
-    """Its pieces are centred on the multiples of `step` or, without one, spaced as floats are."""
+    """A table whose pieces are centred on multiples of `step`, or else spaced as floats are."""
 
     name: str
     function: Function
@@ -35,7 +35,7 @@ class Table:
     offset: int = 0
 
     def pieces(self, precision: Precision) -> Iterator[tuple[int, mpf, mpf]]:
-        """Yield each one's number as the kernels find it, its centre, and half its width."""
+        """Yield each piece's number as the kernels find it, its centre, and half its width."""
         if self.step:
             for number in range(int(self.start / self.step), int(self.end / self.step) + 1):
                 yield number, mpf(number * self.step), mpf(self.step / 2)
@@ -74,7 +74,7 @@ class Quantiles:
 
     def __call__(self, log_p: mpf) -> mpf:
         step = mpf(1)
-        while abs(step) > 1e-13:  # What is then left is about the cube of this.
+        while abs(step) > 1e-13:  # The remaining error is about the last step cubed.
             p = mp.ncdf(self.x)
             slope = mp.npdf(self.x) / p
             step = (log_p - mp.log(p)) / slope
@@ -94,7 +94,7 @@ def tables_of(precision: Precision) -> list[Table]:
     def slope_by_rarity(rarity: mpf) -> mpf:
         return quantile(-rarity) / (mp.ln2 - rarity)
 
-    # In float32 the tail rounds to 0 from here on, so the row of zeros after the table will do.
+    # In float32 the tail rounds to 0 past the table's end, where the unused rows hold zeros.
     tail_end, tail_step = (14.25 - 2**-7, 2**-7) if precision is FLOAT32 else (8 - 2**-6, 2**-6)
     return [
         Table("TAIL", tail, 0, tail_end, tail_step),
@@ -130,7 +130,7 @@ def fit_row(function: Function, centre: mpf, radius: mpf, precision: Precision) 
     last_bits = (bits_of(row[-1], precision) - (low_bits >> kept) + (1 << spare - 1)) >> spare
     row[-1] = number_of(last_bits << spare | low_bits >> kept, precision)
 
-    # The slope and the curvature make up for those roundings at the ends, so that pieces meet.
+    # Adjust the t and t^2 coefficients to cancel those roundings at the ends, so that pieces meet.
     low = number_of(low_bits, precision)
     left, right = (
         values[end] - low - mp.polyval(row[::-1], radius * nodes[end]) for end in (0, -1)

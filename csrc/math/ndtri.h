@@ -2,10 +2,9 @@
  *
  * The "mass" m is the smaller of p and 1 - p, and the "rarity" is -log p. Each result is the
  * distance of its input from where the quantile is 0, times a slope from a table: (p - 1/2) * S(m)
- * for ndtri, and (log 2 - rarity) * T(rarity) for ndtri_exp. Both tables start at 2^-17. Nearer to
- * an end than that, either function takes the logarithm of the mass, and looks that up in the
- * second table. ndtri depends on p only through values that are the same for 1 - p, up to sign, so
- * it is exactly odd about 1/2. */
+ * for ndtri, and (log 2 - rarity) * T(rarity) for ndtri_exp. Both tables start at 2^-17. For a
+ * smaller mass, both functions look up -log m in T. ndtri depends on p only through values that are
+ * the same for 1 - p, up to sign, so it is exactly odd about 1/2. */
 #pragma once
 
 #include "math/ndtr.h"
@@ -34,9 +33,9 @@ INLINE vreal quantile_of_log(struct exact log_p) {
     return quantile_at(log_p, &place);
 }
 
-/* For a mass that is above 0 and small. Dozens of neighbouring masses have the same quantile there,
- * so the slightest rounding error could put two results out of order. To prevent that, both the
- * mass and its logarithm are rounded to steps that are larger than the errors of what follows. */
+/* The logarithm of a small positive mass. Dozens of neighbouring masses have the same quantile
+ * there, so the slightest rounding error could put two results out of order. To prevent that, both
+ * the mass and its logarithm are rounded to steps that are larger than any later error. */
 INLINE struct exact stepped_log(vreal mass) {
     const struct log_parts exact = log_split_subnormal(mass, 0);
     const vbits mantissa = v_bits(exact.fraction + 1);
@@ -57,8 +56,8 @@ INLINE vreal finish_tail(vreal size, vreal mass, vreal offset) {
     return v_with_sign_of(v_select(v_less(v_zero(), mass), size, special), offset);
 }
 
-/* Replaces a larger, zero, negative or NaN mass, whose tail is not needed, with an ordinary one, so
- * that the lane causes no slow arithmetic. */
+/* Replaces a mass that is not small and positive with the table's start. The tail is not used in
+ * such a lane, and the stand-in keeps it from causing slow arithmetic. */
 INLINE vreal small_or_stand_in(vreal mass) {
     const vreal largest = v_splat(SLOPE_BY_MASS.start);
     return v_select(v_less(v_zero(), mass), v_min(mass, largest), largest);
@@ -71,7 +70,7 @@ OUT_OF_LINE vreal ndtri_tail(vreal mass, vreal offset) {
 INLINE vreal mass_of(vreal p) { return v_min(1 - p, p); }
 
 /* A mass of 1/2 lies just outside the table, which is harmless because its slope is multiplied by
- * 0. One below the table is raised, since it could be subnormal, and so slow. */
+ * 0. A mass below the table is raised to its start, since a subnormal one would be slow. */
 INLINE void ndtri_place(vreal p, struct place *place) {
     find_place(SLOPE_BY_MASS, v_max(mass_of(p), v_splat(SLOPE_BY_MASS.start)), place);
 }
@@ -109,7 +108,7 @@ INLINE vreal far_quantile(vreal rarity) {
     return 2 * v_sqrt(v_fma(correction, v_splat(0.25F), rarity * (real)0.5));
 }
 
-/* Gives the lanes within the table the same bits as quantile_at alone. */
+/* ndtri_exp for any input. Lanes within the table get the same bits as from quantile_at. */
 OUT_OF_LINE vreal ndtri_exp_anywhere(vreal log_p) {
     const vreal rarity = -log_p;
     const vreal end = v_splat(SLOPE_BY_RARITY.end);

@@ -4,18 +4,17 @@
  *
  * A piece is one row of a table: the function's value at the piece's centre, then the coefficients
  * of t, t^2 and so on, where t is the distance from the centre. The last coefficient needs few
- * digits, so its last bits hold the value's rounding error, as the first bits of a float.
+ * digits, so its low LOW_PART_BITS bits hold the leading bits of the value's rounding error.
  *
- * Results never step against the function's direction. All but the value is small, so its rounding
- * errors are less than the change from one input to the next; and neighbouring pieces are fitted to
- * meet. */
+ * Results are monotone. The terms in t are small, so their rounding errors are less than the change
+ * from one input to the next, and neighbouring pieces are fitted to meet. */
 #pragma once
 
 #include "math/exp.h"
 
 enum {
     LOW_PART_BITS = BY_PRECISION(12, 16),
-    BINADE_BITS = 5, /* a binade has 2^BINADE_BITS pieces */
+    BINADE_BITS = 5, /* 2^BINADE_BITS pieces lie between two powers of two */
     ROW_BYTES = ROW_LENGTH * sizeof(real),
 };
 
@@ -40,8 +39,8 @@ INLINE void find_place(struct pieces pieces, vreal x, struct place *place) {
         const vreal rounded = x + ROUNDER * pieces.step;
         v_store_offsets(&place->rows, v_bits(rounded) * ROW_BYTES & last_row);
         /* Near 0, neighbouring inputs differ by less than the polynomial's rounding errors. Adding
-         * a few steps and taking them off again drops those digits. With six, the sum stays within
-         * one binade. */
+         * a few steps and taking them off again drops those digits. With six steps the sum always
+         * has the same exponent, so every t is rounded alike. */
         const real few_steps = 6 * pieces.step;
         place->t = (x - (rounded - (ROUNDER * pieces.step + few_steps))) - few_steps;
         return;
@@ -78,7 +77,8 @@ INLINE struct piece_sum piecewise(struct pieces pieces, vreal x) {
 
 INLINE vreal total_of(struct piece_sum sum) { return sum.value + sum.rest; }
 
-/* A function with a table comes in two steps, which a loop over an array can keep apart. */
+/* A function with a table has two steps: finding each lane's place, and evaluating there. A loop
+ * over an array can do the first for many vectors before the second. */
 typedef void placer(vreal x, struct place *place);
 typedef vreal evaluator(vreal x, const struct place *place);
 

@@ -54,7 +54,7 @@ static struct magnitude magnitude_of(double x) {
     return (struct magnitude){bits - (steps << FRACTION_BITS), LEAST_EXPONENT + (int)steps};
 }
 
-/* The digits for another exponent. If any are lost, the lowest bit kept is set, as a sticky bit. */
+/* Shifts x's digits to suit `exponent`. If any are lost, the lowest bit kept is set (sticky). */
 static wide digits_at(struct magnitude x, int exponent) {
     const int shift = exponent - x.exponent;
     if (shift <= 0) {

@@ -4,7 +4,7 @@
 
 #include "bindings/python/api.h"
 
-/* From this size the C library maps new pages for each array. It reuses smaller ones itself. */
+/* From this size, malloc maps new pages for each array. It reuses smaller blocks itself. */
 enum { LARGE_BLOCK_BYTES = 32 << 20 };
 
 /* Blocks come from NumPy's own allocator, and so follow its setting for huge pages. */

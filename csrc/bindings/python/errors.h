@@ -12,7 +12,7 @@ void raise_value(PyObject *exception, const char *name, const char *allowed, PyO
  * An OverflowError becomes a ValueError. */
 void raise_with_context(const char *name, const char *problem);
 
-/* The same, as expressions that are false, like RAISE. */
+/* The two functions above as expressions that are false, like RAISE. */
 #define RAISE_VALUE(...) (raise_value(__VA_ARGS__), false)
 #define RAISE_WITH_CONTEXT(...) (raise_with_context(__VA_ARGS__), false)
 

@@ -5,7 +5,7 @@
 #include "bindings/python/host.h"
 #include "bindings/python/numbers.h"
 
-/* The operator's arguments, and `out` or the upstream gradient. */
+/* MOST_ARRAYS covers the operator's arguments, and `out` or the upstream gradient. */
 enum { MOST_ARRAYS = MOST_ARGUMENTS + 2, INLINE_SIZES = 160 };
 
 struct request {

@@ -61,9 +61,9 @@ static int first_output(const struct node *node) {
 }
 
 /* If a call failed on one device of several, the others would wait for it in their next collective
- * until XLA ended the process. So there a bad value gives NaN instead: in its own row if it is a
- * label or an entry, and otherwise everywhere. Outputs that cannot hold NaN have every bit
- * set, since zeros would pass for a result. */
+ * until XLA ended the process. So with several devices a bad value gives NaN instead: in its own
+ * row if it is a label or an entry, and otherwise everywhere. Outputs that cannot hold NaN have
+ * every bit set, since zeros would pass for a result. */
 static ascend_ops_status run_example(struct node *node) {
     const ascend_ops_status status = compute_example(node);
     if (status != ASCEND_OPS_BAD_VALUE || !node->may_not_fail) {

@@ -1,6 +1,6 @@
 /* The parts of XLA's foreign function interface that the handler uses, so that building needs no
  * JAX. XLA's structs may have more members after those declared here. tests/native/xla_interface.c
- * holds each offset and number against jaxlib's own header. */
+ * checks each offset and number against jaxlib's own header. */
 #pragma once
 
 #include <stddef.h>

@@ -12,7 +12,7 @@ enum { GROUP_INPUTS = 8, ELTWISE_TILE = 32768 / sizeof(real) };
 
 _Static_assert(ELTWISE_TILE * sizeof(real) <= WORKSPACE_BYTES, "a tile must fit");
 
-/* Compile-time constants, so tests of them vanish. */
+/* Every member is a compile-time constant, so branches on them cost nothing. */
 struct recipe {
     enum dtype storage;
     ascend_ops_eltwise_mode mode;

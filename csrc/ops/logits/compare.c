@@ -12,7 +12,8 @@ typedef struct {
  * the same top class. NLL is the negative log-likelihood of the label. */
 enum column { KL, REVERSE_KL, COUNTS, SAME_TOP, NLL, TARGET_NLL, COLUMNS };
 
-/* Parameters. redo_where_nan overwrites those up to ROW_WEIGHT, so the results lie after it. */
+/* Slots in the panel's per-row parameters (see kernels.h). An excess is Z - 1. redo_where_nan
+ * overwrites the slots up to ROW_WEIGHT, so the results lie after that one. */
 enum {
     MODEL_EXCESS = ROW_CENTRE + 1,
     TARGET_EXCESS,

@@ -1,11 +1,12 @@
-/* cross_entropy_with_logits. With Z the sum of the weights and s the label smoothing, the loss is
- * log Z - (1 - s) * the label's depth - s * the mean depth of all classes.
+/* cross_entropy_with_logits. A class's depth is (logit - maximum) / T, and Z = sum(exp(depth)).
+ * With label smoothing s, the loss is log Z - (1 - s) * the label's depth - s * the mean depth.
  * Nothing cancels, as log Z >= 0 and no depth is above 0. */
 #include "ops/logits/steps.h"
 
 typedef ascend_ops_cross_entropy_with_logits_args arguments;
 
-/* Parameters that no kernel reads. */
+/* Slots in the panel's per-row parameters that no kernel reads: for `measure`, then
+ * `differentiate`. */
 enum { LOSS = SOFTMAX_SUM + 1, LABEL_DEPTH };
 enum { TOTAL_WEIGHT = SOFTMAX_PARAMETERS, LABEL_GRADIENT };
 
@@ -19,7 +20,7 @@ static double class_count(const struct call *call) {
     return (double)size_along(&call->shape, call->row_axis);
 }
 
-/* SOFTMAX_SUM holds Z - 1. */
+/* Leaves Z - 1 in SOFTMAX_SUM, for `differentiate`. */
 static double *measure(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
     double *losses = panel_parameters(panel, LOSS);
@@ -56,7 +57,7 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return losses;
 }
 
-/* The gradient is (q - s / classes) / T, less (1 - s) / T at the label. */
+/* With q the softmax, the gradient is (q - s / classes) / T, less (1 - s) / T at the label. */
 static void differentiate(struct row_job *job, struct panel *panel) {
     const struct call *call = job->call;
     const ptrdiff_t rows = panel->rows.count;

@@ -1,5 +1,6 @@
-/* entropy_with_logits. With Z the sum of the weights and D the mean of the depths, weighted by
- * their probabilities q, the entropy is log Z - D. Nothing cancels, as log Z >= 0 and D <= 0. */
+/* entropy_with_logits. A class's depth is (logit - maximum) / T, and Z = sum(exp(depth)). With q
+ * the softmax and D = sum(q * depth), the entropy is log Z - D. Nothing cancels, as log Z >= 0 and
+ * D <= 0. */
 #include "ops/logits/steps.h"
 
 typedef ascend_ops_entropy_with_logits_args arguments;
@@ -30,7 +31,8 @@ static double *measure(struct row_job *job, struct panel *panel) {
     return entropies;
 }
 
-/* The gradient is q (D - depth) / T. D is already in place as the intercept. */
+/* The gradient is q (D - depth) / T: the formula of kernels.h with a slope of -1 and an intercept
+ * of D. `measure` has left D in SOFTMAX_INTERCEPT, for which MEAN_DEPTH is another name. */
 static void differentiate(struct row_job *job, struct panel *panel) {
     memset(panel_parameters(panel, SOFTMAX_OFFSET), 0, panel->pitch * sizeof(double));
     write_softmax_gradient(job->call, panel, panel_parameters(panel, SOFTMAX_SUM), -1);

@@ -63,7 +63,8 @@ INLINE void copy_windows(ptrdiff_t size, ptrdiff_t moved, const char *on, ptrdif
     }
 }
 
-/* Every row is a window on one strip of `off` with a single `on` in its middle. */
+/* Each row is copied from a strip of `off` with one `on` in its middle, starting at the offset that
+ * puts the `on` at the row's class. */
 INLINE void write_rows(ptrdiff_t size, const struct one_hot_values *values, const uint8_t *classes,
                        ptrdiff_t count, char *to) {
     /* With `on` in the middle of a cache line, no window of half a line straddles two. */

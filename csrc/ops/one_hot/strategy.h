@@ -7,8 +7,8 @@
 
 enum { MOST_INDICES = 2048 }; /* in a block */
 
-/* A result that is streamed can be written only once, so each part is put together in a buffer
- * first: the "draft". */
+/* Streamed stores, which bypass the caches, pay only if each byte is written once. So each part of
+ * a streamed result is first put together in a buffer: the "draft". */
 enum { DRAFT_BYTES = 256 << 10 };
 
 enum one_hot_method {

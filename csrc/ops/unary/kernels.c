@@ -3,8 +3,8 @@
 #include "engine/loops/storage.h"
 #include "ops/unary/kernels.h"
 
-/* A look-up cannot start until its offsets have been stored and read back. So the places of this
- * many vectors are found first, and their values afterwards. */
+/* A table look-up must wait for its offsets to be stored and read back. To hide that wait, the
+ * places in the table are found for this many vectors before any is evaluated. */
 enum { VECTORS_AT_ONCE = 16 };
 
 INLINE void values_loop(placer place_of, evaluator value_at, const struct map_call *call) {
