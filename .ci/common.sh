@@ -5,7 +5,7 @@ WORK=$ROOT/build/ci
 PYTHON=$ROOT/.venv/bin/python
 WARNINGS="-Wall -Wextra -Werror"
 
-# `setup` compiles GCC 12's release objects. Every other build with this compiler finds them ready.
+# `setup` compiles GCC 12's release objects, and later builds get them from ccache.
 RELEASE_CC="ccache gcc -Werror"
 export CCACHE_DIR=$WORK/ccache
 
@@ -16,7 +16,7 @@ export REFERENCE_CACHE=$WORK/references
 unset PYTHONDONTWRITEBYTECODE
 
 SIMDE=$WORK/simde
-# -Wno-psabi: passing 512-bit vectors without AVX-512 is the point.
+# -Wno-psabi: the emulation passes 512-bit vectors without AVX-512 on purpose.
 EMULATE_AVX512="-mavx2 -mfma -mf16c -Wno-psabi -isystem $SIMDE/include -I$ROOT/tests/native
     -DASCEND_OPS_EMULATED_AVX512=<emulated_avx512.h>"
 
@@ -29,11 +29,12 @@ ARM=$WORK/arm64
 # qemu's default CPU has pointer authentication, which is slow to emulate.
 QEMU_ARM="qemu-aarch64 -cpu neoverse-n1 -L $ARM"
 
-# AVX-512 if this CPU cannot run it, and otherwise nothing.
+# "avx512" if this CPU lacks AVX-512, and otherwise empty.
 UNAVAILABLE=$(grep -q avx512vl /proc/cpuinfo || echo avx512)
 
-# What another compiler or a sanitizer can break, and what another Python or NumPy can. The error
-# bounds are in neither list, since the digest shows that every build gives the same bits.
+# The tests that another compiler or a sanitizer can break, and those that another Python or NumPy
+# can. tests/accuracy is in neither list: tests/kernels/test_same_bits.py checks a hash of the
+# results (the "digest"), which shows that every build gives the same bits.
 TESTS_OF_C=(tests/{kernels,binding,runtime,comparison/test_compare_logits.py,checking/test_ulp.py}
     --ignore=tests/runtime/test_settings.py)
 TESTS_OF_PYTHON=(tests/{binding,runtime,comparison,checking,cli,docs,stored})
@@ -57,7 +58,7 @@ install_zig() {
 # Builds the aarch64 wheel in a copy named $1 and installs it there, in place of the sources.
 install_arm_wheel() {
     enter_copy "$1"
-    # This stands in for the interpreter, so that the tests can start another.
+    # A script that runs the arm64 Python under qemu, so that tests can start child interpreters.
     cat >python <<END
 #!/bin/sh
 export PYTHONHOME=$ARM/usr PYTHONPATH=$ARM/site:$PWD/installed
@@ -74,7 +75,7 @@ build_meta.build_wheel("dist", {"quiet": "true"})'
     PYTHON=$PWD/python
 }
 
-# Copies the working tree to build/ci/$1 and goes there, so that builds do not meet.
+# Copies the working tree to build/ci/$1 and goes there, so that each stage builds on its own.
 enter_copy() {
     rm -rf "${WORK:?}/$1"
     mkdir "$WORK/$1"
@@ -113,7 +114,7 @@ check_machine_code() {
     "$PYTHON" -m tests.native.machine_code ascend_ops/_ascend_ops.*.so
 }
 
-# Also runs the tests on every back end that this CPU has.
+# Checks the machine code, and runs the tests of the C code on every back end that this CPU has.
 check_release_build() {
     check_machine_code
     run_tests "${TESTS_OF_C[@]}" -m "not large and not memory"

@@ -1,6 +1,7 @@
 """Lets Python under Wine run a Linux compiler: `host_compiler.py COMPILER ARGUMENT...`.
 
-Wine can start a Linux program, but can neither wait for it nor read its output. Files carry both.
+Wine can start a Linux program, but can neither wait for it nor read its output. So the output and
+the exit status come back in files.
 """
 
 import os

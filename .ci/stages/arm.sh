@@ -1,5 +1,5 @@
-# The tests of the runtime, the binding and the commands, on the aarch64 wheel under qemu. `neon`
-# has those of the kernels. The rest spend hours there on their references, in software long double.
+# Tests the runtime, the binding and the commands on the aarch64 wheel under qemu. The `neon` stage
+# tests the kernels. The other tests would take hours, as their references need long double.
 
 install_arm_wheel arm
 # The process whose memory and threads a test would watch is qemu's, and /proc/cpuinfo is the host's.

@@ -1,4 +1,4 @@
-# ruff, mypy, clang-format, clang-tidy and actionlint.
+# ruff, mypy, import-linter, clang-format, clang-tidy and actionlint.
 
 make lint
 "$WORK/actionlint/bin/actionlint" .github/workflows/*.yml

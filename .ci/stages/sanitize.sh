@@ -15,7 +15,7 @@ build_instrumented_copy sanitize "portable $other" \
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
 # The interpreter never frees some memory; tests/binding/test_leaks.py looks for our own leaks.
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2
-# Every floating-point state repeats the digest's calls, at the same addresses, so one is enough.
+# The test of each floating-point state touches the same memory, so only one state is run.
 chosen=(--capture=sys -m "not large and not memory and not uninstrumented"
     -k "not portable and not $other and (upward or not every_floating_point_state)")
 

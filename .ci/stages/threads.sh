@@ -1,6 +1,6 @@
 # The pool's tests under ThreadSanitizer.
 
-# Threads meet in the engine and the pool. A kernel sees only the arrays that it is handed.
+# Threads share memory only in the engine and the pool, so the kernels need no instrumenting.
 build_instrumented_copy threads "portable avx2 avx512" "-O1 -g1 -fsanitize=thread"
 
 export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0

@@ -10,7 +10,8 @@ rm -r "$home/lib" # laid out for Linux, and Wine would mistake it for Lib
     --python-version 3.11 --platform win_amd64 --only-binary :all: --only-deps ".[test]"
 "$PYTHON" -m pip install --quiet --target "$home/Lib/site-packages" pip setuptools colorama
 
-# The prefix links to the whole file system, which setuptools would search if it lay in the checkout.
+# The prefix (Wine's folder) links to the whole file system. In the checkout, setuptools would
+# search all of that.
 WINEPREFIX=$(mktemp -d)
 trap 'wineserver --kill || true; rm -rf "$WINEPREFIX"' EXIT
 # Microsoft's C library comes with Python. Wine's lacks functions that NumPy calls.

@@ -1,4 +1,4 @@
-"""Gradients on the hard inputs. Each function yields errors as shares of the stated bound."""
+"""Gradients on the hard inputs. Each function yields errors divided by the stated bound."""
 
 import numpy as np
 

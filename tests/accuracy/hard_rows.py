@@ -1,8 +1,8 @@
 """Rows of logits on which a function of logits could miss its bound.
 
 Each family takes a generator and the `finfo` of the logits, and yields (logits, target_logits,
-temperature). Rows have CLASSES entries. The first two are the odd ones out, if any: `batches`
-makes a longer row by repeating the others, so that mpmath's work stays the same.
+temperature). Rows have CLASSES entries, and any unusual ones are the first two. A longer row
+repeats the others, so that it costs mpmath no more.
 """
 
 import itertools
@@ -45,7 +45,7 @@ def shifted(rng, info):
 
 
 def level_beside_uneven(rng, info):
-    """The logits' differences round by more than the rows differ."""
+    """One row is flat and large, so subtracting the other loses more than the rows differ by."""
     for level, noise in itertools.product([30, -4090, 4100, 1e9], [1e-8, 1e-5, 1e-3]):
         yield FLAT + level, _noise(rng, noise), 1
         yield _noise(rng, noise), FLAT + level, 1
@@ -128,9 +128,9 @@ FAMILIES = {
 
 
 def pairs(family, dtype, length, seed=0):
-    """Yield (logits, target_logits, temperature, classes); rows have the CLASSES distinct ones.
+    """Yield (logits, target_logits, temperature, classes), for rows of CLASSES entries.
 
-    `classes` says which of them stands at each of the `length` places of a longer row.
+    `classes` indexes those entries, to make a row of `length`.
     """
     rng = np.random.default_rng([seed, length])
     by_temperature = defaultdict(list)
@@ -149,7 +149,7 @@ def long_rows(family, dtype, length, seed=0):
 
 
 def batches(family, dtype, length, seed=0):
-    """Yield the same, with the rows' exact divergences."""
+    """Yield what `long_rows` does, followed by the rows' exact divergences."""
     for *pair, temperature, classes in pairs(family, dtype, length, seed):
         repeats = np.bincount(classes)
         distinct = (side[:, : len(repeats)] for side in pair)

@@ -43,7 +43,7 @@ def seams(name, dtype, count):
 
 
 def piece_edges(name, dtype, count):
-    """The same where it goes on to the next piece of a table, or of a logarithm or exponential."""
+    """The neighbours of each edge between pieces of a table, a logarithm or an exponential."""
     if name in ("ndtr", "log_ndtr"):
         sizes = [np.arange(1, 3650) / 256, _edges(1, 5, 32) - 2, np.arange(9, 2200, 2) ** 0.5]
         sizes[-1] *= np.log(2) ** 0.5
@@ -55,7 +55,7 @@ def piece_edges(name, dtype, count):
 
 
 def runs_of_neighbours(name, dtype, count, length):
-    """Yield sorted inputs in runs: across every seam and edge, and from `count` of each kind."""
+    """Yield sorted runs of adjacent floats, around every seam, piece edge and sample."""
     yield np.union1d(seams(name, dtype, 50 * length), piece_edges(name, dtype, length))
     with np.errstate(over="ignore"):
         starts = np.abs(samples(name, count).astype(dtype))

@@ -21,8 +21,8 @@ void kernel_exp(const float *x, float *result, size_t count) {
 }
 
 /* The rest is the normal distribution in long double. It is far quicker than mpmath, and good
- * enough to pick out the float64 inputs that are worth mpmath's time. Each function overwrites `y`,
- * which for the inverses holds estimates that take one Newton step. */
+ * enough to pick out the float64 inputs that are worth mpmath's time. Each function writes to `y`.
+ * The inverses expect estimates there, and improve them by one Newton step. */
 
 static long double density(long double x) { return expl(-x * x / 2) / sqrtl(2 * acosl(-1)); }
 

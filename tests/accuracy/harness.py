@@ -11,7 +11,7 @@ import numpy as np
 from tests.support.compiler import build_shared_library
 
 SOURCES = Path(__file__).parents[2] / "csrc"
-# Not promises to users, but guards: the measured maxima, rounded up.
+# The largest errors measured, rounded up. They catch regressions, and are not promised to users.
 LOG_MAX_ULP = 5
 EXP_MAX_ULP = 1
 

@@ -1,4 +1,4 @@
-"""The losses of logits on the hard rows. Errors are shares of the stated bounds."""
+"""The losses of logits on the hard rows. Errors are divided by the stated bounds."""
 
 import itertools
 

@@ -14,7 +14,7 @@ _ARRAY_MODULES = {"SciPy": (np, scipy.special), "JAX": (jax.numpy, jax.scipy.spe
 
 
 def of_normal(name, x):
-    """Those that have the function. In half precision it is their float32 one, rounded."""
+    """Return each library's result, if it has the function. Half types go through float32."""
     wide = x.astype(np.float32) if x.itemsize == 2 else x
     results = {
         library: getattr(special, name)(wide)

@@ -27,7 +27,7 @@ from tests.support.catalogue import UNARY, max_ulp
 
 CHUNK = 2**16  # small enough that the temporaries stay in cache
 PEER_STRIDE = 101
-_ENDS = {"ndtri": [1], "ndtri_exp": [-np.inf]}  # of a domain that starts at 0
+_ENDS = {"ndtri": [1], "ndtri_exp": [-np.inf]}  # Each domain runs from 0 to this end.
 
 
 class Batch(NamedTuple):
@@ -72,7 +72,7 @@ def _worst_of(library, name, inputs, result, exact):
 
 
 def _normal_batch(library, name, x, result, close):
-    """`close` finds the worst input, and mpmath measures it."""
+    """Find the worst input by the quick reference `close`, and measure its error with mpmath."""
     worst = x == _worst_of(library, "x", x, result, close).inputs(0)["x"]
     x, result, count = x[worst][:1], result[worst][:1], x.size
     batch = _worst_of(
@@ -82,7 +82,7 @@ def _normal_batch(library, name, x, result, close):
 
 
 def _peers_batches(name, x, close):
-    """They are spared inputs and results that are not normal numbers."""
+    """Measure the other libraries, only where input and result are both normal floats."""
     info = ml_dtypes.finfo(x.dtype)
     sizes = np.abs([references.widen(x), close])
     tried = ((sizes >= float(info.smallest_normal)) & (sizes <= float(info.max))).all(0)
@@ -98,7 +98,7 @@ def normal_everywhere(name, dtype):
         for x in _every_value(np.copysign(0, end), end, dtype):
             result, close = function(x), function(x, dtype=float)
             batch = _worst_of(OURS, hard_values.argument_of(name), x, result, close)
-            if batch.errors[0] > best:  # mpmath is kept for what could be the record.
+            if batch.errors[0] > best:  # mpmath is slow, so it checks only a new worst error.
                 best, batch = batch.errors[0], _normal_batch(OURS, name, x, result, close)
             yield batch
         stride = PEER_STRIDE if dtype is np.float32 else 1
@@ -115,7 +115,7 @@ def normal_sampled(name):
 
 
 def _largest_fall(name, x):
-    """In ULP, between any two neighbours of the sorted `x`."""
+    """Measure, in ULP, each decrease of the result between neighbours of the sorted `x`."""
     result = getattr(ascend_ops, name)(x)
     falls = np.flatnonzero(~(result[1:] >= result[:-1]))
     errors = np.append(ulp_error(result[falls + 1], result[falls]), 0)
@@ -124,7 +124,7 @@ def _largest_fall(name, x):
 
 
 def falls_everywhere(name):
-    """Each chunk is sorted, and includes the last value of the one before."""
+    """Look for decreases over every float32, in sorted chunks that overlap by one value."""
     for end in _ENDS.get(name, [np.inf, -np.inf]):
         last = np.float32([-np.copysign(0, end)])
         for chunk in _every_value(np.copysign(0, end), end, np.float32):

@@ -9,7 +9,7 @@ from tests.support.arrays import each_working
 from tests.support.catalogue import UNARY
 
 
-# The digest shows that the other instruction sets give the same bits.
+# One instruction set is enough: test_same_bits.py shows that the others give the same bits.
 @each_working
 @pytest.mark.parametrize(
     ("measure", "size"),

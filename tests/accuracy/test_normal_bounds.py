@@ -45,7 +45,7 @@ def test_every_half_value_is_correctly_rounded(name, dtype):
 
 
 def test_float32_at_a_stride_and_at_the_seams(name):
-    """The float64 result is the reference, and the next test holds that to mpmath."""
+    """The float64 result is the reference, and `test_against_mpmath` checks that."""
     function = getattr(ao, name)
     strided = from_bits(np.arange(0, 2**32, 8191), np.float32)
     edges = hard_values.piece_edges(name, np.float32, 3)
@@ -60,7 +60,7 @@ def runs(name, dtype):
 
 @each_working
 def test_results_never_decrease(name, dtype):
-    """The half types are correctly rounded, which implies it."""
+    """The half types need no such test, as they are correctly rounded."""
     for x in runs(name, dtype):
         result = getattr(ao, name)(x)
         assert x[1:][~(result[1:] >= result[:-1])].tolist() == []

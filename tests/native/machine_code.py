@@ -16,8 +16,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-# What a register or a stack slot can be known to hold. Adding a distance to an own address can
-# lead anywhere, so distances are followed too.
+# What a register or a stack slot can be known to hold. An OWN address plus a DISTANCE, such as a
+# user's pointer minus an OWN address, can lead anywhere, so distances are tracked too.
 OWN, DISTANCE = "an address in the stack or static data", "a distance from such an address"
 
 ARGUMENTS = {"rdi", "rsi", "rdx", "rcx", "r8", "r9"}
@@ -169,7 +169,7 @@ def direct_target(instruction):
 
 
 def registers_lost_in(body):
-    """GCC keeps values in the registers that it knows a called function to leave alone."""
+    """Return the registers that a function may overwrite. GCC keeps values in the others."""
     marked = {register: register for register in LOST_IN_A_CALL}
     for each in body:
         leaves = each.mnemonic[0] == "j" and not (
@@ -184,7 +184,8 @@ def registers_lost_in(body):
 def follow_addresses(instructions, pointed_to):
     """Work out what is known before each instruction, on every path to it.
 
-    A function knows what all its callers pass, unless its address is among those `pointed_to`.
+    A function starts with what all its callers pass, unless its address is in `pointed_to`, when it
+    may have unknown callers.
     """
     number_at = {each.address: number for number, each in enumerate(instructions)}
     bodies = {}

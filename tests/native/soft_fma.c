@@ -1,4 +1,4 @@
-/* Holds the multiply-add for Windows and macOS against the C library's, on Linux. */
+/* Checks the software multiply-add that Windows and macOS use against Linux's C library. */
 #include "platform/soft_fma.h"
 
 #include <math.h>

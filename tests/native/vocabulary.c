@@ -1,4 +1,4 @@
-/* Checks each word of one back end against the scalar meaning that simd/real.h gives it.
+/* Checks each operation of one back end against the scalar meaning that simd/real.h gives it.
  * Build with -DPRECISION=32 or 64, and -DBACK_END='"simd/avx2.h"' or another. */
 #include <stdio.h>
 
@@ -145,7 +145,7 @@ static void check_every_mask(void) {
 
 enum { HALF_INFINITY = 0x7c00, HALF_SIGN = 0x8000 };
 
-/* What a float16's fields spell if no exponent is special, so 65536 for infinity. */
+/* A float16's value if its highest exponent were ordinary, so 65536 for infinity. */
 static float spelled_by(unsigned half) {
     const int field = half >> 10 & 31, fraction = half & 1023;
     const float magnitude = field ? ldexpf(1024 + fraction, field - 25) : ldexpf(fraction, -24);

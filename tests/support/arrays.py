@@ -15,7 +15,7 @@ each_half = pytest.mark.parametrize("dtype", HALVES)
 each_working = pytest.mark.parametrize("dtype", WORKING)
 each_float = pytest.mark.parametrize("dtype", FLOATS)
 
-# Two batches of four of the widest vectors, then both sides of every possible tile and task size.
+# Every length up to two batches of the widest vectors, then both sides of each tile and task size.
 SHORT_LENGTHS = range(131)
 LONG_LENGTHS = [2**power + step for power in range(8, 18) for step in (-1, 0, 1)]
 LENGTHS = [*SHORT_LENGTHS, *LONG_LENGTHS]

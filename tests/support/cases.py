@@ -26,7 +26,7 @@ def _entries(shape, axis):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Input:
-    """Stands for an array. Both functions are told the data's shape and its axis of classes."""
+    """Stands for an array. `draw` and `shape` are given the data's shape and its class axis."""
 
     draw: Callable  # (generator, its own shape, the data's shape, axis) to values
     shape: Callable = _whole

@@ -29,7 +29,7 @@ from tests.support.cases import (
 
 @dataclass(frozen=True)
 class Operator:
-    """Each named call below is `arguments`, with some of them replaced or added."""
+    """How to test one operator. Each named call lists only its changes to `arguments`."""
 
     function: Callable
     parameters: str  # as the manual gives them
@@ -233,7 +233,7 @@ def array_arguments(operator):
 
 
 def call_with(operator, **changes):
-    """Make that call, with some arguments replaced or added."""
+    """Make the operator's plainest call, with some arguments replaced or added."""
     return OPERATORS[operator].plain(*array_arguments(operator).values(), **changes)
 
 

@@ -94,5 +94,5 @@ def exact_slopes(name, values):
 
 @once_a_run
 def exact_curvatures(name, values):
-    """The same, with quantiles of at most a million."""
+    """For values strictly inside the domain, whose quantiles are at most a million in size."""
     return _of_each(_CURVATURES[name], values)

@@ -65,7 +65,7 @@ def bound(function, losses, working):
 
 
 def gradient_bound(function, name, losses, gradients, working):
-    """For an upstream gradient of T."""
+    """Return the error allowed in a gradient, for an upstream gradient of T."""
     error, of_target = references.kl_rows_gradient_bounds(losses[:, None], 1, working)
     if name == "target_log_probs":
         return of_target + error * np.abs(gradients)

@@ -15,7 +15,7 @@ EXACT_BITS = 170
 
 
 def skip_unless_long_double_is_wider_than(dtype):
-    """On Windows and Apple silicon it is float64, which cannot judge itself."""
+    """Skip where the reference is no wider than `dtype`: long double may be just float64."""
     if np.dtype(dtype).name == np.dtype(np.longdouble).name:
         pytest.skip("needs a long double that is wider than float64")
 
@@ -213,6 +213,6 @@ def kl_rows_bound(divergences, working):
 
 
 def kl_rows_gradient_bounds(divergences, weight, working):
-    """For the logits and for the target's. `weight` is the upstream gradient over T."""
+    """Return the bounds for both inputs' gradients. `weight` is the upstream gradient over T."""
     error = (1e-12 if working is np.float64 else 1e-5) * np.abs(weight)
     return error, error * (1 + divergences)
