@@ -89,33 +89,43 @@ void write_entry_gradients(const struct call *call, const struct entry_rows *ent
     }
 }
 
-/* The classes seen so far in a row, in a hash table that is at most a quarter full. */
+/* The classes seen so far in some rows, in a hash table. A class's key is row * classes + class, so
+ * what an earlier row left counts as empty, and the table need not be cleared between rows. One row
+ * fills at most a quarter of it. */
 struct seen {
     int bits;
-    int64_t *cells; /* -1 where empty */
+    int64_t *cells;
 };
 
-static int bits_of_table(ptrdiff_t per_row) { return 64 - __builtin_clzll(4 * per_row - 1); }
+/* A table that is larger than a row needs has fewer collisions, whose branches are costly. */
+static int bits_of_table(ptrdiff_t per_row, ptrdiff_t rows) {
+    return 64 - __builtin_clzll(larger(4 * per_row, per_row * rows / 2) - 1);
+}
 
-static bool is_new(struct seen seen, int64_t index) {
+static void clear_table(struct seen seen) {
+    memset(seen.cells, -1, sizeof *seen.cells << seen.bits);
+}
+
+static bool is_new(struct seen seen, int64_t first_key, int64_t index) {
     static const uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;
+    const int64_t key = first_key + index;
     uint64_t cell = (uint64_t)index * GOLDEN_RATIO >> (64 - seen.bits);
-    while (seen.cells[cell] >= 0 && seen.cells[cell] != index) {
+    while (seen.cells[cell] >= first_key && seen.cells[cell] != key) {
         cell = (cell + 1) & (((uint64_t)1 << seen.bits) - 1);
     }
-    const bool was_empty = seen.cells[cell] < 0;
-    seen.cells[cell] = index;
+    const bool was_empty = seen.cells[cell] < first_key;
+    seen.cells[cell] = key;
     return was_empty;
 }
 
-/* How many of a row's entries pass before one fails. */
+/* How many of a row's entries pass before one fails. Rows must come in order. */
 static ptrdiff_t count_good_entries(const struct entry_rows *entries, ptrdiff_t row,
                                     ptrdiff_t per_row, uint64_t classes, struct seen seen) {
-    memset(seen.cells, -1, sizeof *seen.cells << seen.bits);
+    const int64_t first_key = row * (int64_t)classes;
     for (ptrdiff_t entry = 0; entry < per_row; entry++) {
         const ptrdiff_t i = entry * entries->rows->count + row;
-        if (!is_padding(entries->numbers[i]) &&
-            ((uint64_t)entries->classes[i] >= classes || !is_new(seen, entries->classes[i]))) {
+        if (!is_padding(entries->numbers[i]) && ((uint64_t)entries->classes[i] >= classes ||
+                                                 !is_new(seen, first_key, entries->classes[i]))) {
             return entry;
         }
     }
@@ -126,9 +136,13 @@ bool spoil_bad_entries(const struct call *call, const struct entry_rows *entries
     const ptrdiff_t rows = entries->rows->count;
     const ptrdiff_t per_row = entries_per_row(call);
     const uint64_t classes = size_along(&call->shape, call->row_axis);
-    const int bits = bits_of_table(larger(per_row, 1));
+    const int bits = bits_of_table(larger(per_row, 1), rows);
     const struct seen seen = {bits, malloc(sizeof *seen.cells << bits)};
-    for (ptrdiff_t row = 0; seen.cells && row < rows; row++) {
+    if (!seen.cells) {
+        return false;
+    }
+    clear_table(seen);
+    for (ptrdiff_t row = 0; row < rows; row++) {
         if (count_good_entries(entries, row, per_row, classes, seen) < per_row) {
             for (ptrdiff_t entry = 0; entry < per_row; entry++) {
                 entries->classes[entry * rows + row] = 0;
@@ -136,9 +150,8 @@ bool spoil_bad_entries(const struct call *call, const struct entry_rows *entries
             }
         }
     }
-    const bool had_memory = seen.cells != NULL;
     free(seen.cells);
-    return had_memory;
+    return true;
 }
 
 enum { MASK_OPERAND, CLASSES_OPERAND };
@@ -152,7 +165,7 @@ static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, stru
     const ptrdiff_t rows = tile->line->count;
     const ptrdiff_t per_row = entries_per_row(call);
     const ptrdiff_t count = rows * per_row;
-    const int bits = bits_of_table(per_row);
+    const int bits = bits_of_table(per_row, rows);
     int64_t *memory =
         scratch_borrow(scratch, (2 * count + larger(count, (ptrdiff_t)1 << bits)) * sizeof *memory);
     finding->detail = OUT_OF_MEMORY;
@@ -169,6 +182,7 @@ static ptrdiff_t count_good_rows(const void *rule, const struct tile *tile, stru
         memory + 2 * count};
     read_entries(call, &entries);
     const struct seen seen = {bits, entries.spare};
+    clear_table(seen);
     const uint64_t classes = size_along(&call->shape, call->row_axis);
     ptrdiff_t row = 0;
     for (; row < rows; row++) {
