@@ -241,7 +241,7 @@ static void lay_out(struct row_job *job, struct layout *layout, const ascend_ops
         layout_add(layout, job->gradients ? job->gradients[call->data_count] : NULL, 0);
     }
     add_last_operands(job, layout, values);
-    layout_finish(layout, MEMORY_ORDER);
+    layout_finish_rows(layout, call->data_count);
 }
 
 static struct rows_total visit_rows(struct row_job *job, panel_visitor *visit,

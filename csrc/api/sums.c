@@ -30,7 +30,7 @@ void write_sums(struct call *call, const struct sums *sums) {
     layout_add(layout, sums->operands[SECOND], 0);
     layout_add(layout, sums->out[0], 0);
     layout_add(layout, sums->out[1], 0);
-    layout_finish(layout, MEMORY_ORDER);
+    layout_finish_rows(layout, OUT);
     rows_run(&(struct row_work){.visit = sum_panel,
                                 .context = sums,
                                 .storage = DTYPE_FLOAT64,

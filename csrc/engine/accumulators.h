@@ -1,5 +1,5 @@
 /* How each kind of accumulator starts, and how two partial results of it join. Totals are laid out
- * as in a column_call. For rows_pass.c only.
+ * as in a column_call. For the row driver only.
  *
  * No pointer here may be `restrict`. A fold reads as `from` what its last step wrote as `to`. That
  * is valid C, but GCC 14 carries the promise from one step to the next, and loses part of the sum.
@@ -16,11 +16,17 @@ static inline int accumulator_count(const struct pass *pass) {
     return count;
 }
 
-INLINE void clear_totals(const struct pass *pass, double *totals, ptrdiff_t pitch) {
+/* Leaves alone the second doubles that these accumulators do not use. */
+INLINE void clear_totals(const struct pass *pass, enum dtype storage, double *totals,
+                         ptrdiff_t pitch) {
     const int count = accumulator_count(pass);
-    memset(totals, 0, for_the_c_library(2 * pitch * count * (ptrdiff_t)sizeof *totals));
     for (int k = 0; k < count; k++, totals += 2 * pitch) {
-        for (ptrdiff_t i = 0; pass->accumulators[k] != SUM && i < pitch; i++) {
+        const enum accumulator kind = pass->accumulators[k];
+        if (kind != MAXIMUM) {
+            const ptrdiff_t used = kind == SUM && storage != DTYPE_FLOAT64 ? pitch : 2 * pitch;
+            memset(totals, 0, for_the_c_library(used * (ptrdiff_t)sizeof *totals));
+        }
+        for (ptrdiff_t i = 0; kind != SUM && i < pitch; i++) {
             totals[i] = -INFINITY;
         }
     }

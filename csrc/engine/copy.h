@@ -20,14 +20,18 @@ static inline bool are_scattered(ptrdiff_t bytes, ptrdiff_t step) {
     return bytes <= LONGEST && (step > 2 * bytes || step < -2 * bytes);
 }
 
+/* Asks for every cache line that `bytes` touch, from `ahead` bytes beyond `start`. */
+static inline void prefetch_bytes(const char *start, ptrdiff_t bytes, ptrdiff_t ahead) {
+    for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE) {
+        prefetch(start, ahead + at);
+    }
+    prefetch(start, ahead + bytes - 1);
+}
+
 /* If the lines are scattered, prefetches the one a few steps after `line`. */
 static inline void prefetch_line(const char *line, ptrdiff_t bytes, ptrdiff_t step) {
     enum { LONG = 512 };
     if (are_scattered(bytes, step)) {
-        const ptrdiff_t ahead = (bytes > LONG ? 3 : 8) * step;
-        for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE) {
-            prefetch(line, ahead + at);
-        }
-        prefetch(line, ahead + bytes - 1);
+        prefetch_bytes(line, bytes, (bytes > LONG ? 3 : 8) * step);
     }
 }

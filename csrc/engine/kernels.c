@@ -52,6 +52,7 @@ static void sums_kernel(const struct column_call *call) {
 
 #endif
 
-const struct engine_kernels KERNEL_TABLE(engine) = {widen, narrow, BY_PRECISION(NULL, sums_kernel)};
+const struct engine_kernels KERNEL_TABLE(engine) = {LANES, widen, narrow,
+                                                    BY_PRECISION(NULL, sums_kernel)};
 
 #include "simd/end.h"

@@ -13,6 +13,8 @@ enum summed {
 };
 
 struct engine_kernels {
+    int lanes; /* in a vector */
+
     /* Contiguous conversions: `widen` from any other `type` to this precision, and `narrow` from
      * this precision to a narrower float. The float64 table neither reads nor writes a half type:
      * convert.c goes by way of float32. */

@@ -138,16 +138,19 @@ static int merge_axes(struct layout *layout, int first, int end, int place) {
     return place;
 }
 
-void layout_finish(struct layout *layout, enum axis_order order) {
+static void sort_and_merge(struct layout *layout, int voters) {
     const int split = layout->row_axes;
     if (split <= 1 && layout->axis_count == split + 1) {
         return;
     }
-    if (order == MEMORY_ORDER || order == INPUTS_ORDER) {
-        const int voters = layout->operand_count - (order == INPUTS_ORDER);
-        sort_axes(layout, voters, 0, split);
-        sort_axes(layout, voters, split, layout->axis_count);
-    }
+    sort_axes(layout, voters, 0, split);
+    sort_axes(layout, voters, split, layout->axis_count);
     layout->row_axes = merge_axes(layout, 0, split, 0);
     layout->axis_count = merge_axes(layout, split, layout->axis_count, layout->row_axes);
 }
+
+void layout_finish(struct layout *layout, enum axis_order order) {
+    sort_and_merge(layout, order == MEMORY_ORDER ? layout->operand_count : 0);
+}
+
+void layout_finish_rows(struct layout *layout, int inputs) { sort_and_merge(layout, inputs); }

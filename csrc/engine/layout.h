@@ -59,12 +59,12 @@ void layout_add(struct layout *layout, const ascend_ops_array *array, axis_set l
 
 /* layout_finish merges neighbouring axes that every operand can walk with a single stride.
  * MEMORY_ORDER first sorts the axes by their strides. */
-enum axis_order {
-    MEMORY_ORDER,
-    C_ORDER,
-    INPUTS_ORDER /* as MEMORY_ORDER, but the sort ignores the last operand, a small result */
-};
+enum axis_order { MEMORY_ORDER, C_ORDER };
 void layout_finish(struct layout *layout, enum axis_order order);
+
+/* The same after layout_begin_rows, in the memory order of the first `inputs` operands. The others
+ * have no say: a small result could otherwise make a panel use a fraction of each cache line. */
+void layout_finish_rows(struct layout *layout, int inputs);
 
 void layout_swap_axes(struct layout *layout, int first, int second);
 

@@ -1,7 +1,8 @@
 /* One pass of a column kernel over one panel. */
 #include "engine/accumulators.h"
+#include "engine/copy.h"
 #include "engine/pool.h"
-#include "engine/rows_plan.h"
+#include "engine/rows_packing.h"
 #include "engine/watch.h"
 
 enum { PREFETCH_BYTES = 2048, CACHED_PANEL_BYTES = 1 << 20 };
@@ -11,6 +12,7 @@ struct pass_job {
     const struct pass *pass;
     const struct rows_plan *plan;
     unsigned reads, writes; /* in the layout's numbering, without absent operands */
+    struct packing packing;
 };
 
 static bool has_operand(unsigned operands, int operand) { return (operands >> operand & 1) != 0; }
@@ -58,7 +60,7 @@ static void fold_rows(const struct pass_job *job, const struct column_call *tile
         for (int i = 0; i < COLUMN_OPERANDS; i++) {
             call.data[i] = tile->data[i] ? tile->data[i] + row * tile->step[i] : NULL;
         }
-        clear_totals(pass, totals, WIDEST_VECTOR);
+        clear_totals(pass, call.storage, totals, WIDEST_VECTOR);
         pass->kernel(&call);
         join_columns(pass, &call, tile->totals + row, tile->pitch);
     }
@@ -114,8 +116,8 @@ static void make_holes(const struct pass_job *job, struct column_call *call, cha
     if (call->data[0] != buffer) {
         for (ptrdiff_t line = 0; line < call->depth; line++) {
             const char *from = call->data[0] + line * call->step[0];
-            for (ptrdiff_t byte = 0; !folded && byte < step; byte += CACHE_LINE) {
-                prefetch(from + byte, call->ahead[0]);
+            if (!folded) {
+                prefetch_bytes(from, step, call->ahead[0]);
             }
             memcpy(buffer + line * step, from, step);
         }
@@ -180,6 +182,8 @@ static void run_tile(const struct pass_job *job, ptrdiff_t index, double *totals
     }
     if (folded) {
         fold_rows(job, &call);
+    } else if (job->packing.count != NOT_PACKED) {
+        run_packed(job->pass, &job->packing, &call, scratch);
     } else {
         job->pass->kernel(&call);
     }
@@ -211,7 +215,7 @@ static void run_rectangle(const struct pass_job *job, ptrdiff_t index, double *t
         set_operand(&call, job, i, staged);
     }
     call.pitch = round_up(line.count, WIDEST_VECTOR);
-    clear_totals(job->pass, call.totals, call.pitch);
+    clear_totals(job->pass, call.storage, call.totals, call.pitch);
     job->pass->kernel(&call);
     /* A kernel pads a vector that reaches past the last column with copies of a real column. Their
      * sums are cleared, or that column would count more than once. */
@@ -234,7 +238,7 @@ static void run_segment(void *context, ptrdiff_t segment, struct scratch *scratc
     const struct rows_plan *plan = job->plan;
     const ptrdiff_t end = share_start(plan->tiles, plan->segments, segment + 1);
     double *totals = totals_of_segment(job, segment);
-    clear_totals(job->pass, totals, job->panel->pitch);
+    clear_totals(job->pass, plan->work->storage, totals, job->panel->pitch);
     for (ptrdiff_t index = share_start(plan->tiles, plan->segments, segment);
          index < end && !is_stopped(scratch); index++) {
         (plan->strategy == ROW_IN_RECTANGLES ? run_rectangle : run_tile)(job, index, totals,
@@ -255,8 +259,13 @@ void panel_pass(struct panel *panel, const struct pass *pass) {
     for (int i = 0; i < smaller(COLUMN_OPERANDS, plan->layout->operand_count); i++) {
         present |= (unsigned)(plan->layout->operands[i].data != NULL) << i;
     }
-    struct pass_job job = {panel, pass, plan, in_layout_order(pass, pass->reads) & present,
-                           in_layout_order(pass, pass->writes) & present};
+    struct pass_job job;
+    job.panel = panel;
+    job.pass = pass;
+    job.plan = plan;
+    job.reads = in_layout_order(pass, pass->reads) & present;
+    job.writes = in_layout_order(pass, pass->writes) & present;
+    plan_packing(panel, pass, &job.packing);
     if (plan->segments == 1) {
         run_segment(&job, 0, panel->scratch);
     } else {

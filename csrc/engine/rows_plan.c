@@ -18,10 +18,10 @@ enum {
 _Static_assert(SHORT_ROW_OF_SEVERAL_PASSES *WIDEST_VECTOR <= PANEL_TERMS,
                "a panel of short rows must hold a whole vector of them");
 
-/* Whether stepping to the next row moves less far in memory than stepping along a row. */
-static bool rows_are_adjacent(const struct row_work *work, const struct layout *layout) {
+/* Whether a step along `row` moves less far in memory than a step along a row. */
+static bool is_nearer_than_terms(const struct row_work *work, const struct layout *layout,
+                                 const struct axis *row) {
     const struct axis *term = &layout->axes[0];
-    const struct axis *row = &layout->axes[layout->row_axes];
     int votes = 0;
     for (int i = 0; i < work->inputs; i++) {
         /* A mask is small beside the data. */
@@ -30,7 +30,18 @@ static bool rows_are_adjacent(const struct row_work *work, const struct layout *
             votes += distance_of(row->stride[i]) < distance_of(term->stride[i]) ? 1 : -1;
         }
     }
-    return row->size > 1 && votes > 0;
+    return votes > 0;
+}
+
+/* How many rows lie side by side in memory, between one term of a row and its next. */
+static ptrdiff_t count_adjacent_rows(const struct row_work *work, const struct layout *layout) {
+    ptrdiff_t rows = 1;
+    for (int axis = layout->row_axes;
+         axis < layout->axis_count && is_nearer_than_terms(work, layout, &layout->axes[axis]);
+         axis++) {
+        rows *= layout->axes[axis].size;
+    }
+    return rows;
 }
 
 /* Whether input 1 is broadcast along axis 1 of a row for at least a run of lines, so that a kernel
@@ -48,13 +59,13 @@ static struct tile_size choose_strategy(struct layout *layout, struct rows_plan 
     const ptrdiff_t length = plan->length;
     const ptrdiff_t most_rows = plan->work->most_rows ? plan->work->most_rows : PANEL_ROWS;
     const ptrdiff_t fastest = layout->axes[0].size;
-    const ptrdiff_t side_by_side = layout->axes[layout->row_axes].size;
     if (length <= (plan->work->several_passes ? SHORT_ROW_OF_SEVERAL_PASSES : SHORT_ROW)) {
         plan->strategy = ROWS_AS_COLUMNS;
         const ptrdiff_t rows = PANEL_TERMS / length / WIDEST_VECTOR * WIDEST_VECTOR;
         return (struct tile_size){smaller(smaller(rows, most_rows), PANEL_ROWS / 2), length};
     }
-    if (rows_are_adjacent(plan->work, layout)) {
+    const ptrdiff_t side_by_side = count_adjacent_rows(plan->work, layout);
+    if (side_by_side > 1) {
         const ptrdiff_t rows = smaller(smaller(side_by_side, most_rows), TILE_TERMS / RUN_LINES);
         plan->strategy = rows >= FEW_ROWS ? ROWS_AS_COLUMNS : FOLDED_ROWS;
         return (struct tile_size){rows, TILE_TERMS / rows / RUN_LINES * RUN_LINES};

@@ -44,11 +44,15 @@ void tiling_block(const struct tiling *tiling, ptrdiff_t index, struct block *bl
 }
 
 bool pair_with_transposed_axis(struct layout *layout, int axes) {
+    /* A tile of fewer elements would take longer to set up than it saves. */
+    enum { SMALLEST_PAIR = 512 };
     for (int operand = 0; operand < layout->operand_count; operand++) {
         int fastest = 0;
         for (int axis = 1; axis < axes; axis++) {
             const ptrdiff_t stride = distance_of(layout->axes[axis].stride[operand]);
-            if (stride != 0 && stride < distance_of(layout->axes[fastest].stride[operand])) {
+            const bool is_large = layout->axes[0].size * layout->axes[axis].size >= SMALLEST_PAIR;
+            if (is_large && stride != 0 &&
+                stride < distance_of(layout->axes[fastest].stride[operand])) {
                 fastest = axis;
             }
         }

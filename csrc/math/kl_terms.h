@@ -57,6 +57,28 @@ INLINE vreal kl_prepared_term(bool log_target, const struct kl_target *target, v
            target->p;
 }
 
+/* p * x for a subnormal p > 0, to the bit. Intel's CPUs take over a hundred cycles to multiply a
+ * subnormal or to round a product to one, so this does neither. */
+INLINE vreal times_subnormal(vreal p, vreal x) {
+    const vreal one = v_splat(1);
+    const vreal scaled = subnormal_over_real_min(p);
+    /* From 1 to 2 the numbers are spaced evenly, as the subnormals are, and have the same bits. */
+    const vreal raised = v_fma(scaled, v_abs(x), one);
+    const vreal size =
+        v_select(v_less(raised, v_splat(2)), v_from_bits(v_bits(raised) - v_bits(one)),
+                 v_max(one, scaled * v_abs(x)) * REAL_MIN);
+    return v_with_sign_of(size, x);
+}
+
+/* p * x where p > 0. */
+INLINE vreal times_probability(vreal p, vreal x) {
+    const vmask is_subnormal = m_and(v_less(v_zero(), p), v_less(p, v_splat(REAL_MIN)));
+    if (!m_any(is_subnormal)) {
+        return p * x;
+    }
+    return v_select(is_subnormal, times_subnormal(p, x), v_select(is_subnormal, v_zero(), p) * x);
+}
+
 INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *terms) {
     struct log_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
@@ -68,9 +90,7 @@ INLINE void kl_terms_general(int count, const vreal *x, const vreal *p, vreal *t
         /* log_split reads infinity as a finite number, but its logarithm is itself. */
         terms[k] = v_select(v_equal(p[k], v_splat(INFINITY)), p[k] - x[k], terms[k]);
         const vmask vanishes = m_and(v_equal(p[k], v_zero()), v_equal(x[k], x[k]));
-        /* This equals the product. Some CPUs are slow to multiply a subnormal, but not in an fma.
-         */
-        const vreal product = v_fma(p[k], terms[k], v_splat(-0.0F));
+        const vreal product = times_probability(p[k], terms[k]);
         terms[k] =
             v_select(v_less(v_zero(), p[k]), product, v_select(vanishes, v_zero(), v_splat(NAN)));
     }

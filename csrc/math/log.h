@@ -19,12 +19,16 @@ INLINE struct log_parts log_split(vreal x, int shift) {
                               v_from_bits(v_bits(x) + offset - (above & ~MANTISSA_MASK)) - 1};
 }
 
-/* log_split for subnormals too. Giving a subnormal the exponent field of 1, and then subtracting 1,
- * scales it up exactly. A multiplication would too, but some CPUs run that in slow microcode. */
+/* Giving a subnormal the exponent field of 1, and then subtracting 1, scales it up exactly. A
+ * multiplication would too, but some CPUs run that in slow microcode. */
+INLINE vreal subnormal_over_real_min(vreal x) {
+    return v_from_bits(v_bits(x) | v_bits(v_splat(1))) - 1;
+}
+
+/* log_split for subnormals too. */
 INLINE struct log_parts log_split_subnormal(vreal x, int shift) {
     const vmask subnormal = v_less(x, v_splat(REAL_MIN));
-    const vreal scaled = v_from_bits(v_bits(x) | v_bits(v_splat(1))) - 1;
-    struct log_parts parts = log_split(v_select(subnormal, scaled, x), shift);
+    struct log_parts parts = log_split(v_select(subnormal, subnormal_over_real_min(x), x), shift);
     parts.exponent -= v_select(subnormal, v_splat(EXPONENT_BIAS - 1), v_zero());
     return parts;
 }

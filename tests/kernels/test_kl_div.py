@@ -261,3 +261,32 @@ def test_an_integer_mask_holds_only_zeros_and_ones(mask_dtype):
 def test_a_mask_may_be_a_list_or_a_python_scalar():
     for mask in ([True, False, True], [1, 0, 1], True, False, 1, 0):
         check_kl_div(*kl_inputs(3, np.float16), where=mask)
+
+
+@each_float
+@each_target_form
+@pytest.mark.parametrize("length", [5, 48, 300])
+def test_one_target_for_each_row_gives_the_sums_of_its_copies(dtype, log_target, length):
+    x, target = kl_inputs((70, length), dtype, log_target)
+    specials = special_values(dtype)
+    target[: len(specials), 0] = specials
+    copies = np.repeat(target[:, :1], length, 1)
+    assert_same_bits(
+        kl_div(x, target[:, :1], "sum", log_target, axis=1),
+        kl_div(x, copies, "sum", log_target, axis=1),
+    )
+
+
+@each_working
+def test_a_subnormal_target_is_multiplied_with_one_rounding(dtype):
+    # Beside so large an x the logarithm rounds away, and the term is the product of the two.
+    smallest = np.finfo(dtype).smallest_subnormal
+    target = smallest * np.arange(1, 2000, dtype=dtype) ** 2
+    for x in np.array([-1.3e19, 1.7e19, -np.inf], dtype):
+        assert_same_bits(kl_div(x, target, "none"), target * -x)
+    # Here the products are subnormal too, and the logarithm is that of a power of two.
+    x = np.log(smallest) + np.linspace(-900, 900, 1001, dtype=dtype)
+    factors = np.log(np.longdouble(smallest)) - x
+    unambiguous = abs(factors % 1 - 0.5) > 0.01
+    expected = (np.round(factors) * smallest).astype(dtype)
+    np.testing.assert_array_equal(kl_div(x, smallest, "none")[unambiguous], expected[unambiguous])

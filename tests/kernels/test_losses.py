@@ -89,6 +89,23 @@ def test_masks_and_reductions(loss, shape, junk):
 
 
 @pytest.mark.usefixtures("isa")
+@one_of_each
+@each_float
+@pytest.mark.parametrize("length", [7, 32, 100, 192, 700])
+def test_a_row_has_the_same_bits_alone_among_few_and_among_many(loss, dtype, length):
+    logits, teacher = pair((600, length), dtype)
+    # These rows' top classes disagree so much that KL sums them a second time.
+    logits[::29, 0] += 9
+    expected = loss(logits, teacher)
+    for rows in (0, slice(1, 4), slice(26, 33)):
+        assert_same_bits(loss(logits[rows], teacher[rows]), expected[rows])
+    few = np.arange(600) % 9 == 0
+    for order in "CF":
+        arrays = [np.asarray(each, order=order) for each in (logits, teacher)]
+        assert_same_bits(loss(*arrays, where=few), np.where(few, loss(*arrays), 0))
+
+
+@pytest.mark.usefixtures("isa")
 @each_loss("kl", "cross_entropy", "smoothed", "entropy", "js", "bucket", "zero")
 @pytest.mark.parametrize("length", [5, 200])
 def test_a_row_with_nan_inf_or_no_finite_logit_is_nan_alone(loss, length):

@@ -31,6 +31,7 @@ struct kl_div_kernels {
     ptrdiff_t batch;
     map_kernel *terms;
     column_kernel *sums;
+    column_kernel *sums_of_one_target; /* no mask, and each row's one target is parameter 0 */
     map_kernel *gradients;
 };
 DECLARE_KERNELS(kl_div)

@@ -76,8 +76,20 @@ struct sums_job {
     double divisor;
 };
 
+/* The kernel also reads the parameters of the columns that fill up its last vector. */
+static void read_targets(struct panel *panel) {
+    double *targets = panel_parameters(panel, 0);
+    panel_read(panel, KL_TARGET, DTYPE_FLOAT64, targets);
+    for (ptrdiff_t row = panel->rows.count; row < panel->pitch; row++) {
+        targets[row] = 1;
+    }
+}
+
 static void sum_panel(const void *context, struct panel *panel) {
     const struct sums_job *job = context;
+    if (job->pass.parameters > 0) {
+        read_targets(panel);
+    }
     panel_pass(panel, &job->pass);
     double *sums = panel_totals(panel, KL_SUM);
     const double *counts = panel_totals(panel, KL_COUNT);
@@ -102,17 +114,19 @@ static void write_sums_of_terms(struct call *call, const ascend_ops_array *out) 
     layout_add(layout, data_of(call, KL_TARGET), 0);
     layout_add(layout, mask_of(call), 0);
     layout_add(layout, out, call->result_lacks);
-    /* Short rows are walked in the inputs' order, whatever the order of `out`, so that a panel uses
-     * whole cache lines of the inputs. */
-    const bool has_short_rows = size_along(&call->shape, call->summed) <= SHORT_ROW;
-    layout_finish(layout, has_short_rows ? INPUTS_ORDER : MEMORY_ORDER);
+    layout_finish_rows(layout, 2);
     const struct kl_div_options options = options_of(call);
-    const struct sums_job job = {{.kernel = kl_div_kernels(call->precision)->sums,
-                                  .options = &options,
-                                  .reads = 1 << KL_X | 1 << KL_TARGET | 1 << KL_MASK,
-                                  .accumulators = {SUM, masked ? SUM : NO_ACCUMULATOR}},
-                                 divides_by_mask(call),
-                                 divisor};
+    const struct kl_div_kernels *kernels = kl_div_kernels(call->precision);
+    const bool one_target =
+        !masked && layout->row_axes == 1 && layout->axes[0].stride[KL_TARGET] == 0;
+    const struct sums_job job = {
+        {.kernel = one_target ? kernels->sums_of_one_target : kernels->sums,
+         .options = &options,
+         .reads = one_target ? 1 << KL_X : 1 << KL_X | 1 << KL_TARGET | 1 << KL_MASK,
+         .parameters = one_target,
+         .accumulators = {SUM, masked ? SUM : NO_ACCUMULATOR}},
+        divides_by_mask(call),
+        divisor};
     rows_run(&(struct row_work){.visit = sum_panel,
                                 .context = &job,
                                 .storage = shared_storage(layout, 2, call->precision),

@@ -8,6 +8,7 @@
 
 struct kl_formula {
     bool log_target, general;
+    vreal *one_target; /* if not NULL, the target of every line, which then takes one logarithm */
 };
 
 INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
@@ -16,7 +17,9 @@ INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
     vreal x[BATCH];
     vreal target[BATCH];
     UNROLLED_FOR (k, count) {
-        target[k] = load_vector(self.inputs.storage, cursor_line(at, KL_TARGET, line + k));
+        target[k] = formula->one_target
+                        ? *formula->one_target
+                        : load_vector(self.inputs.storage, cursor_line(at, KL_TARGET, line + k));
     }
     if (!formula->general &&
         __builtin_expect(!kl_targets_are_summable(formula->log_target, count, target), 0)) {
@@ -38,35 +41,40 @@ INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
 
 INLINE struct summand kl_summand(enum dtype storage, bool masked,
                                  const struct kl_formula *formula) {
-    return (struct summand){.inputs = {storage, 2, masked},
-                            .sums = 1 + masked,
-                            .special_loops =
-                                masked ? FOLDED_LOOP : FOLDED_LOOP | REPEATED_INPUT_LOOP,
-                            .context = formula};
+    const bool has_targets = !formula->one_target;
+    return (struct summand){
+        .inputs = {storage, 1 + has_targets, masked},
+        .sums = 1 + masked,
+        .special_loops = has_targets && !masked ? FOLDED_LOOP | REPEATED_INPUT_LOOP : FOLDED_LOOP,
+        .parameter_places = {formula->one_target},
+        .context = formula};
 }
 
 INLINE bool has_log_target(const struct column_call *call) {
     return ((const struct kl_div_options *)call->options)->log_target;
 }
 
-INLINE void general_run(enum dtype storage, bool masked, const struct column_call *call,
-                        ptrdiff_t first, ptrdiff_t column) {
-    const struct kl_formula formula = {has_log_target(call), true};
+INLINE void general_run(enum dtype storage, bool masked, vreal *one_target,
+                        const struct column_call *call, ptrdiff_t first, ptrdiff_t column) {
+    const struct kl_formula formula = {has_log_target(call), true, one_target};
     sum_one_run(kl_summand(storage, masked, &formula), kl_summands, call, first, column);
 }
 
 OUT_OF_LINE void sum_by_general_formulas(const struct column_call *call, ptrdiff_t first,
                                          ptrdiff_t column) {
+    vreal target;
     if (call->data[KL_MASK]) {
-        WITH_CONSTANT_STORAGE(general_run, call->storage, true, call, first, column);
+        WITH_CONSTANT_STORAGE(general_run, call->storage, true, NULL, call, first, column);
+    } else if (call->data[KL_TARGET]) {
+        WITH_CONSTANT_STORAGE(general_run, call->storage, false, NULL, call, first, column);
     } else {
-        WITH_CONSTANT_STORAGE(general_run, call->storage, false, call, first, column);
+        WITH_CONSTANT_STORAGE(general_run, call->storage, false, &target, call, first, column);
     }
 }
 
 INLINE void kl_sums_loop(enum dtype storage, bool log_target, bool masked,
                          const struct column_call *call) {
-    const struct kl_formula formula = {log_target, false};
+    const struct kl_formula formula = {log_target, false, NULL};
     sum_columns_with_fallback(kl_summand(storage, masked, &formula), kl_summands,
                               sum_by_general_formulas, call);
 }
@@ -78,5 +86,20 @@ static void kl_div_sums_kernel(const struct column_call *call) {
         WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, true, false, call);
     } else {
         WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, false, false, call);
+    }
+}
+
+INLINE void one_target_loop(enum dtype storage, bool log_target, const struct column_call *call) {
+    vreal target;
+    const struct kl_formula formula = {log_target, false, &target};
+    sum_columns_with_fallback(kl_summand(storage, false, &formula), kl_summands,
+                              sum_by_general_formulas, call);
+}
+
+static void sums_of_one_target_kernel(const struct column_call *call) {
+    if (has_log_target(call)) {
+        WITH_CONSTANT_STORAGE(one_target_loop, call->storage, true, call);
+    } else {
+        WITH_CONSTANT_STORAGE(one_target_loop, call->storage, false, call);
     }
 }
