@@ -67,16 +67,22 @@ INLINE vreal exp_join_shifted(struct exp_parts x, vreal shift) {
     return exp_of_remainder(x) * exp_scale(x);
 }
 
-/* exp(x), which must be a normal number. Adding n to the exponent field saves a multiplication. */
-INLINE void exp_normal(int count, const vreal *x, vreal *result) {
+/* exp(x) * 2^shift, which must be a normal number, for an integer shift. Adding n to the exponent
+ * field saves a multiplication. */
+INLINE void exp_normal_shifted(enum ln2_digits digits, int count, const vreal *x, real shift,
+                               vreal *result) {
     struct exp_parts parts[BATCH];
-    exp_split_biased(count, x, 0, parts);
+    exp_split_with(digits, count, x, shift, parts);
     UNROLLED_FOR (k, count) {
         result[k] = exp_of_remainder(parts[k]);
     }
     UNROLLED_FOR (k, count) {
         result[k] = v_from_bits(v_bits(result[k]) + (v_bits(parts[k].power) << MANTISSA_BITS));
     }
+}
+
+INLINE void exp_normal(int count, const vreal *x, vreal *result) {
+    exp_normal_shifted(LONG_LN2, count, x, 0, result);
 }
 
 /* exp(x) for any x but NaN, with gradual underflow. */

@@ -29,89 +29,85 @@
 #define STEEP_SHIFT BY_PRECISION(64.0F, 256.0)
 #define STEEP_UNSHIFT BY_PRECISION(0x1p-64F, 0x1p-256)
 #define STEEP_NEGLIGIBLE_LOG BY_PRECISION(-125.0F, -830.0)
-/* While |model max - target max| / T is below this, uncentred_gap errs by less than 2^14 u^2. */
-#define FARTHEST_OFFSET 0x1p12F
-
-/* What a vector of classes needs to know about their rows. */
-struct row_frame {
-    vreal model_max, target_max, centre;
-    /* NaN for a huge or tiny T, which sends every class to general_class_terms. */
-    vreal inverse_temperature;
-    struct coldness coldness;
-};
 
 struct class_terms {
     vreal weight, first, second; /* what it adds to W, Y and G */
     vreal gap;
 };
 
-/* A class's depth in the target and its gap, valid if is_ordinary_class says so. */
+/* A class's depth in the target and its gap, valid if are_ordinary_classes says so. */
 struct class_logs {
     vreal log_weight, gap;
 };
 
-/* The gap for a centre of 0, as ((model logit - target logit) - (model max - target max)) / T. The
- * offset between the maxima is the same for a whole row, so a class needs one exact difference
- * where gap_between needs two. The error grows with that offset, so beyond FARTHEST_OFFSET this
- * gives NaN. */
-INLINE vreal uncentred_gap(const struct row_frame *row, vreal model_logit, vreal target_logit) {
-    const vreal scale = row->inverse_temperature;
-    const struct exact offset = exact_difference(row->model_max, row->target_max);
-    const vmask is_near = v_less(v_abs(offset.high * scale), v_splat(FARTHEST_OFFSET));
-    const vreal offset_low = v_select(is_near, offset.low, v_splat(NAN));
-    const struct exact difference = exact_difference(model_logit, target_logit);
-    return ((difference.high - offset.high) + (difference.low - offset_low)) * scale;
-}
-
-INLINE struct class_logs class_logs(const struct row_frame *row, bool recentred, vreal model_logit,
+INLINE struct class_logs class_logs(const struct pair_frame *row, vreal model_logit,
                                     vreal target_logit) {
-    const struct exact model = exact_difference(model_logit, row->model_max);
-    const struct exact target = exact_difference(target_logit, row->target_max);
-    const vreal scale = row->inverse_temperature;
-    return (struct class_logs){target.high * scale,
-                               recentred ? gap_between(model, target, scale, row->centre, true)
-                                         : uncentred_gap(row, model_logit, target_logit)};
+    return (struct class_logs){(target_logit - row->target_max) * row->coldness.inverse,
+                               quick_gap(row, model_logit, target_logit)};
 }
 
-/* False if the gap is NaN, as it is when either logit is not finite. */
-INLINE vmask is_ordinary_class(struct class_logs logs) {
-    return m_and(v_less(v_splat(NEGLIGIBLE_LOG), v_min(logs.log_weight, logs.gap)),
-                 v_less(logs.gap, v_splat(MODEL_ONLY_GAP)));
+/* False if a gap is NaN, as it is when either logit is not finite. */
+INLINE bool are_ordinary_classes(int count, const struct class_logs *logs) {
+    vmask is_below = v_less(logs[0].gap, v_splat(MODEL_ONLY_GAP));
+    vreal lowest = v_min(logs[0].log_weight, logs[0].gap);
+    UNROLLED_FOR (k, count - 1) {
+        is_below = m_and(is_below, v_less(logs[k + 1].gap, v_splat(MODEL_ONLY_GAP)));
+        lowest = v_min(lowest, v_min(logs[k + 1].log_weight, logs[k + 1].gap));
+    }
+    return m_all(m_and(is_below, v_less(v_splat(NEGLIGIBLE_LOG), lowest)));
 }
 
-/* How many vectors of classes make a batch, given that each needs two exponentials. */
-enum { CLASS_BATCH = BATCH / 2 };
+/* An ordinary class, half done. It is packed so that the compiler uses no aligned loads or stores
+ * on it, which tests/native/machine_code.py allows only where it can see the stack. */
+struct __attribute__((packed)) weighed_class {
+    vreal weight, gap;
+};
 
-INLINE void ordinary_class_terms(int count, const struct class_logs *logs,
+/* Tells whether the classes are all ordinary. If not, `weighed` means nothing. */
+INLINE bool weigh_classes(const struct pair_frame *row, int count, const vreal *models,
+                          const vreal *targets, struct weighed_class *weighed) {
+    struct class_logs logs[BATCH];
+    vreal weights[BATCH];
+    UNROLLED_FOR (k, count) {
+        logs[k] = class_logs(row, models[k], targets[k]);
+        weights[k] = logs[k].log_weight;
+        weighed[k].gap = logs[k].gap;
+    }
+    const bool are_ordinary = are_ordinary_classes(count, logs);
+    exp_normal_shifted(SHORT_LN2, count, weights, WEIGHT_SHIFT, weights);
+    UNROLLED_FOR (k, count) {
+        weighed[k].weight = weights[k];
+    }
+    return are_ordinary;
+}
+
+INLINE void ordinary_class_terms(int count, const struct weighed_class *classes,
                                  struct class_terms *terms) {
-    vreal powers[BATCH];
+    vreal gaps[BATCH];
     struct exp_parts parts[BATCH];
     UNROLLED_FOR (k, count) {
-        powers[k] = logs[k].log_weight;
-        powers[count + k] = logs[k].gap;
+        gaps[k] = classes[k].gap;
     }
-    exp_split_with(SHORT_LN2, 2 * count, powers, EXPONENT_BIAS, parts);
+    exp_split_with(SHORT_LN2, count, gaps, EXPONENT_BIAS, parts);
     UNROLLED_FOR (k, count) {
-        const vreal weight = exp_join_shifted(parts[k], v_splat(WEIGHT_SHIFT));
-        const struct exp_remainders growth = exp_remainders(logs[k].gap, parts[count + k]);
-        terms[k] = (struct class_terms){weight, weight * growth.first, weight * growth.second,
-                                        logs[k].gap};
+        const vreal weight = classes[k].weight;
+        const struct exp_remainders growth = exp_remainders(gaps[k], parts[k]);
+        terms[k] =
+            (struct class_terms){weight, weight * growth.first, weight * growth.second, gaps[k]};
     }
 }
 
 /* Any class. An ordinary one gets the bits that ordinary_class_terms gives it. */
-INLINE struct class_terms general_class_terms(const struct row_frame *row, bool recentred,
-                                              vreal model_logit, vreal target_logit) {
+INLINE struct class_terms general_class_terms(const struct pair_frame *row, vreal model_logit,
+                                              vreal target_logit) {
     const vreal zero = v_zero();
     const vreal minus_infinity = v_splat(-INFINITY);
     const vreal scale = v_splat(row->coldness.inverse);
     const struct exact model = scaled_difference(row->coldness, model_logit, row->model_max);
     const struct exact target = scaled_difference(row->coldness, target_logit, row->target_max);
-    vreal fine_gap = gap_between(model, target, scale, row->centre, recentred);
-    if (!recentred) {
-        const vreal ordinary_gap = uncentred_gap(row, model_logit, target_logit);
-        fine_gap = v_select(v_is_finite(ordinary_gap), ordinary_gap, fine_gap);
-    }
+    const vreal ordinary_gap = quick_gap(row, model_logit, target_logit);
+    const vreal fine_gap =
+        v_select(v_is_finite(ordinary_gap), ordinary_gap, gap_between(row, model, target));
     /* `fine_gap` is NaN for a logit that is -inf, or so negative that the low part overflows. This
      * one is NaN only if both are -inf; that class has no weight, so it does no harm. */
     const vreal coarse_gap = v_fma(model.high - target.high, scale, -row->centre);

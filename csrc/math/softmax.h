@@ -16,6 +16,8 @@
  * keeps `inverse` finite. */
 struct coldness {
     real before, after, inverse, inverse_low;
+    real temperature;
+    bool is_extreme; /* `before` or `after` is not 1 */
 };
 
 INLINE struct coldness coldness_of(real temperature) {
@@ -23,8 +25,8 @@ INLINE struct coldness coldness_of(real temperature) {
     const real after = temperature < REAL_MIN ? 0x1p64F : 1;
     const real divisor = temperature * before * after;
     const real inverse = 1 / divisor;
-    return (struct coldness){before, after, inverse,
-                             BY_PRECISION(fmaf, fma)(-inverse, divisor, 1) * inverse};
+    const real inverse_low = BY_PRECISION(fmaf, fma)(-inverse, divisor, 1) * inverse;
+    return (struct coldness){before, after, inverse, inverse_low, temperature, before != after};
 }
 
 INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vreal maximum) {
@@ -34,23 +36,62 @@ INLINE struct exact scaled_difference(struct coldness coldness, vreal logit, vre
     return (struct exact){difference.high * coldness.after, low * coldness.after};
 }
 
-/* The gap, from each side's exact logit - maximum. `scale` turns those into depths. Unless
- * `recentred`, the centre is taken as 0. */
-INLINE vreal gap_between(struct exact model, struct exact target, vreal scale, vreal centre,
-                         bool recentred) {
-    vreal high = model.high - target.high;
-    vreal low = model.low - target.low;
-    if (recentred) {
-        /* The centre cancels most of `high`, which makes its rounding error count. */
-        low += exact_difference(model.high, target.high).low;
-        return v_fma(low, scale, v_fma(high, scale, -centre));
-    }
-    return (high + low) * scale;
+/* What a vector of classes needs to know about the two rows that each of them is in. */
+struct pair_frame {
+    vreal model_max, target_max, centre;
+    struct coldness coldness;
+};
+
+/* The gap, from each side's exact logit - maximum. */
+INLINE vreal gap_between(const struct pair_frame *row, struct exact model, struct exact target) {
+    const vreal scale = v_splat(row->coldness.inverse);
+    /* The centre cancels most of this difference, which makes its rounding error count. */
+    const struct exact difference = exact_difference(model.high, target.high);
+    return v_fma((model.low - target.low) + difference.low, scale,
+                 v_fma(difference.high, scale, -row->centre));
+}
+
+/* While |offset| / T is below this, the offset adds less than 2^14 u^2 to quick_gap's error. */
+#define FARTHEST_OFFSET 0x1p12F
+
+/* The offset is model max - target max + centre * T. Its low part is NaN for a row that quick_gap
+ * cannot do. The compiler lifts all this out of a loop over classes. */
+INLINE struct exact offset_of(const struct pair_frame *row) {
+    const vreal temperature = v_splat(row->coldness.temperature);
+    const vreal shift = row->centre * temperature;
+    const struct exact maxima = exact_difference(row->model_max, row->target_max);
+    const struct exact offset = exact_difference(maxima.high, -shift);
+    const vreal low = (maxima.low + v_fma(row->centre, temperature, -shift)) + offset.low;
+    const vreal farthest = v_splat(row->coldness.is_extreme ? 0 : FARTHEST_OFFSET);
+    const vmask is_near = v_less(v_abs(offset.high * row->coldness.inverse), farthest);
+    return (struct exact){offset.high, v_select(is_near, low, v_splat(NAN))};
+}
+
+/* The gap as (model logit - target logit - offset) / T, which takes one exact difference where
+ * gap_between takes three. It is NaN if either logit is not finite. */
+INLINE vreal quick_gap(const struct pair_frame *row, vreal model_logit, vreal target_logit) {
+    const struct exact offset = offset_of(row);
+    const struct exact difference = exact_difference(model_logit, target_logit);
+    return ((difference.high - offset.high) + (difference.low - offset.low)) *
+           row->coldness.inverse;
 }
 
 INLINE vreal depth_of(struct coldness coldness, vreal logit, vreal maximum) {
     return v_fma(logit, v_splat(coldness.before), maximum * -coldness.before) * coldness.after *
            coldness.inverse;
+}
+
+/* The same for a batch. Most temperatures need only two of those operations. */
+INLINE void depths_of(struct coldness coldness, int count, const vreal *logits, vreal maximum,
+                      vreal *depths) {
+    UNROLLED_FOR (k, count) {
+        depths[k] = (logits[k] - maximum) * coldness.inverse;
+    }
+    if (__builtin_expect(coldness.is_extreme, 0)) {
+        UNROLLED_FOR (k, count) {
+            depths[k] = depth_of(coldness, logits[k], maximum);
+        }
+    }
 }
 
 /* At this depth, just below the log of the smallest normal number, exp_scale is exactly 0 and so is
@@ -73,21 +114,35 @@ INLINE void weights_of(int count, const vreal *depths, vreal *weights) {
     }
 }
 
-/* The same from logits, corrected for the rounding of each depth, which would give its weight a
+INLINE struct exact exact_depth_of(struct coldness coldness, vreal logit, vreal maximum) {
+    const vreal inverse = v_splat(coldness.inverse);
+    const struct exact difference =
+        exact_difference(logit * coldness.before, maximum * coldness.before);
+    const vreal high = difference.high * coldness.after;
+    const vreal depth = high * inverse;
+    const vreal lost = v_fma(high, v_splat(coldness.inverse_low), v_fma(high, inverse, -depth));
+    return (struct exact){depth, v_fma(difference.low * coldness.after, inverse, lost)};
+}
+
+/* Weights from logits, corrected for the rounding of each depth, which would give its weight a
  * relative error of up to 3u * |depth|. */
 INLINE void fine_weights_of(struct coldness coldness, int count, const vreal *logits, vreal maximum,
                             vreal *weights) {
-    const vreal inverse = v_splat(coldness.inverse);
+    struct exact exact_depths[BATCH];
+    if (coldness.temperature == 1) { /* the default, which gives the same bits in fewer steps */
+        UNROLLED_FOR (k, count) {
+            exact_depths[k] = exact_difference(logits[k], maximum);
+        }
+    } else {
+        UNROLLED_FOR (k, count) {
+            exact_depths[k] = exact_depth_of(coldness, logits[k], maximum);
+        }
+    }
     vreal depths[BATCH];
     vreal lost[BATCH];
     UNROLLED_FOR (k, count) {
-        const struct exact difference =
-            exact_difference(logits[k] * coldness.before, maximum * coldness.before);
-        const vreal high = difference.high * coldness.after;
-        const vreal depth = high * inverse;
-        lost[k] = v_fma(difference.low * coldness.after, inverse,
-                        v_fma(high, v_splat(coldness.inverse_low), v_fma(high, inverse, -depth)));
-        lost[k] = v_select(v_less(v_splat(VANISHING_DEPTH), depth), lost[k], v_zero());
+        const vreal depth = exact_depths[k].high;
+        lost[k] = v_select(v_less(v_splat(VANISHING_DEPTH), depth), exact_depths[k].low, v_zero());
         depths[k] = floored(depth);
     }
     weights_of(count, depths, weights);

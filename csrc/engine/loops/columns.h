@@ -29,6 +29,10 @@ struct summand {
     unsigned special_loops;
     vreal *parameter_places[4]; /* if not NULL, gets parameter k of the current columns */
     const void *context;
+    /* A long formula is quicker in steps, each taken for a whole run before the next: that frees
+     * registers, and the CPU can overlap the shorter chains of operations. An early step leaves its
+     * results where `context` points, and only the last writes terms. The loops set `step`. */
+    int early_steps, step;
 };
 
 /* These two callbacks are arguments, not struct members: only then does GCC inline them. */
@@ -74,10 +78,28 @@ INLINE void clear_sums(vreal sums[MOST_ACCUMULATORS]) {
     }
 }
 
+/* Takes the early steps for the lines from `line` to `end`, `count` at a time. */
+INLINE void take_early_steps(struct summand summand, column_terms *terms_of, struct cursor at,
+                             ptrdiff_t line, ptrdiff_t end, int count) {
+    UNROLLED_FOR (step, summand.early_steps) {
+        summand.step = (int)step;
+#pragma GCC unroll 1
+        for (ptrdiff_t next = line; next + count <= end; next += count) {
+            terms_of(summand, at, next, count, NULL);
+        }
+    }
+}
+
+INLINE bool take_last_step(struct summand summand, column_terms *terms_of, struct cursor at,
+                           ptrdiff_t line, int count, vreal terms[MOST_ACCUMULATORS][BATCH]) {
+    summand.step = summand.early_steps;
+    return terms_of(summand, at, line, count, terms);
+}
+
 INLINE bool add_batch(struct summand summand, column_terms *terms_of, struct cursor at,
                       ptrdiff_t line, vreal sums[MOST_ACCUMULATORS]) {
     vreal terms[MOST_ACCUMULATORS][BATCH];
-    if (!terms_of(summand, at, line, BATCH, terms)) {
+    if (!take_last_step(summand, terms_of, at, line, BATCH, terms)) {
         return false;
     }
     UNROLLED_FOR (s, summand.sums) {
@@ -119,6 +141,7 @@ INLINE bool sum_whole_run(struct summand summand, column_terms *terms_of, bool m
     vreal sums[MOST_ACCUMULATORS];
     clear_sums(sums);
     const struct cursor at = cursor_at(summand.inputs, call, first, RUN_LINES, column, LANES, NULL);
+    take_early_steps(summand, terms_of, at, 0, RUN_LINES, BATCH);
 #pragma GCC unroll 1
     for (ptrdiff_t line = 0; line < RUN_LINES; line += BATCH) {
         if (loop == FOLDED_LOOP) {
@@ -145,6 +168,8 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
     const ptrdiff_t lines = full_lines + (full_lines < RUN_LINES && column < call->extra);
     struct cursor at = cursor_at(summand.inputs, call, first, full_lines, column,
                                  smaller(call->width - column, LANES), &padding);
+    take_early_steps(summand, terms_of, at, 0, full_lines, BATCH);
+    take_early_steps(summand, terms_of, at, full_lines - full_lines % BATCH, full_lines, 1);
     ptrdiff_t line = 0;
     for (; line + BATCH <= full_lines; line += BATCH) {
         prefetch_ahead(summand.inputs, call, at, line, BATCH);
@@ -157,10 +182,12 @@ INLINE bool sum_ragged_run(struct summand summand, column_terms *terms_of, bool 
         const ptrdiff_t lanes = smaller(call->extra - column, LANES);
         if (incomplete) {
             at = cursor_at(summand.inputs, call, call->depth, 1, column, lanes, &padding);
+            take_early_steps(summand, terms_of, at, 0, 1, 1);
         }
-        prefetch_ahead(summand.inputs, call, at, incomplete ? 0 : line, 1);
+        const ptrdiff_t own = incomplete ? 0 : line;
+        prefetch_ahead(summand.inputs, call, at, own, 1);
         vreal terms[MOST_ACCUMULATORS][BATCH];
-        if (!terms_of(summand, at, incomplete ? 0 : line, 1, terms)) {
+        if (!take_last_step(summand, terms_of, at, own, 1, terms)) {
             return false;
         }
         UNROLLED_FOR (s, summand.sums) {
@@ -188,6 +215,7 @@ INLINE void sum_whole_runs(struct summand summand, column_terms *terms_of, run_f
         UNROLLED_FOR (input, summand.inputs.floats) {
             call.step[input] = WIDEST_VECTOR * dtype_size(summand.inputs.storage);
         }
+        load_parameters(summand, &call, 0); /* every column is of the same row */
     } else if (loop == REPEATED_INPUT_LOOP) {
         call.step[1] = 0;
     }
@@ -195,7 +223,9 @@ INLINE void sum_whole_runs(struct summand summand, column_terms *terms_of, run_f
     for (ptrdiff_t line = 0; line + RUN_LINES <= call.depth; line += RUN_LINES) {
 #pragma GCC unroll 1
         for (ptrdiff_t column = 0; column < width; column += LANES) {
-            load_parameters(summand, &call, column);
+            if (loop != FOLDED_LOOP) {
+                load_parameters(summand, &call, column);
+            }
             const bool done = untried == 0 && sum_whole_run(summand, terms_of, fallback != NULL,
                                                             &call, loop, line, column);
             if (fallback && __builtin_expect(!done, 0)) {

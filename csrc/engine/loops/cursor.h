@@ -21,6 +21,13 @@ INLINE const char *cursor_line(struct cursor at, ptrdiff_t input, ptrdiff_t line
     return at.data[input] + line * at.step[input];
 }
 
+INLINE void load_lines(enum dtype storage, struct cursor at, ptrdiff_t input, ptrdiff_t line,
+                       int count, vreal *values) {
+    UNROLLED_FOR (k, count) {
+        values[k] = load_vector(storage, cursor_line(at, input, line + k));
+    }
+}
+
 /* Going down columns is a pattern that hardware prefetchers miss. */
 INLINE void prefetch_ahead(struct inputs inputs, const struct column_call *call, struct cursor at,
                            ptrdiff_t line, int count) {

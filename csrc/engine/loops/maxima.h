@@ -3,6 +3,12 @@
 
 #include "engine/loops/cursor.h"
 
+INLINE void raise_total(const struct column_call *call, ptrdiff_t input, ptrdiff_t column,
+                        vreal maxima) {
+    double *total = call->totals + 2 * input * call->pitch + column;
+    store_doubles(total, v_max(maxima, load_doubles(total)));
+}
+
 INLINE void maxima_run(struct inputs inputs, const struct column_call *call, ptrdiff_t line,
                        ptrdiff_t end, ptrdiff_t column) {
     struct padding padding;
@@ -34,8 +40,37 @@ INLINE void maxima_run(struct inputs inputs, const struct column_call *call, ptr
         }
     }
     UNROLLED_FOR (input, inputs.floats) {
-        double *total = call->totals + 2 * input * call->pitch + column;
-        store_doubles(total, v_max(v_max(maxima[input][0], maxima[input][1]), load_doubles(total)));
+        raise_total(call, input, column, v_max(maxima[input][0], maxima[input][1]));
+    }
+}
+
+/* The first `lines` of a folded row, an even number. They are contiguous, so this takes all the
+ * columns at once and asks for each cache line only once. */
+INLINE void maxima_of_folded_lines(struct inputs inputs, const struct column_call *call,
+                                   ptrdiff_t lines) {
+    enum { VECTORS = WIDEST_VECTOR / LANES };
+    const ptrdiff_t size = dtype_size(inputs.storage);
+    const ptrdiff_t step = WIDEST_VECTOR * size;
+    UNROLLED_FOR (input, inputs.floats) {
+        vreal maxima[2][VECTORS];
+        for (int k = 0; k < VECTORS; k++) {
+            maxima[0][k] = maxima[1][k] = v_splat(-INFINITY);
+        }
+        const char *end = call->data[input] + lines * step;
+        for (const char *at = call->data[input]; at < end; at += 2 * step) {
+            for (ptrdiff_t byte = 0; byte < 2 * step; byte += CACHE_LINE) {
+                prefetch(at + byte, call->ahead[input]);
+            }
+            for (ptrdiff_t k = 0; k < VECTORS; k++) {
+                UNROLLED_FOR (line, 2) {
+                    const char *from = at + line * step + k * LANES * size;
+                    maxima[line][k] = v_max(load_vector(inputs.storage, from), maxima[line][k]);
+                }
+            }
+        }
+        for (ptrdiff_t k = 0; k < VECTORS; k++) {
+            raise_total(call, input, k * LANES, v_max(maxima[0][k], maxima[1][k]));
+        }
     }
 }
 
@@ -46,7 +81,11 @@ INLINE void maxima_of_columns(enum dtype storage, int floats,
     const struct column_call call = *shared_call;
     const ptrdiff_t lines = call.depth + (call.extra > 0);
     const ptrdiff_t run = call.width > WIDEST_VECTOR ? RUN_LINES : 4 * RUN_LINES;
-    for (ptrdiff_t line = 0; line < lines; line += run) {
+    const ptrdiff_t done = call.folded ? call.depth - call.depth % 2 : 0;
+    if (done > 0) {
+        maxima_of_folded_lines(inputs, &call, done);
+    }
+    for (ptrdiff_t line = done; line < lines; line += run) {
         for (ptrdiff_t column = 0; column < call.width; column += LANES) {
             maxima_run(inputs, &call, line, smaller(line + run, lines), column);
         }

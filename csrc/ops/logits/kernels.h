@@ -63,7 +63,6 @@ enum { SUM_WEIGHT, SUM_FIRST, SUM_SECOND, KL_SUMS };
 
 struct kl_options {
     double temperature;
-    bool recentred; /* some ROW_CENTRE may be other than 0 */
 };
 
 /* For each row that is `pending`, turns its sums into ROW_KL and ROW_WEIGHT, and adds L to

@@ -16,7 +16,7 @@ static double *measure_kl(const struct call *call, struct panel *panel, bool swa
     const struct kl_finish_call finish = {panel->rows.count, panel->pitch, panel->totals,
                                           panel->parameters, panel->wanted};
     for (int round = 0; round < MOST_ROUNDS && any_wanted(panel); round++) {
-        const struct kl_options options = {temperature_of(call), round > 0};
+        const struct kl_options options = {temperature_of(call)};
         panel_pass(panel, &(struct pass){.kernel = kernels->kl_sums,
                                          .options = &options,
                                          .reads = BOTH_INPUTS,
@@ -37,7 +37,7 @@ static void differentiate_kl(const struct call *call, struct panel *panel, bool 
     }
     const bool reads = set_factors(call, panel, weights, ROW_GRADIENT_SCALE);
     panel_pass(panel, &(struct pass){.kernel = logits_kernels(call->precision)->kl_gradients,
-                                     .options = &(struct kl_options){temperature_of(call), true},
+                                     .options = &(struct kl_options){temperature_of(call)},
                                      .reads = reads ? BOTH_INPUTS : 0,
                                      .writes = BOTH_GRADIENTS,
                                      .parameters = ROW_PARAMETERS,

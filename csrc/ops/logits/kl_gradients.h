@@ -10,7 +10,7 @@
 
 INLINE void kl_gradients(struct slopes self, const vreal *parameters, struct cursor at, int count,
                          vreal gradients[MOST_GRADIENTS][BATCH]) {
-    struct row_frame *row = self.context;
+    struct pair_frame *row = self.context;
     row->model_max = parameters[ROW_MODEL_MAX];
     row->target_max = parameters[ROW_TARGET_MAX];
     row->centre = parameters[ROW_CENTRE];
@@ -19,8 +19,10 @@ INLINE void kl_gradients(struct slopes self, const vreal *parameters, struct cur
     const vreal boost = parameters[ROW_GRADIENT_BOOST];
     /* An infinite KL stays infinite however the target's logits move. */
     const vreal target_scale = v_select(v_equal(kl, v_splat(INFINITY)), v_zero(), scale);
-    struct class_terms terms[CLASS_BATCH];
-    class_batch(self.inputs.storage, row, true, at, 0, count, terms);
+    struct class_terms terms[BATCH];
+    struct weighed_class weighed[BATCH];
+    const bool are_ordinary = weigh_lines(self.inputs.storage, row, at, 0, count, weighed);
+    terms_of_lines(self.inputs.storage, row, at, 0, count, are_ordinary, weighed, terms);
     UNROLLED_FOR (k, count) {
         const vreal weight = terms[k].weight;
         const vreal pull = zero_where_zero(weight, -weight * (terms[k].gap + kl));
@@ -30,9 +32,9 @@ INLINE void kl_gradients(struct slopes self, const vreal *parameters, struct cur
 }
 
 INLINE void kl_gradients_loop(enum dtype storage, const struct column_call *call) {
-    struct row_frame row = frame_for(call);
+    struct pair_frame row = frame_for(call);
     const struct slopes slopes = {
-        {storage, 2, false}, ROW_PARAMETERS, ROW_GRADIENT_SCALE, CLASS_BATCH, &row};
+        {storage, 2, false}, ROW_PARAMETERS, ROW_GRADIENT_SCALE, BATCH, &row};
     gradients_of_columns(slopes, kl_gradients, call);
 }
 

@@ -5,101 +5,102 @@
 #include "math/logits_kl.h"
 #include "ops/logits/kernels.h"
 
-INLINE struct row_frame frame_for(const struct column_call *call) {
+INLINE struct pair_frame frame_for(const struct column_call *call) {
     const real temperature = (real)((const struct kl_options *)call->options)->temperature;
-    const struct coldness coldness = coldness_of(temperature);
-    const bool extreme = coldness.before != 1 || coldness.after != 1;
-    return (struct row_frame){.model_max = v_zero(),
-                              .target_max = v_zero(),
-                              .centre = v_zero(),
-                              .inverse_temperature = v_splat(extreme ? NAN : coldness.inverse),
-                              .coldness = coldness};
+    return (struct pair_frame){v_zero(), v_zero(), v_zero(), coldness_of(temperature)};
 }
 
-OUT_OF_LINE void general_classes(const struct row_frame *row, bool recentred,
-                                 real logits[CLASS_BATCH][2][LANES],
-                                 struct class_terms terms[CLASS_BATCH]) {
-    UNROLLED_FOR (k, CLASS_BATCH) {
-        terms[k] = general_class_terms(row, recentred, v_load(logits[k][LOGITS_MODEL]),
+OUT_OF_LINE void general_classes(const struct pair_frame *row, int count,
+                                 real logits[BATCH][2][LANES], struct class_terms terms[BATCH]) {
+    for (int k = 0; k < count; k++) {
+        terms[k] = general_class_terms(row, v_load(logits[k][LOGITS_MODEL]),
                                        v_load(logits[k][LOGITS_TARGET]));
     }
 }
 
-/* The terms of `count` lines from `line`, at most CLASS_BATCH. */
-INLINE void class_batch(enum dtype storage, const struct row_frame *row, bool recentred,
-                        struct cursor at, ptrdiff_t line, int count, struct class_terms *terms) {
-    struct class_logs logs[CLASS_BATCH];
-    UNROLLED_FOR (k, count) {
-        logs[k] = class_logs(row, recentred,
-                             load_vector(storage, cursor_line(at, LOGITS_MODEL, line + k)),
-                             load_vector(storage, cursor_line(at, LOGITS_TARGET, line + k)));
-    }
-    const vmask ordinary = m_and(is_ordinary_class(logs[0]), is_ordinary_class(logs[count - 1]));
-    if (__builtin_expect(m_all(ordinary), 1)) {
-        ordinary_class_terms(count, logs, terms);
+/* The first half of the work on `count` lines from `line`. Tells whether they are all ordinary. */
+INLINE bool weigh_lines(enum dtype storage, const struct pair_frame *row, struct cursor at,
+                        ptrdiff_t line, int count, struct weighed_class *weighed) {
+    vreal models[BATCH];
+    vreal targets[BATCH];
+    load_lines(storage, at, LOGITS_MODEL, line, count, models);
+    load_lines(storage, at, LOGITS_TARGET, line, count, targets);
+    return weigh_classes(row, count, models, targets, weighed);
+}
+
+/* The second half, given what the first returned and wrote. */
+INLINE void terms_of_lines(enum dtype storage, const struct pair_frame *row, struct cursor at,
+                           ptrdiff_t line, int count, bool are_ordinary,
+                           const struct weighed_class *weighed, struct class_terms *terms) {
+    if (__builtin_expect(are_ordinary, 1)) {
+        ordinary_class_terms(count, weighed, terms);
         return;
     }
     /* Plain arrays, not vectors. general_classes would read vectors with aligned loads, which
      * tests/native/machine_code.py rejects unless it can see that they are from the stack. */
-    real logits[CLASS_BATCH][2][LANES];
-    struct class_terms general[CLASS_BATCH];
-    UNROLLED_FOR (k, CLASS_BATCH) {
+    real logits[BATCH][2][LANES];
+    struct class_terms general[BATCH];
+    UNROLLED_FOR (k, count) {
         UNROLLED_FOR (input, 2) {
-            v_store(logits[k][input],
-                    load_vector(storage, cursor_line(at, input, line + k % count)));
+            v_store(logits[k][input], load_vector(storage, cursor_line(at, input, line + k)));
         }
     }
     /* Passing `row` itself would force it into memory, and the compiler could then not hoist what
      * depends only on the row out of the loop. */
-    const struct row_frame copy = *row;
-    general_classes(&copy, recentred, logits, general);
+    const struct pair_frame copy = *row;
+    general_classes(&copy, count, logits, general);
     UNROLLED_FOR (k, count) {
         terms[k] = general[k];
     }
 }
 
+/* The classes of a run, between its two steps. */
+struct kl_run {
+    struct weighed_class classes[RUN_LINES];
+    bool are_ordinary[RUN_LINES]; /* for the batch that starts at each line */
+};
+
 struct kl_context {
-    const struct row_frame *row;
-    bool recentred;
+    const struct pair_frame *row;
+    struct kl_run *run;
 };
 
 INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                         vreal terms[MOST_ACCUMULATORS][BATCH]) {
     const struct kl_context *context = self.context;
-    const int together = count < CLASS_BATCH ? count : CLASS_BATCH;
-    UNROLLED_FOR (part, count / together) {
-        const ptrdiff_t first = part * together;
-        struct class_terms classes[CLASS_BATCH];
-        class_batch(self.inputs.storage, context->row, context->recentred, at, line + first,
-                    together, classes);
-        UNROLLED_FOR (k, together) {
-            terms[SUM_WEIGHT][first + k] = classes[k].weight;
-            terms[SUM_FIRST][first + k] = classes[k].first;
-            terms[SUM_SECOND][first + k] = classes[k].second;
-        }
+    struct kl_run *run = context->run;
+    const enum dtype storage = self.inputs.storage;
+    if (self.step == 0) {
+        run->are_ordinary[line] =
+            weigh_lines(storage, context->row, at, line, count, run->classes + line);
+        return true;
+    }
+    struct class_terms classes[BATCH];
+    terms_of_lines(storage, context->row, at, line, count, run->are_ordinary[line],
+                   run->classes + line, classes);
+    UNROLLED_FOR (k, count) {
+        terms[SUM_WEIGHT][k] = classes[k].weight;
+        terms[SUM_FIRST][k] = classes[k].first;
+        terms[SUM_SECOND][k] = classes[k].second;
     }
     return true;
 }
 
-INLINE void kl_sums_loop(enum dtype storage, bool recentred, const struct column_call *call) {
-    struct row_frame row = frame_for(call);
-    const struct kl_context context = {&row, recentred};
+INLINE void kl_sums_loop(enum dtype storage, const struct column_call *call) {
+    struct pair_frame row = frame_for(call);
+    struct kl_run run;
     const struct summand summand = {
         .inputs = {storage, 2, false},
         .sums = KL_SUMS,
-        /* Few long rows are summed a second time, so a special loop for that would not pay. */
-        .special_loops = recentred ? NO_SPECIAL_LOOP : FOLDED_LOOP,
+        .special_loops = FOLDED_LOOP,
         .parameter_places = {&row.model_max, &row.target_max, &row.centre},
-        .context = &context};
+        .context = &(struct kl_context){&row, &run},
+        .early_steps = 1};
     sum_columns(summand, kl_summands, call);
 }
 
 static void kl_sums_kernel(const struct column_call *call) {
-    if (((const struct kl_options *)call->options)->recentred) {
-        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, true, call);
-    } else {
-        WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, false, call);
-    }
+    WITH_CONSTANT_STORAGE(kl_sums_loop, call->storage, call);
 }
 
 /* Divides in float64, because a float32 G may overflow where G / W does not. */

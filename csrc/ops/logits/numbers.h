@@ -30,10 +30,14 @@ INLINE void replace_each(vreal function(vreal), double *numbers, ptrdiff_t count
 }
 
 INLINE vreal exp_of_any(vreal x) {
+    vreal result;
+    if (__builtin_expect(m_all(v_less(v_abs(x), v_splat(EXP_NORMAL_LIMIT))), 1)) {
+        exp_normal(1, &x, &result);
+        return result;
+    }
     /* Intel's CPUs take a hundred cycles over each underflow, and -inf is common here. */
     const vmask vanishes = v_less(x, v_splat(-746));
     const vreal power = v_select(vanishes, v_zero(), x);
-    vreal result;
     exp_anywhere(1, &power, &result);
     return v_select(v_is_nan(x), x, v_select(vanishes, v_zero(), result));
 }

@@ -6,56 +6,65 @@
 #include "math/logits_pair.h"
 #include "ops/logits/kernels.h"
 
+/* The classes of a run, between its steps. */
+struct pair_run {
+    struct paired_class classes[RUN_LINES];
+    struct ratio ratios[RUN_LINES];
+};
+
 struct pair_context {
     struct pair_frame row;
     struct mixture mixture;
+    struct pair_run *run;
 };
 
-/* The classes of `count` lines from `line`, at most PAIR_BATCH. */
 INLINE void read_pairs(enum dtype storage, const struct pair_context *context, struct cursor at,
                        ptrdiff_t line, int count, struct paired_class *classes) {
-    vreal models[PAIR_BATCH];
-    vreal targets[PAIR_BATCH];
-    UNROLLED_FOR (k, count) {
-        models[k] = load_vector(storage, cursor_line(at, LOGITS_MODEL, line + k));
-        targets[k] = load_vector(storage, cursor_line(at, LOGITS_TARGET, line + k));
-    }
+    vreal models[BATCH];
+    vreal targets[BATCH];
+    load_lines(storage, at, LOGITS_MODEL, line, count, models);
+    load_lines(storage, at, LOGITS_TARGET, line, count, targets);
     pair_classes(&context->row, context->mixture.pivot, count, models, targets, classes);
 }
 
-INLINE void sum_pairs(enum dtype storage, struct pair_context *context, int sums,
-                      enum special_loop loops, column_terms *terms_of,
-                      const struct column_call *call) {
-    struct pair_frame *row = &context->row;
+INLINE void sum_pairs(enum dtype storage, struct pair_context context, int sums, int early_steps,
+                      column_terms *terms_of, const struct column_call *call) {
+    struct pair_frame *row = &context.row;
+    struct pair_run run;
+    context.run = &run;
     const struct summand summand = {
         .inputs = {storage, 2, false},
         .sums = sums,
-        .special_loops = loops,
+        .special_loops = FOLDED_LOOP,
         .parameter_places = {&row->model_max, &row->target_max, &row->centre},
-        .context = context};
+        .context = &context,
+        .early_steps = early_steps};
     sum_columns(summand, terms_of, call);
 }
 
 INLINE bool both_kl_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                              vreal terms[MOST_ACCUMULATORS][BATCH]) {
-    const int together = count < PAIR_BATCH ? count : PAIR_BATCH;
-    UNROLLED_FOR (part, count / together) {
-        const ptrdiff_t first = part * together;
-        struct paired_class classes[PAIR_BATCH];
-        read_pairs(self.inputs.storage, self.context, at, line + first, together, classes);
-        UNROLLED_FOR (k, together) {
-            const struct both_kl_terms both = both_kl_terms(&classes[k]);
-            terms[SUM_SURPLUS][first + k] = surplus_of(&classes[k]);
-            terms[SUM_FORWARD_KL][first + k] = both.forward;
-            terms[SUM_REVERSE_KL][first + k] = both.reverse;
-        }
+    const struct pair_context *context = self.context;
+    struct paired_class *classes = context->run->classes + line;
+    if (self.step == 0) {
+        read_pairs(self.inputs.storage, context, at, line, count, classes);
+        return true;
+    }
+    struct exp_parts parts[BATCH];
+    struct ratio ratios[BATCH];
+    ratios_of(count, classes, parts, ratios);
+    UNROLLED_FOR (k, count) {
+        const struct both_kl_terms both = both_kl_terms(&classes[k], parts[k], &ratios[k]);
+        terms[SUM_SURPLUS][k] = surplus_of(&classes[k], &ratios[k]);
+        terms[SUM_FORWARD_KL][k] = both.forward;
+        terms[SUM_REVERSE_KL][k] = both.reverse;
     }
     return true;
 }
 
 INLINE void both_kl_sums_loop(enum dtype storage, const struct column_call *call) {
-    struct pair_context context = {.row.coldness = {.before = 1, .after = 1, .inverse = 1}};
-    sum_pairs(storage, &context, BOTH_KL_SUMS, FOLDED_LOOP, both_kl_summands, call);
+    const struct pair_context context = {.row.coldness = coldness_of(1)};
+    sum_pairs(storage, context, BOTH_KL_SUMS, 1, both_kl_summands, call);
 }
 
 static void both_kl_sums_kernel(const struct column_call *call) {
@@ -72,25 +81,27 @@ INLINE struct pair_context js_context(const struct column_call *call) {
 INLINE bool js_summands(struct summand self, struct cursor at, ptrdiff_t line, int count,
                         vreal terms[MOST_ACCUMULATORS][BATCH]) {
     const struct pair_context *context = self.context;
-    const int together = count < PAIR_BATCH ? count : PAIR_BATCH;
-    UNROLLED_FOR (part, count / together) {
-        const ptrdiff_t first = part * together;
-        struct paired_class classes[PAIR_BATCH];
-        struct mixed_class mixed[PAIR_BATCH];
-        read_pairs(self.inputs.storage, context, at, line + first, together, classes);
-        mix_classes(context->mixture, together, classes, mixed);
-        UNROLLED_FOR (k, together) {
-            terms[SUM_SURPLUS][first + k] = surplus_of(&classes[k]);
-            terms[SUM_JS][first + k] = mixed[k].term;
-            terms[SUM_MODEL_KL][first + k] = mixed[k].model * mixed[k].model_log;
+    struct paired_class *classes = context->run->classes + line;
+    struct ratio *ratios = context->run->ratios + line;
+    if (self.step == 0) {
+        read_pairs(self.inputs.storage, context, at, line, count, classes);
+    } else if (self.step == 1) {
+        struct exp_parts parts[BATCH];
+        ratios_of(count, classes, parts, ratios);
+    } else {
+        struct mixed_class mixed[BATCH];
+        mix_classes(context->mixture, count, classes, ratios, mixed);
+        UNROLLED_FOR (k, count) {
+            terms[SUM_SURPLUS][k] = surplus_of(&classes[k], &ratios[k]);
+            terms[SUM_JS][k] = mixed[k].term;
+            terms[SUM_MODEL_KL][k] = mixed[k].model * mixed[k].model_log;
         }
     }
     return true;
 }
 
 INLINE void js_sums_loop(enum dtype storage, const struct column_call *call) {
-    struct pair_context context = js_context(call);
-    sum_pairs(storage, &context, JS_SUMS, NO_SPECIAL_LOOP, js_summands, call);
+    sum_pairs(storage, js_context(call), JS_SUMS, 2, js_summands, call);
 }
 
 static void js_sums_kernel(const struct column_call *call) {
@@ -106,10 +117,13 @@ INLINE void js_gradients(struct slopes self, const vreal *parameters, struct cur
     context->row.target_max = parameters[ROW_TARGET_MAX];
     context->row.centre = parameters[ROW_CENTRE];
     const struct mixture mixture = context->mixture;
-    struct paired_class classes[PAIR_BATCH];
-    struct mixed_class mixed[PAIR_BATCH];
+    struct paired_class classes[BATCH];
+    struct exp_parts parts[BATCH];
+    struct ratio ratios[BATCH];
+    struct mixed_class mixed[BATCH];
     read_pairs(self.inputs.storage, context, at, 0, count, classes);
-    mix_classes(mixture, count, classes, mixed);
+    ratios_of(count, classes, parts, ratios);
+    mix_classes(mixture, count, classes, ratios, mixed);
     UNROLLED_FOR (k, count) {
         const vreal model_pull =
             (mixed[k].model_log - parameters[JS_MODEL_KL]) * mixture.model_share;
@@ -124,8 +138,7 @@ INLINE void js_gradients(struct slopes self, const vreal *parameters, struct cur
 
 INLINE void js_gradients_loop(enum dtype storage, const struct column_call *call) {
     struct pair_context context = js_context(call);
-    const struct slopes slopes = {
-        {storage, 2, false}, JS_PARAMETERS, JS_SCALE, PAIR_BATCH, &context};
+    const struct slopes slopes = {{storage, 2, false}, JS_PARAMETERS, JS_SCALE, BATCH, &context};
     gradients_of_columns(slopes, js_gradients, call);
 }
 

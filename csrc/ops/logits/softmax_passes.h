@@ -31,17 +31,16 @@ INLINE bool softmax_summands(struct summand self, struct cursor at, ptrdiff_t li
                              vreal terms[MOST_ACCUMULATORS][BATCH]) {
     const struct softmax_frame *row = self.context;
     vreal logits[BATCH];
-    UNROLLED_FOR (k, count) {
-        logits[k] = load_vector(self.inputs.storage, cursor_line(at, LOGITS_MODEL, line + k));
-    }
+    load_lines(self.inputs.storage, at, LOGITS_MODEL, line, count, logits);
     if (row->kind == FINE_WEIGHTS) {
         fine_weights_of(row->coldness, count, logits, row->maximum, terms[0]);
         return true;
     }
     vreal depths[BATCH];
     vreal weights[BATCH];
+    depths_of(row->coldness, count, logits, row->maximum, depths);
     UNROLLED_FOR (k, count) {
-        depths[k] = floored(depth_of(row->coldness, logits[k], row->maximum));
+        depths[k] = floored(depths[k]);
     }
     weights_of(count, depths, weights);
     UNROLLED_FOR (k, count) {
