@@ -16,14 +16,17 @@ static inline int accumulator_count(const struct pass *pass) {
     return count;
 }
 
-/* Leaves alone the second doubles that these accumulators do not use. */
+INLINE bool uses_second_double(enum accumulator kind, enum dtype storage) {
+    return kind == FIRST_MAXIMUM || (kind == SUM && storage == DTYPE_FLOAT64);
+}
+
 INLINE void clear_totals(const struct pass *pass, enum dtype storage, double *totals,
                          ptrdiff_t pitch) {
     const int count = accumulator_count(pass);
     for (int k = 0; k < count; k++, totals += 2 * pitch) {
         const enum accumulator kind = pass->accumulators[k];
         if (kind != MAXIMUM) {
-            const ptrdiff_t used = kind == SUM && storage != DTYPE_FLOAT64 ? pitch : 2 * pitch;
+            const ptrdiff_t used = uses_second_double(kind, storage) ? 2 * pitch : pitch;
             memset(totals, 0, for_the_c_library(used * (ptrdiff_t)sizeof *totals));
         }
         for (ptrdiff_t i = 0; kind != SUM && i < pitch; i++) {
@@ -90,7 +93,9 @@ INLINE void fold_one_kind(enum accumulator kind, enum dtype storage, double *to,
                           const double *from, ptrdiff_t from_pitch) {
     double columns[2 * WIDEST_VECTOR];
     memcpy(columns, from, sizeof columns / 2);
-    memcpy(columns + WIDEST_VECTOR, from + from_pitch, sizeof columns / 2);
+    if (uses_second_double(kind, storage)) {
+        memcpy(columns + WIDEST_VECTOR, from + from_pitch, sizeof columns / 2);
+    }
 #pragma GCC unroll 4
     for (ptrdiff_t half = WIDEST_VECTOR / 2; half > 0; half /= 2) {
         join_one_kind(kind, storage, columns, WIDEST_VECTOR, columns + half, WIDEST_VECTOR, half);

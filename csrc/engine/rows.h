@@ -15,11 +15,6 @@
 
 enum { PANEL_ROWS = 1024 };
 
-/* Rows up to this long are transposed, so that each is one column of the kernel's. Folding so short
- * a row (see rows_plan.h) would leave too many lanes idle. The limit is higher for several passes,
- * because rows are transposed once for all of them but folded anew for each. */
-enum { SHORT_ROW = 48, SHORT_ROW_OF_SEVERAL_PASSES = 192 };
-
 struct panel;
 
 /* Makes an operator's passes over one panel, and uses their results. */

@@ -8,10 +8,26 @@
  * buffers are free. */
 enum { PACKED_INPUTS = COLUMN_OPERANDS / 2 };
 
+/* Fewer rows than this leave lanes idle even in an AVX2 vector, and are packed however many are
+ * wanted, if they have at least two runs to put side by side. */
+enum { NARROW_ROWS = WIDEST_VECTOR / 2 };
+
+enum { MOST_PACKED_COLUMNS = PANEL_ROWS / COST_PER_PACKED_TERM };
+
+_Static_assert(NARROW_ROWS *SHORT_ROW_OF_SEVERAL_PASSES <= MOST_PACKED_COLUMNS * RUN_LINES &&
+                   TILE_TERMS / COST_PER_PACKED_TERM <= MOST_PACKED_COLUMNS * RUN_LINES,
+               "each run of a wanted row must have a column");
+_Static_assert((MOST_PARAMETERS + 2 * MOST_ACCUMULATORS) * MOST_PACKED_COLUMNS <= PADDED_TILE_TERMS,
+               "the packed parameters and totals must fit the spare buffer");
+
 static bool can_be_packed(const struct panel *panel, const struct pass *pass) {
     /* A packed column does not know its position in the row, which a FIRST_MAXIMUM records. */
+    bool has_positions = false;
+    for (int k = 0; k < MOST_ACCUMULATORS; k++) {
+        has_positions |= pass->accumulators[k] == FIRST_MAXIMUM;
+    }
     return panel->plan->strategy == ROWS_AS_COLUMNS && pass->wanted && !pass->writes &&
-           pass->reads >> PACKED_INPUTS == 0 && pass->accumulators[0] != FIRST_MAXIMUM;
+           pass->reads >> PACKED_INPUTS == 0 && !has_positions;
 }
 
 void plan_packing(const struct panel *panel, const struct pass *pass, struct packing *packing) {
@@ -24,8 +40,11 @@ void plan_packing(const struct panel *panel, const struct pass *pass, struct pac
     for (ptrdiff_t row = 0; row < rows; row++) {
         wanted += pass->wanted[row] != 0;
     }
-    const bool is_narrow = rows < WIDEST_VECTOR / 2 && panel->plan->length >= 2 * RUN_LINES;
-    if (wanted <= rows / ROWS_PER_PACKED_ROW || is_narrow) {
+    const ptrdiff_t depth = panel->plan->terms.whole * panel->plan->terms.piece;
+    const bool is_narrow =
+        rows < NARROW_ROWS && depth / RUN_LINES >= 2 && depth <= SHORT_ROW_OF_SEVERAL_PASSES;
+    if (wanted * (COST_PER_PACKED_TERM * depth + COST_PER_PACKED_ROW) <= rows * depth ||
+        is_narrow) {
         packing->count = 0;
         for (ptrdiff_t row = 0; packing->count < wanted; row++) {
             packing->rows[packing->count] = (uint16_t)row;

@@ -6,12 +6,13 @@
 
 #include "engine/rows_plan.h"
 
-/* Copying a row costs about as much as this many rows cost in a kernel. */
-enum { ROWS_PER_PACKED_ROW = 4 };
+/* What packing costs for each term and for each row, counted in terms of a tile that is not packed.
+ */
+enum { COST_PER_PACKED_TERM = 4, COST_PER_PACKED_ROW = 100 };
 
 struct packing {
     ptrdiff_t count; /* of wanted rows, or NOT_PACKED */
-    uint16_t rows[PANEL_ROWS / ROWS_PER_PACKED_ROW];
+    uint16_t rows[PANEL_ROWS / COST_PER_PACKED_TERM];
 };
 
 enum { NOT_PACKED = -1 };

@@ -15,6 +15,11 @@ enum row_strategy {
     ROW_IN_RECTANGLES,
 };
 
+/* Rows up to this long are transposed, so that each is one column of the kernel's. Folding so short
+ * a row would leave too many lanes idle. The limit is higher for several passes,
+ * because rows are transposed once for all of them but folded anew for each. */
+enum { SHORT_ROW = 48, SHORT_ROW_OF_SEVERAL_PASSES = 192 };
+
 struct rows_plan {
     const struct row_work *work;
     const struct layout *layout;

@@ -101,6 +101,13 @@ static void sum_panel(const void *context, struct panel *panel) {
     panel_write(panel, SUMS_OUT, sums);
 }
 
+/* Rows that are shorter save too few logarithms to pay for reading their targets apart. */
+static bool has_one_target_per_row(const struct layout *layout) {
+    enum { SHORTEST_ROW = 5 };
+    const struct axis *terms = &layout->axes[0];
+    return layout->row_axes == 1 && terms->stride[KL_TARGET] == 0 && terms->size >= SHORTEST_ROW;
+}
+
 static void write_sums_of_terms(struct call *call, const ascend_ops_array *out) {
     const double divisor = (double)size_along(&call->shape, call->counted);
     if (shape_size(&call->shape) == 0) {
@@ -114,16 +121,15 @@ static void write_sums_of_terms(struct call *call, const ascend_ops_array *out) 
     layout_add(layout, data_of(call, KL_TARGET), 0);
     layout_add(layout, mask_of(call), 0);
     layout_add(layout, out, call->result_lacks);
-    layout_finish_rows(layout, 2);
+    layout_finish_rows(layout, call->data_count);
     const struct kl_div_options options = options_of(call);
     const struct kl_div_kernels *kernels = kl_div_kernels(call->precision);
-    const bool one_target =
-        !masked && layout->row_axes == 1 && layout->axes[0].stride[KL_TARGET] == 0;
+    const bool one_target = !masked && has_one_target_per_row(layout);
     const struct sums_job job = {
         {.kernel = one_target ? kernels->sums_of_one_target : kernels->sums,
          .options = &options,
          .reads = one_target ? 1 << KL_X : 1 << KL_X | 1 << KL_TARGET | 1 << KL_MASK,
-         .parameters = one_target,
+         .parameters = one_target ? 1 : 0,
          .accumulators = {SUM, masked ? SUM : NO_ACCUMULATOR}},
         divides_by_mask(call),
         divisor};

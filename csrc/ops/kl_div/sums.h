@@ -67,7 +67,7 @@ OUT_OF_LINE void sum_by_general_formulas(const struct column_call *call, ptrdiff
         WITH_CONSTANT_STORAGE(general_run, call->storage, true, NULL, call, first, column);
     } else if (call->data[KL_TARGET]) {
         WITH_CONSTANT_STORAGE(general_run, call->storage, false, NULL, call, first, column);
-    } else {
+    } else { /* sums_of_one_target_kernel has the target as a parameter, not as an operand */
         WITH_CONSTANT_STORAGE(general_run, call->storage, false, &target, call, first, column);
     }
 }

@@ -15,8 +15,8 @@ static double *measure_kl(const struct call *call, struct panel *panel, bool swa
     }
     const struct kl_finish_call finish = {panel->rows.count, panel->pitch, panel->totals,
                                           panel->parameters, panel->wanted};
+    const struct kl_options options = {temperature_of(call)};
     for (int round = 0; round < MOST_ROUNDS && any_wanted(panel); round++) {
-        const struct kl_options options = {temperature_of(call)};
         panel_pass(panel, &(struct pass){.kernel = kernels->kl_sums,
                                          .options = &options,
                                          .reads = BOTH_INPUTS,
