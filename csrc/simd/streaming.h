@@ -19,6 +19,17 @@ enum { STREAMED_CALL_BYTES = 32 << 20 };
 /* In a shorter run, the partly written cache lines at its ends undo the gain. */
 enum { SHORTEST_STREAMED_BYTES = 1024 };
 
+/* `to` and `bytes` are multiples of STREAM_ALIGNMENT. */
+INLINE void stream_aligned(char *to, const char *from, ptrdiff_t bytes) {
+#ifdef __x86_64__
+    for (ptrdiff_t at = 0; at < bytes; at += STREAM_ALIGNMENT) {
+        _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+    }
+#else
+    memcpy(to, from, bytes);
+#endif
+}
+
 /* A memcpy that streams every whole cache line of `to`. */
 INLINE void stream_copy(char *to, const char *from, ptrdiff_t bytes) {
     ptrdiff_t at = 0;
@@ -26,9 +37,7 @@ INLINE void stream_copy(char *to, const char *from, ptrdiff_t bytes) {
     at = smaller(bytes, bytes_to_cache_line(to));
     memcpy(to, from, for_the_c_library(at));
     for (; at + CACHE_LINE <= bytes; at += CACHE_LINE) {
-        for (ptrdiff_t k = at; k < at + CACHE_LINE; k += STREAM_ALIGNMENT) {
-            _mm_stream_si128((void *)(to + k), _mm_loadu_si128((const void *)(from + k)));
-        }
+        stream_aligned(to + at, from + at, CACHE_LINE);
     }
 #endif
     memcpy(to + at, from + at, for_the_c_library(bytes - at));

@@ -144,6 +144,11 @@ INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
     if (__builtin_expect(streams, 0)) {
         char stored[BATCH * sizeof(vreal)];
         store_batch(storage, stored, x);
+        if (storage == DTYPE_FLOAT16 && LANES > 1) {
+            /* It was stored half a vector at a time, and a load that spans two stores stalls. */
+            stream_aligned(to, stored, sizeof stored / 2);
+            return;
+        }
         UNROLLED_FOR (k, BATCH * dtype_size(storage) / (ptrdiff_t)sizeof(real)) {
             v_stream(to + k * sizeof(vreal), v_load(stored + k * sizeof(vreal)));
         }
