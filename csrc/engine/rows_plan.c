@@ -4,7 +4,7 @@
 
 enum {
     FEW_ROWS = 32,      /* fewer rows side by side would not fill vectors, so they are folded */
-    PANEL_TERMS = 4096, /* a panel of whole rows stays in the L1 cache from pass to pass */
+    PANEL_TERMS = 4096, /* a copy of this many stays in the L1 cache from pass to pass */
     LONG_AXIS = 1024,   /* an axis this long is read in place, not copied to fill a tile */
     RECTANGLE_WIDTH = 64,
     REPEATED_WIDTH = 256,
@@ -77,7 +77,8 @@ static struct tile_size choose_strategy(struct layout *layout, struct rows_plan 
         return (struct tile_size){1, repeats ? smaller(fastest, REPEATED_WIDTH) : RECTANGLE_WIDTH};
     }
     plan->strategy = FOLDED_ROWS;
-    const ptrdiff_t rows = length < PANEL_TERMS ? smaller(PANEL_TERMS / length, most_rows) : 1;
+    /* Each pass over a panel has a fixed cost, so it takes as many whole rows as fit a tile. */
+    const ptrdiff_t rows = length <= PANEL_TERMS ? smaller(TILE_TERMS / length, most_rows) : 1;
     const ptrdiff_t in_place = smaller(fastest, rows == 1 ? TILE_TERMS : PANEL_TERMS);
     return (struct tile_size){rows, fastest >= LONG_AXIS ? in_place : PANEL_TERMS};
 }
