@@ -8,30 +8,37 @@ import argparse
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from ..harness.results import COMPILERS, Result
 from ..suites.targets import suites
-from . import chart, record, tables
+from . import record, tables
 
-_TABLES: dict[str, Callable[[list[Result]], str]] = {
-    "main": tables.by_operator,
-    "shapes": tables.across_dtypes,
-    "row-lengths": tables.across_dtypes,
-    "specialists": tables.specialists,
-    "normal": tables.across_sizes,
-    "normal-avx2": tables.across_dtypes,
-    "mkl-avx512": tables.across_dtypes,
-    "mkl-avx2": tables.across_dtypes,
-    "logits": tables.across_dtypes,
-    "comparison": tables.comparison,
-    "cliffs": tables.across_sizes,
-    "tiny": tables.tiny,
-    "sweep": tables.sweep,
-    "one-thread": tables.across_sizes,
-    "avx2": tables.across_sizes,
-    "alternating": tables.across_sizes,
-    "gradient": tables.across_sizes,
-    "dask": tables.with_memory,
+
+class _Table(NamedTuple):
+    """How the manual shows a suite. It has room for only the rows that help someone decide."""
+
+    render: Callable[[list[Result]], str]
+    dtype: str | None = None
+    left_out: str = "^$"
+    """A regular expression to find in a case's name."""
+
+    def of(self, results: list[Result]) -> str:
+        chosen = [result for result in results if self.dtype in (None, result.dtype)]
+        return self.render([row for row in chosen if not re.search(self.left_out, row.case)])
+
+
+_TABLES = {
+    "main": _Table(tables.across_sizes, "float32", "log_target|product|max|of 32|non-zero|logits"),
+    "row-lengths": _Table(tables.across_dtypes, left_out="where|x(32|64|4096),"),
+    "logits": _Table(tables.across_shapes, "float32"),
+    "comparison": _Table(tables.comparison),
+    "normal": _Table(tables.across_sizes, "float32"),
+    "mkl-avx2": _Table(tables.across_dtypes),
+    "specialists": _Table(tables.specialists),
+    "cliffs": _Table(tables.across_sizes, "float32", "ndtri|kl_div none|out$"),
+    "gradient": _Table(tables.across_sizes, "float32", "log_|weighted|max"),
+    "dask": _Table(tables.with_memory),
 }
 
 
@@ -79,23 +86,17 @@ def main() -> None:
         parser.error(f"the runs must come from one machine, not from {machine} and {other}")
 
     results = _latest([result for run in runs for result in run.results])
-    found = tables.grouped(results, lambda result: result.suite)
+    found = tables.grouped([r for r in results if r.suite in _TABLES], lambda result: result.suite)
     _check_fit_to_publish(found)
     caption = f"*{machine}*\n\n"
-    parts = {name: caption + _TABLES[name](rows) for name, rows in found.items()}
+    parts = {name: caption + _TABLES[name].of(rows) for name, rows in found.items()}
     parts["versions"] = _versions(runs)
     summary = {"summary": caption + tables.summary(found["main"])} if "main" in found else {}
-    picture = options.page.with_suffix(".png")
-    if "main" in found and "sweep" in found:
-        figure = f"![Ratios over the fastest peer, and time per element]({picture.name})"
-        parts["chart"] = caption + figure
     appendix = options.page.with_stem(f"{options.page.stem}_tables")
     pages = {options.page: _filled(options.page, summary), appendix: _filled(appendix, parts)}
 
     for page, content in pages.items():
         page.write_text(content)
-    if "chart" in parts:
-        chart.draw(picture, found["main"], found["sweep"])
 
 
 if __name__ == "__main__":

@@ -2,13 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import pairwise
 from typing import TypeVar
 
 from ..harness.results import (
-    FLOOR,
-    NP_ADD,
-    ONE_THREAD,
     OUR_KL,
     OURS,
     SPECIALISTS,
@@ -42,46 +38,40 @@ def _bold_if_short(result: Result, text: str) -> str:
 
 def _cell(result: Result) -> str:
     text = f"{duration(result.seconds())}, {_times(result.ratio)} {result.fastest_peer}"
-    if result.verdict != "pass" and (floor := result.multiple_of(FLOOR)):
-        text += f", {floor:.2f} of floor"
-    return _bold_if_short(result, text)
+    return _bold_if_short(result, f"{text}, at floor" if result.verdict == "floor" else text)
 
 
 def _grid(
     results: list[Result],
-    labels: list[str],
-    line_of: Callable[[Result], tuple[str, ...]],
+    label: str,
+    line_of: Callable[[Result], str],
     column_of: Callable[[Result], str],
 ) -> str:
     columns = list(grouped(results, column_of))
     lines = []
-    for label, members in grouped(_by_case(results), line_of).items():
+    for name, members in grouped(results, line_of).items():
         cells = {column_of(result): _cell(result) for result in members}
-        lines.append([*label, *(cells.get(column, "") for column in columns)])
-    return table([*labels, *columns], lines)
-
-
-def _by_case(results: list[Result]) -> list[Result]:
-    order = list(grouped(results, lambda result: result.case))
-    return sorted(results, key=lambda result: (order.index(result.case), result.dtype))
+        lines.append([name, *(cells.get(column, "") for column in columns)])
+    return table([label, *columns], lines)
 
 
 def across_sizes(results: list[Result]) -> str:
-    return _grid(
-        sorted(results, key=lambda result: result.size),
-        ["case", "dtype"],
-        lambda result: (result.case, result.dtype),
-        lambda result: size_name(result.size),
-    )
+    ordered = sorted(results, key=lambda result: result.size)
+    return _grid(ordered, "case", lambda result: result.case, lambda result: size_name(result.size))
 
 
 def across_dtypes(results: list[Result]) -> str:
-    return _grid(results, ["case"], lambda result: (result.case,), lambda result: result.dtype)
+    def case(result: Result) -> str:
+        return result.case.removeprefix("kl_div_with_logits ")
+
+    return _grid(results, "case", case, lambda result: result.dtype)
 
 
-def by_operator(results: list[Result]) -> str:
-    groups = grouped(results, lambda result: result.operator)
-    return "\n\n".join(f"### {name}\n\n{across_sizes(rows)}" for name, rows in groups.items())
+def across_shapes(results: list[Result]) -> str:
+    def shape(result: Result) -> str:
+        return result.case.removeprefix(result.operator).strip()
+
+    return _grid(results, "shape", shape, lambda result: result.operator.split("_with")[0])
 
 
 def summary(results: list[Result]) -> str:
@@ -96,35 +86,12 @@ def summary(results: list[Result]) -> str:
     return table(header, (line(*group) for group in groups.items()))
 
 
-def tiny(results: list[Result]) -> str:
-    lines = ([r.case, _cell(r), _times(r.multiple_of(NP_ADD))] for r in results)
-    return table(["case", "8 elements", "time over `np.add`'s"], lines)
-
-
 def comparison(results: list[Result]) -> str:
     def line(result: Result) -> list[str]:
         ratio = _bold_if_short(result, _times(result.multiple_of(OUR_KL)))
         return [result.dtype, duration(result.seconds()), duration(result.seconds(OUR_KL)), ratio]
 
     return table(["dtype", "`compare_logits`", "`kl_div_with_logits`", "ratio"], map(line, results))
-
-
-def sweep(results: list[Result]) -> str:
-    def line(case: str, rows: list[Result]) -> list[str]:
-        rows = sorted(rows, key=lambda row: row.size)
-        ratios = [(row.ratio, row.size) for row in rows if row.ratio is not None]
-        threads = [(row.multiple_of(ONE_THREAD) or 0, row.size) for row in rows]
-        steps = [(b.seconds() / b.size / a.seconds() * a.size, b.size) for a, b in pairwise(rows)]
-        extremes = (min(ratios, default=None), max(threads), max(steps, default=None))
-        return [case, *(f"{_times(at[0])} at {size_name(at[1])}" if at else "" for at in extremes)]
-
-    header = [
-        "case",
-        "lowest ratio",
-        "highest time over one thread's",
-        "largest step up in time per element",
-    ]
-    return table(header, (line(*group) for group in grouped(results, lambda r: r.case).items()))
 
 
 def with_memory(results: list[Result]) -> str:
@@ -136,14 +103,12 @@ def with_memory(results: list[Result]) -> str:
 
 
 def specialists(results: list[Result]) -> str:
-    def line(label: tuple[str, str], rows: list[Result]) -> list[str]:
+    def line(operator: str, rows: list[Result]) -> list[str]:
         cells = []
         for library in SPECIALISTS:
             ratios = sorted(1 / multiple for row in rows if (multiple := row.multiple_of(library)))
             cells.append(" to ".join(dict.fromkeys(map(_times, ratios[:1] + ratios[-1:]))))
-        short = sum(row.verdict == "short" for row in rows)
-        return [*label, *cells, f"{short} of {len(rows)}"]
+        return [operator, *cells]
 
-    groups = grouped(results, lambda result: (result.operator, size_name(result.size)))
-    lines = (line(label, groups[label]) for label in sorted(groups))
-    return table(["operator", "size", *SPECIALISTS, "rows missed"], lines)
+    groups = grouped(results, lambda result: result.operator)
+    return table(["operator", *SPECIALISTS], (line(*group) for group in groups.items()))

@@ -2,6 +2,9 @@
 
 It builds a copy of the package whose pool is `modelled_pool.c`. The model covers the tasks' times
 and their dependencies. It ignores shared memory bandwidth, so it is an upper bound.
+
+A first 64 MiB result has only 32 huge pages, each zeroed by one thread, which the cases with `out`
+are spared. A short call is held back by its serial start and by the waits between its passes.
 """
 
 import ctypes

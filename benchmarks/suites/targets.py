@@ -62,7 +62,8 @@ def _shapes() -> list[Row]:
 
 def _row_lengths() -> list[Row]:
     shapes = [((10**6, 3), -1), ((10**6, 10), -1)]
-    shapes += [((2**22 // length, length), -1) for length in (32, 64, 100, 256, 1024, 4096)]
+    shapes += [((2**22 // length, length), -1) for length in (32, 64, 100, 256, 4096)]
+    shapes += [((8192, 1024), -1), ((1, 128), -1), ((1, 256), -1)]
     shapes += [((1, LARGE), -1), ((10, 10**6), 0), (TOKENS[::-1], 0)]
     ways = [(*way, False) for way in shapes] + [((10**6, 10), -1, True), (TOKENS, -1, True)]
     return [
@@ -73,13 +74,17 @@ def _row_lengths() -> list[Row]:
 
 
 def _logits() -> list[Row]:
-    at_tokens = dict(zip(cases.LOSSES_OF_LOGITS, (3, 8, 6, 3), strict=True))
+    targets = {
+        (name, TOKENS): ratio
+        for name, ratio in zip(cases.LOSSES_OF_LOGITS, (3, 8, 6, 3), strict=True)
+    }
+    targets["js_div_with_logits", (4096, 1000)] = 1.5
     shapes = [(TOKENS, -1), ((4096, 1000), -1), ((10**6, 10), -1), ((32, 10), -1), ((1, LARGE), -1)]
     shapes += [(TOKENS[::-1], 0), ((10, 10**6), 0)]
     rows = []
-    for (name, target), (shape, axis) in product(at_tokens.items(), shapes):
+    for name, (shape, axis) in product(cases.LOSSES_OF_LOGITS, shapes):
         case = cases.of_logits(name, shape, axis)
-        rows += _rows([case], FLOATS[::2], [prod(shape)], target if shape == TOKENS else 1)
+        rows += _rows([case], FLOATS[::2], [prod(shape)], targets.get((name, shape), 1))
     return rows
 
 
