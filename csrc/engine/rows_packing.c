@@ -12,8 +12,6 @@ enum { PACKED_INPUTS = COLUMN_OPERANDS / 2 };
  * wanted, if they have at least two runs to put side by side. */
 enum { NARROW_ROWS = WIDEST_VECTOR / 2 };
 
-enum { MOST_PACKED_COLUMNS = PANEL_ROWS / COST_PER_PACKED_TERM };
-
 _Static_assert(NARROW_ROWS *SHORT_ROW_OF_SEVERAL_PASSES <= MOST_PACKED_COLUMNS * RUN_LINES &&
                    TILE_TERMS / COST_PER_PACKED_TERM <= MOST_PACKED_COLUMNS * RUN_LINES,
                "each run of a wanted row must have a column");

@@ -10,9 +10,11 @@
  */
 enum { COST_PER_PACKED_TERM = 4, COST_PER_PACKED_ROW = 100 };
 
+enum { MOST_PACKED_COLUMNS = PANEL_ROWS / COST_PER_PACKED_TERM };
+
 struct packing {
     ptrdiff_t count; /* of wanted rows, or NOT_PACKED */
-    uint16_t rows[PANEL_ROWS / COST_PER_PACKED_TERM];
+    uint16_t rows[MOST_PACKED_COLUMNS];
 };
 
 enum { NOT_PACKED = -1 };

@@ -4,7 +4,7 @@
 
 enum {
     FEW_ROWS = 32,      /* fewer rows side by side would not fill vectors, so they are folded */
-    PANEL_TERMS = 4096, /* a copy of this many stays in the L1 cache from pass to pass */
+    PANEL_TERMS = 4096, /* so many terms of short rows stay in the L1 cache between passes */
     LONG_AXIS = 1024,   /* an axis this long is read in place, not copied to fill a tile */
     RECTANGLE_WIDTH = 64,
     REPEATED_WIDTH = 256,

@@ -1,4 +1,4 @@
-"""The page on the commands opens with a session that works, and its table of bugs is true."""
+"""The page on the commands opens with commands that work, and its table of bugs is true."""
 
 import re
 import shlex

@@ -146,7 +146,7 @@ INLINE void store_or_stream_batch(enum dtype storage, bool streams, char *to,
         store_batch(storage, stored, x);
         if (storage == DTYPE_FLOAT16 && LANES > 1) {
             /* It was stored half a vector at a time, and a load that spans two stores stalls. */
-            stream_aligned(to, stored, sizeof stored / 2);
+            stream_aligned(to, stored, BATCH_ELEMENTS * dtype_size(storage));
             return;
         }
         UNROLLED_FOR (k, BATCH * dtype_size(storage) / (ptrdiff_t)sizeof(real)) {
