@@ -87,6 +87,8 @@ def main() -> None:
 
     results = _latest([result for run in runs for result in run.results])
     found = tables.grouped([r for r in results if r.suite in _TABLES], lambda result: result.suite)
+    if not found:
+        parser.error(f"the runs have none of the suites in the manual: {', '.join(_TABLES)}")
     _check_fit_to_publish(found)
     caption = f"*{machine}*\n\n"
     parts = {name: caption + _TABLES[name].of(rows) for name, rows in found.items()}

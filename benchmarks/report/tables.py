@@ -56,6 +56,7 @@ def _grid(
 
 
 def across_sizes(results: list[Result]) -> str:
+    """Lay out results that all have one dtype."""
     ordered = sorted(results, key=lambda result: result.size)
     return _grid(ordered, "case", lambda result: result.case, lambda result: size_name(result.size))
 
@@ -91,7 +92,9 @@ def comparison(results: list[Result]) -> str:
         ratio = _bold_if_short(result, _times(result.multiple_of(OUR_KL)))
         return [result.dtype, duration(result.seconds()), duration(result.seconds(OUR_KL)), ratio]
 
-    return table(["dtype", "`compare_logits`", "`kl_div_with_logits`", "ratio"], map(line, results))
+    return table(
+        ["dtype", "`compare_logits`", "`kl_div_with_logits`", "times as long"], map(line, results)
+    )
 
 
 def with_memory(results: list[Result]) -> str:
@@ -108,7 +111,10 @@ def specialists(results: list[Result]) -> str:
         for library in SPECIALISTS:
             ratios = sorted(1 / multiple for row in rows if (multiple := row.multiple_of(library)))
             cells.append(" to ".join(dict.fromkeys(map(_times, ratios[:1] + ratios[-1:]))))
-        return [operator, *cells]
+        missed = sum(row.verdict == "short" for row in rows)
+        return [operator, *cells, f"{missed} of {len(rows)}"]
 
     groups = grouped(results, lambda result: result.operator)
-    return table(["operator", *SPECIALISTS], (line(*group) for group in groups.items()))
+    return table(
+        ["operator", *SPECIALISTS, "cases missed"], (line(*group) for group in groups.items())
+    )
