@@ -25,12 +25,16 @@ INLINE void clear_totals(const struct pass *pass, enum dtype storage, double *to
     const int count = accumulator_count(pass);
     for (int k = 0; k < count; k++, totals += 2 * pitch) {
         const enum accumulator kind = pass->accumulators[k];
-        if (kind != MAXIMUM) {
-            const ptrdiff_t used = uses_second_double(kind, storage) ? 2 * pitch : pitch;
-            memset(totals, 0, for_the_c_library(used * (ptrdiff_t)sizeof *totals));
+        const size_t bytes = for_the_c_library(pitch * (ptrdiff_t)sizeof *totals);
+        if (kind == SUM) {
+            memset(totals, 0, uses_second_double(kind, storage) ? 2 * bytes : bytes);
+            continue;
         }
-        for (ptrdiff_t i = 0; kind != SUM && i < pitch; i++) {
+        for (ptrdiff_t i = 0; i < pitch; i++) {
             totals[i] = -INFINITY;
+        }
+        if (uses_second_double(kind, storage)) {
+            memset(totals + pitch, 0, bytes);
         }
     }
 }

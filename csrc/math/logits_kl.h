@@ -57,8 +57,7 @@ INLINE bool are_ordinary_classes(int count, const struct class_logs *logs) {
     return m_all(m_and(is_below, v_less(v_splat(NEGLIGIBLE_LOG), lowest)));
 }
 
-/* An ordinary class, half done. It is packed so that the compiler uses no aligned loads or stores
- * on it, which tests/native/machine_code.py allows only where it can see the stack. */
+/* An ordinary class, half done. as_unaligned says why it is packed. */
 struct __attribute__((packed)) weighed_class {
     vreal weight, gap;
 };

@@ -17,8 +17,7 @@
 #include "math/log.h"
 #include "math/softmax.h"
 
-/* This and `struct ratio` wait in memory between steps. They are packed for the same reason as
- * `struct weighed_class` in logits_kl.h. */
+/* This and `struct ratio` wait in memory between steps. as_unaligned says why they are packed. */
 struct __attribute__((packed)) paired_class {
     vreal base;          /* h, times the target's sum of weights */
     vreal delta;         /* may be -inf, and is NaN if both logits are -inf */

@@ -50,6 +50,14 @@ INLINE int64_t read_once(int64_t value) {
  * start. */
 INLINE size_t for_the_c_library(ptrdiff_t bytes) { return (size_t)read_once(bytes); }
 
+/* Hides a local variable's alignment. If it is a packed struct, the compiler then uses no
+ * instruction on it that needs alignment, which tests/native/machine_code.py cannot always trace to
+ * the stack. */
+INLINE void *as_unaligned(void *variable) {
+    __asm__("" : "+r"(variable));
+    return variable;
+}
+
 enum { CACHE_LINE = 64 };
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

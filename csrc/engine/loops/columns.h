@@ -32,7 +32,8 @@ struct summand {
     /* A long formula is quicker in steps, each taken for a whole run before the next: that frees
      * registers, and the CPU can overlap the shorter chains of operations. An early step leaves its
      * results where `context` points, and only the last writes terms. The loops set `step`. */
-    int early_steps, step;
+    int early_steps; /* at most 2 */
+    int step;
 };
 
 /* These two callbacks are arguments, not struct members: only then does GCC inline them. */
@@ -78,16 +79,24 @@ INLINE void clear_sums(vreal sums[MOST_ACCUMULATORS]) {
     }
 }
 
-/* Takes the early steps for the lines from `line` to `end`, `count` at a time. */
+INLINE void take_early_step(struct summand summand, int step, column_terms *terms_of,
+                            struct cursor at, ptrdiff_t line, ptrdiff_t end, int count) {
+    if (step >= summand.early_steps) {
+        return;
+    }
+    summand.step = step;
+#pragma GCC unroll 1
+    for (; line + count <= end; line += count) {
+        terms_of(summand, at, line, count, NULL);
+    }
+}
+
+/* Takes the early steps for the lines from `line` to `end`, `count` at a time. Not a loop, which
+ * Clang would fail to unroll. */
 INLINE void take_early_steps(struct summand summand, column_terms *terms_of, struct cursor at,
                              ptrdiff_t line, ptrdiff_t end, int count) {
-    UNROLLED_FOR (step, summand.early_steps) {
-        summand.step = (int)step;
-#pragma GCC unroll 1
-        for (ptrdiff_t next = line; next + count <= end; next += count) {
-            terms_of(summand, at, next, count, NULL);
-        }
-    }
+    take_early_step(summand, 0, terms_of, at, line, end, count);
+    take_early_step(summand, 1, terms_of, at, line, end, count);
 }
 
 INLINE bool take_last_step(struct summand summand, column_terms *terms_of, struct cursor at,

@@ -94,7 +94,7 @@ INLINE void kl_sums_loop(enum dtype storage, const struct column_call *call) {
         .sums = KL_SUMS,
         .special_loops = FOLDED_LOOP,
         .parameter_places = {&row.model_max, &row.target_max, &row.centre},
-        .context = &(struct kl_context){&row, &run},
+        .context = &(struct kl_context){&row, as_unaligned(&run)},
         .early_steps = 1};
     sum_columns(summand, kl_summands, call);
 }

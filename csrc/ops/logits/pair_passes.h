@@ -31,7 +31,7 @@ INLINE void sum_pairs(enum dtype storage, struct pair_context context, int sums,
                       column_terms *terms_of, const struct column_call *call) {
     struct pair_frame *row = &context.row;
     struct pair_run run;
-    context.run = &run;
+    context.run = as_unaligned(&run);
     const struct summand summand = {
         .inputs = {storage, 2, false},
         .sums = sums,
