@@ -259,7 +259,7 @@ void panel_pass(struct panel *panel, const struct pass *pass) {
     for (int i = 0; i < smaller(COLUMN_OPERANDS, plan->layout->operand_count); i++) {
         present |= (unsigned)(plan->layout->operands[i].data != NULL) << i;
     }
-    struct pass_job job;
+    struct pass_job job; /* an initialiser would also zero the packing's long list of rows */
     job.panel = panel;
     job.pass = pass;
     job.plan = plan;

@@ -25,9 +25,7 @@ INLINE bool kl_summands(struct summand self, struct cursor at, ptrdiff_t line, i
         __builtin_expect(!kl_targets_are_summable(formula->log_target, count, target), 0)) {
         return false;
     }
-    UNROLLED_FOR (k, count) {
-        x[k] = load_vector(self.inputs.storage, cursor_line(at, KL_X, line + k));
-    }
+    load_lines(self.inputs.storage, at, KL_X, line, count, x);
     kl_terms(formula->log_target, formula->general, count, x, target, terms[KL_SUM]);
     if (self.inputs.masked) {
         UNROLLED_FOR (k, count) {
